@@ -1,0 +1,1 @@
+"""Synthetic human mobility on Mesa, with a report of how realistic it is."""

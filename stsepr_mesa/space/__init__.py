@@ -1,0 +1,1 @@
+"""Tilings, their relevance, and the Mesa space over them."""

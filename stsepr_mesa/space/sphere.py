@@ -1,0 +1,25 @@
+"""Distances and centres on the Earth, taken as a sphere."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+EARTH_RADIUS_KM = 6371.01
+
+
+def haversine_km(lat1: ArrayLike, lng1: ArrayLike, lat2: ArrayLike, lng2: ArrayLike) -> np.ndarray:
+    phi1, phi2 = np.radians(lat1), np.radians(lat2)
+    across = np.sin(np.radians(np.subtract(lng2, lng1)) / 2) ** 2
+    haversine = np.sin((phi2 - phi1) / 2) ** 2 + np.cos(phi1) * np.cos(phi2) * across
+    return 2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(np.minimum(haversine, 1)))
+
+
+def unit_vectors(lat: ArrayLike, lng: ArrayLike) -> np.ndarray:
+    """One (x, y, z) row a point. Means and boxes of these have no seam at the 180th meridian."""
+    phi, lam = np.radians(np.asarray(lat, dtype=float)), np.radians(np.asarray(lng, dtype=float))
+    return np.stack([np.cos(phi) * np.cos(lam), np.cos(phi) * np.sin(lam), np.sin(phi)], axis=-1)
+
+
+def lat_lng(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The points that vectors of any length point at."""
+    x, y, z = np.moveaxis(vectors, -1, 0)
+    return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))

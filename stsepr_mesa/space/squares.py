@@ -1,0 +1,155 @@
+"""Square tiles. Only the tiles in use exist, so empty land between two cities costs nothing."""
+
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from typing import Any, Self
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pyproj
+import shapely
+
+from stsepr_mesa.messages import InputError
+from stsepr_mesa.space.sphere import lat_lng, unit_vectors
+from stsepr_mesa.space.tessellation import MAX_TILES, OUTSIDE, Tessellation
+
+DEGREES = "EPSG:4326"
+_HALF = 2**30  # rows and columns lie within ±_HALF, so that a pair packs into one sortable key
+
+
+@lru_cache(maxsize=16)
+def _projection(crs: str) -> pyproj.Transformer:
+    return pyproj.Transformer.from_crs(DEGREES, crs, always_xy=True)
+
+
+def local_crs(lat: np.ndarray, lng: np.ndarray) -> str:
+    """An equal-area projection in ground metres around the bulk of the points.
+
+    The centre is rounded, so that a few records more or less seldom shift the grid.
+    """
+    centre_lat, centre_lng = lat_lng(np.median(unit_vectors(lat, lng), axis=0))
+    return f"+proj=laea +lat_0={centre_lat:.1f} +lon_0={centre_lng:.1f} +datum=WGS84 +units=m"
+
+
+def _pack(column: np.ndarray, row: np.ndarray) -> np.ndarray:
+    return (row.astype(np.int64) + _HALF) * 2 * _HALF + column.astype(np.int64) + _HALF
+
+
+@dataclass(frozen=True)
+class Grid:
+    """An endless grid in a projection. A tile holds its west and south edges."""
+
+    crs: str
+    size: float  # in the projection's metres
+    west: float = 0.0
+    south: float = 0.0
+
+    @property
+    def side(self) -> float:
+        """The size in the projection's own unit, which may be feet."""
+        target = _projection(self.crs).target_crs
+        assert target is not None
+        return self.size / target.axis_info[0].unit_conversion_factor
+
+    def keys(self, lat: np.ndarray, lng: np.ndarray) -> np.ndarray:
+        """The key of each point's square; negative where the projection does not reach."""
+        x, y = _projection(self.crs).transform(np.asarray(lng, float), np.asarray(lat, float))
+        place = np.floor(np.array([x - self.west, y - self.south]).reshape(2, -1) / self.side)
+        reached = (np.abs(place) < _HALF).all(axis=0)
+        return np.where(reached, _pack(*np.where(reached, place, 0)), -1)
+
+    def degrees(self, column: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Longitude and latitude of positions counted in tiles."""
+        x, y = self.west + column * self.side, self.south + row * self.side
+        return _projection(self.crs).transform(x, y, direction="INVERSE")
+
+    def keys_touching(self, land: shapely.Geometry) -> np.ndarray:
+        """The squares that share more than an edge with `land`, which is in the grid's projection.
+
+        Blocks are quartered from the top down, so the work follows the land and not its bounding box.
+        """
+        side = self.side
+        self._check_count(land.area / side**2)
+        shapely.prepare(land)
+        west, south, east, north = (np.array(land.bounds) - [self.west, self.south] * 2) / side
+        corners = np.floor([[west, south]])
+        span = 2 ** int(np.ceil(np.log2(max(east - west, north - south) + 2)))
+        while span > 1:
+            span //= 2
+            corners = (corners[:, None] + span * np.array([[0, 0], [0, 1], [1, 0], [1, 1]])).reshape(-1, 2)
+            low = corners * side + [self.west, self.south]
+            margin = side * 1e-6
+            blocks = shapely.box(*(low + margin).T, *(low + span * side - margin).T)
+            corners = corners[shapely.intersects(land, blocks)]
+            self._check_count(len(corners))
+        return np.sort(_pack(*corners.T))
+
+    def _check_count(self, tiles: float) -> None:
+        if tiles > MAX_TILES:
+            raise InputError(
+                f"tile_size = {self.size:g} m gives {tiles:,.0f} tiles or more over the boundary; "
+                f"the limit is {MAX_TILES:,}. Use larger tiles."
+            )
+
+
+class SquareTiles(Tessellation):
+    """Some squares of a grid, numbered from the south-west, row by row."""
+
+    def __init__(self, grid: Grid, keys: np.ndarray) -> None:
+        self.grid = grid
+        self.keys = np.unique(keys)
+        self.row, self.column = (part - _HALF for part in np.divmod(self.keys, 2 * _HALF))
+        self.lng, self.lat = grid.degrees(self.column + 0.5, self.row + 0.5)
+        self.ids = pd.RangeIndex(len(self.keys))
+
+    @classmethod
+    def over_points(cls, lat: np.ndarray, lng: np.ndarray, size: float, crs: str | None = None) -> Self:
+        """The squares that hold a point: the paper's relevant tiles."""
+        grid = Grid(crs or local_crs(lat, lng), size)
+        keys = np.unique(grid.keys(lat, lng))
+        if keys[0] < 0:
+            raise InputError(f"Some records lie beyond the reach of grid_crs = {grid.crs!r}.")
+        if len(keys) > MAX_TILES:
+            raise InputError(
+                f"tile_size = {size:g} m gives {len(keys):,} tiles; the limit is {MAX_TILES:,}. Use larger tiles."
+            )
+        return cls(grid, keys)
+
+    @classmethod
+    def over_boundary(cls, boundary: gpd.GeoSeries, size: float, crs: str | None = None) -> Self:
+        """The squares that touch land, on a grid anchored at the boundary's south-west corner."""
+        if crs is None:
+            lng, lat = boundary.to_crs(DEGREES).get_coordinates().to_numpy().T
+            crs = local_crs(lat, lng)
+        land = boundary.to_crs(crs).make_valid().union_all()
+        grid = Grid(crs, size, *land.bounds[:2])
+        return cls(grid, grid.keys_touching(land))
+
+    def keep(self, tiles: np.ndarray) -> Self:
+        return type(self)(self.grid, self.keys[tiles])
+
+    def locate(self, lat: np.ndarray, lng: np.ndarray) -> np.ndarray:
+        keys = self.grid.keys(lat, lng)
+        tile = np.minimum(np.searchsorted(self.keys, keys), len(self) - 1)
+        return np.where(self.keys[tile] == keys, tile, OUTSIDE)
+
+    def geometry(self) -> gpd.GeoSeries:
+        lng, lat = self.grid.degrees(
+            self.column[:, None] + np.array([0, 1, 1, 0]), self.row[:, None] + np.array([0, 0, 1, 1])
+        )
+        # A tile astride the 180th meridian stays one small polygon.
+        lng += 360 * np.round((self.lng[:, None] - lng) / 360)
+        return gpd.GeoSeries(shapely.polygons(np.stack([lng, lat], axis=-1)), crs=DEGREES)
+
+    def describe(self) -> str:
+        phrase = f"{len(self):,} square tiles of {self.grid.size:g} m"
+        return phrase if self.grid.crs.startswith("+proj=laea") else f"{phrase} in {self.grid.crs}"
+
+    def to_json(self) -> dict[str, Any]:
+        places = {"column": self.column.tolist(), "row": self.row.tolist()}
+        return {"kind": "squares", "grid": asdict(self.grid), **places}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(Grid(**stored["grid"]), _pack(np.array(stored["column"]), np.array(stored["row"])))

@@ -1,0 +1,60 @@
+"""What every tiling offers: a centre and a shape for each tile, and the tile of any point."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+
+from stsepr_mesa.messages import InputError, note
+
+MAX_TILES = 2_000_000
+OUTSIDE = -1
+
+
+class Tessellation(ABC):
+    """Tiles numbered from 0. A new tiling sets the three arrays and implements the four methods."""
+
+    lat: np.ndarray
+    lng: np.ndarray
+    ids: pd.Index  # what the `tile` column of a trajectory table shows
+
+    @abstractmethod
+    def locate(self, lat: np.ndarray, lng: np.ndarray) -> np.ndarray:
+        """The number of the one tile that holds each point, or `OUTSIDE`."""
+
+    @abstractmethod
+    def geometry(self) -> gpd.GeoSeries:
+        """Each tile's polygon or point, in degrees."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """A phrase for reports, such as "2,300 square tiles of 250 m"."""
+
+    @abstractmethod
+    def to_json(self) -> dict[str, Any]:
+        """Plain data with a `kind`, from which `tessellation_from_json` rebuilds the tiling."""
+
+    def __len__(self) -> int:
+        return len(self.lat)
+
+    def snap(self, records: pd.DataFrame, what: str = "records") -> pd.DataFrame:
+        """Move each record to its tile's centre and number it in `tile`; drop those on no tile."""
+        lat, lng = records["lat"].to_numpy(), records["lng"].to_numpy()
+        tile = self.locate(lat, lng)
+        inside = tile != OUTSIDE
+        if len(records) and not inside.any():
+            swapped = (self.locate(lng, lat) != OUTSIDE).any()
+            raise InputError(outside_message(what, "tiles", swapped))
+        if not inside.all():
+            note(f"Left out {(~inside).sum():,} of {len(records):,} {what}: they lie on no tile.")
+        tile = tile[inside]
+        return (
+            records[inside].assign(tile=tile, lat=self.lat[tile], lng=self.lng[tile]).reset_index(drop=True)
+        )
+
+
+def outside_message(what: str, area: str, swapped: bool) -> str:
+    cause = "latitude and longitude are swapped" if swapped else "check that both cover the same place"
+    return f"All the {what} lie outside the {area}: {cause}."
