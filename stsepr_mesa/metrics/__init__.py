@@ -1,0 +1,1 @@
+"""Mobility measures, their histograms, and scores of synthetic against real."""

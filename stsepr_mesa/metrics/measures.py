@@ -1,0 +1,114 @@
+"""Mobility measures of a trajectory table.
+
+Equation numbers are those of Cornacchia, Rossetti and Pappalardo, "Modeling Human Mobility considering
+Spatial, Temporal and Social Dimensions" (the STS-EPR paper). A location is the `tile` if the table has
+that column, and otherwise the coordinates. Placements are left out, and the order of rows does not matter.
+"""
+
+import numpy as np
+import pandas as pd
+
+from stsepr_mesa.messages import InputError
+from stsepr_mesa.metrics.tracks import Tracks, as_tracks
+from stsepr_mesa.space.sphere import haversine_km, lat_lng, unit_vectors
+
+Table = pd.DataFrame | Tracks
+
+
+def _steps(tracks: Tracks, max_gap_hours: float | None) -> np.ndarray:
+    """Which records are followed, soon enough, by another of the same person."""
+    if max_gap_hours is None:
+        return tracks.follows
+    if not max_gap_hours >= 0:
+        raise InputError(f"max_gap_hours = {max_gap_hours} must be 0 or more.")
+    return tracks.follows & (tracks.gaps <= max_gap_hours)
+
+
+def _per_step(tracks: Tracks, values: np.ndarray, steps: np.ndarray, name: str) -> pd.Series:
+    uid = pd.Categorical.from_codes(tracks.person[1:][steps], tracks.ids)
+    return pd.Series(values[steps], pd.CategoricalIndex(uid, name="uid"), name=name)
+
+
+def jump_length(table: Table, *, max_gap_hours: float | None = None) -> pd.Series:
+    """Kilometres between each person's consecutive records (eq. 6), if at most `max_gap_hours` apart."""
+    tracks = as_tracks(table)
+    km = haversine_km(tracks.lat[:-1], tracks.lng[:-1], tracks.lat[1:], tracks.lng[1:])
+    return _per_step(tracks, km, _steps(tracks, max_gap_hours), "jump_length")
+
+
+def waiting_time(table: Table) -> pd.Series:
+    """Hours elapsed between each person's consecutive records (eq. 9)."""
+    tracks = as_tracks(table)
+    return _per_step(tracks, tracks.gaps, tracks.follows, "waiting_time")
+
+
+def radius_of_gyration(table: Table, *, time_weighted: bool = False) -> pd.Series:
+    """Each person's root mean square distance from their centre of mass, in kilometres (eq. 7).
+
+    Time-weighted, a record counts for the length of its stay; if none of a person's stays has a length,
+    their records count equally.
+    """
+    tracks = as_tracks(table)
+    weight = np.ones(len(tracks.person))
+    if time_weighted:
+        weight = np.where(tracks.per_person(tracks.stays)[tracks.person] > 0, tracks.stays, weight)
+    sums = [tracks.per_person(weight * axis) for axis in unit_vectors(tracks.lat, tracks.lng).T]
+    lat, lng = lat_lng(np.stack(sums, axis=-1))
+    km = haversine_km(tracks.lat, tracks.lng, lat[tracks.person], lng[tracks.person])
+    radius = np.sqrt(tracks.per_person(weight * km**2) / tracks.per_person(weight))
+    return pd.Series(radius, tracks.ids, name="radius_of_gyration")
+
+
+def visits_per_location(table: Table) -> pd.Series:
+    """The number of records at each visited location (section 4.1)."""
+    codes, locations = as_tracks(table).locations
+    return pd.Series(np.bincount(codes), locations, name="visits_per_location")
+
+
+def location_frequency(table: Table) -> pd.Series:
+    """The share of a person's records at their k-th most visited location (eq. 8), averaged over people.
+
+    Someone with fewer than k locations counts as 0, so the shares add up to 1.
+    """
+    tracks = as_tracks(table)
+    _, rank, share = tracks.shares
+    mean = np.bincount(rank, share)[1:] / len(tracks.ids)
+    return pd.Series(mean, pd.RangeIndex(1, len(mean) + 1, name="rank"), name="location_frequency")
+
+
+def uncorrelated_entropy(table: Table) -> pd.Series:
+    """The entropy of each person's visits over locations, in bits (eq. 10)."""
+    tracks = as_tracks(table)
+    person, _, share = tracks.shares
+    return pd.Series(np.bincount(person, -share * np.log2(share)), tracks.ids, name="uncorrelated_entropy")
+
+
+def hour_of_day(table: Table) -> np.ndarray:
+    """The wall-clock hour of each record, in order of person and time."""
+    return as_tracks(table).wall_clock.astype("datetime64[h]").astype(np.int64) % 24
+
+
+def activity_per_hour(table: Table) -> pd.Series:
+    """The number of records in each hour of the local day (section 4.1)."""
+    counts = np.bincount(hour_of_day(table), minlength=24)
+    return pd.Series(counts, pd.RangeIndex(24, name="hour"), name="activity_per_hour")
+
+
+def records_per_person(table: Table) -> pd.Series:
+    """Each person's number of records (the paper's check-ins per user)."""
+    tracks = as_tracks(table)
+    return pd.Series(tracks.per_person(), tracks.ids, name="records_per_person")
+
+
+def flows(table: Table, *, max_gap_hours: float | None = None) -> pd.Series:
+    """The number of trips from each origin to each other destination."""
+    tracks = as_tracks(table)
+    codes, locations = tracks.locations
+    trips = _steps(tracks, max_gap_hours) & (codes[:-1] != codes[1:])
+    pairs, counts = np.unique(codes[:-1][trips] * len(locations) + codes[1:][trips], return_counts=True)
+    index = pd.MultiIndex(
+        levels=[locations.to_flat_index()] * 2,
+        codes=np.divmod(pairs, len(locations)),
+        names=["origin", "destination"],
+    )
+    return pd.Series(counts, index, name="flows")
