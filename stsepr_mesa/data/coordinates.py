@@ -1,0 +1,74 @@
+"""Positions in degrees, from a pair of columns or from a layer's shapes."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from stsepr_mesa.data.tables import Table
+from stsepr_mesa.messages import InputError
+
+if TYPE_CHECKING:
+    import geopandas as gpd
+
+DEGREES = "EPSG:4326"
+_NOT_DEGREES = (
+    "They look like metres or feet with no coordinate reference system (CRS). "
+    "Convert them to degrees, or supply a GIS file or GeoDataFrame that states its CRS."
+)
+
+
+def has_shapes(table: Table) -> bool:
+    return getattr(table.frame, "active_geometry_name", None) in table.frame.columns
+
+
+def shapes_with_crs(table: Table, shapes: "gpd.GeoSeries") -> "gpd.GeoSeries":
+    """Shapes that state no CRS are in degrees, if they can be. GeoJSON says degrees whatever it holds."""
+    if shapes.crs is None:
+        shapes = shapes.set_crs(DEGREES)
+    if shapes.crs.is_geographic:
+        west, south, east, north = shapes.total_bounds
+        if max(-west, east) > 360 or max(-south, north) > 180:
+            raise InputError(
+                f"{table.name} has coordinates such as ({east:.0f}, {north:.0f}). {_NOT_DEGREES}"
+            )
+        if max(-south, north) > 90:
+            raise InputError(f"{table.name} has latitudes beyond 90°. Are latitude and longitude swapped?")
+    elif not shapes.crs.is_projected:
+        raise InputError(f"The CRS of {table.name}, {shapes.crs.name!r}, does not place it on the Earth.")
+    return shapes
+
+
+def read_positions(table: Table, advice: str = "") -> pd.DataFrame:
+    """`lat` and `lng`, NaN where missing. A few impossible values are left for the caller to deal with."""
+    if has_shapes(table) and "lat" not in table.chosen:
+        shapes = shapes_with_crs(table, table.frame.geometry).to_crs(DEGREES)
+        others = shapes.geom_type.notna() & (shapes.geom_type != "Point")
+        if not others.any():
+            return pd.DataFrame({"lat": shapes.y, "lng": shapes.x})
+        if table.find("lat") is None:
+            raise table.error(others.idxmax(), f"expected a point, not a {shapes[others].iloc[0].geom_type}.")
+    lat, lng = (table.numbers(table.require(name, advice)) for name in ("lat", "lng"))
+    # Some sources count longitude from 0 to 360.
+    positions = pd.DataFrame({"lat": lat, "lng": lng.mask(lng.between(180, 360, "right"), lng - 360)})
+    wrong = is_off_the_globe(positions)
+    if wrong.sum() * 2 > (lat.notna() & lng.notna()).sum():
+        row = wrong.idxmax()
+        swapped = abs(lat[row]) <= 180 and abs(lng[row]) <= 90
+        cause = "Are latitude and longitude swapped?" if swapped else _NOT_DEGREES
+        raise table.error(
+            row, f"latitude {lat[row]:.10g} and longitude {lng[row]:.10g} are not degrees. {cause}"
+        )
+    return positions
+
+
+def is_off_the_globe(positions: pd.DataFrame) -> pd.Series:
+    return (positions["lat"].abs() > 90) | (positions["lng"].abs() > 180)
+
+
+def leave_out_unplaced(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
+    rows = table.leave_out(
+        rows, np.isnan(rows["lat"] + rows["lng"]), "with missing or unreadable coordinates"
+    )
+    rows = table.leave_out(rows, is_off_the_globe(rows), "with coordinates that are not on the globe")
+    return table.leave_out(rows, (rows["lat"] == 0) & (rows["lng"] == 0), "at (0, 0)")

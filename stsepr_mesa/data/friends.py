@@ -1,0 +1,67 @@
+"""Friendships as an undirected list of edges."""
+
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from stsepr_mesa.data import files
+from stsepr_mesa.data.tables import Source, Table, is_number, read_table
+from stsepr_mesa.messages import InputError, note
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+ENDS = ["source", "target"]
+
+
+def read_friends(source: "Source | nx.Graph") -> pd.DataFrame:
+    """Each friendship once, with `source` < `target` as text, sorted."""
+    table = _table(source)
+    if table.frame.empty:
+        return pd.DataFrame(columns=ENDS, dtype="str")
+    if table.frame.shape[1] < 2:
+        raise InputError(f"{table.name} needs two columns of ids, one friendship a row.")
+    ends = [table.find(end) for end in ENDS]
+    if None in ends:
+        # pandas and R write their row numbers first, under no name.
+        named = [name for name in table.frame.columns if name]
+        if len(named) != 2 or named[0] == named[1]:
+            raise InputError(
+                f"{table.name}: call two columns 'source' and 'target'. {table.describe_columns()}"
+            )
+        ends = [*named]
+    one, other = (table.text(str(end)) for end in ends)
+    edges = pd.DataFrame({"source": one.where(one < other, other), "target": other.where(one < other, one)})
+    edges = table.leave_out(edges, edges["source"] == "", "with a missing id")
+    edges = table.leave_out(edges, edges["source"] == edges["target"], "joining a person to themselves")
+    table.report()
+    # Many lists give each friendship in both directions, so repeats are no fault.
+    return edges.drop_duplicates().sort_values(ENDS, ignore_index=True)
+
+
+def _table(source: "Source | nx.Graph") -> Table:
+    name = "The graph"
+    if isinstance(source, str | Path) and ".graphml" in Path(source).name.lower():
+        import networkx as nx
+
+        name = str(source)
+        with files.reading(name):
+            try:
+                source = nx.read_graphml(io.BytesIO(files.read_bytes(files.existing(source))))
+            except (nx.NetworkXError, KeyError) as error:
+                raise InputError(f"{name} cannot be read: {error}") from error
+    if isinstance(source, Source) or not hasattr(source, "edges"):
+        return read_table(source, ENDS, headerless=_edge_list)
+    edges = [(str(one), str(other)) for one, other in source.edges()]
+    return Table(name, pd.DataFrame(edges, columns=ENDS, index=range(1, len(edges) + 1)))
+
+
+def _edge_list(rows: list[list[str]]) -> list[str] | None:
+    """A first row without known names is an edge, unless it is the only one with words among numbers."""
+    first, *others = (row[:2] for row in rows)
+    if len(others) > 2 and not any(map(is_number, first)) and all(is_number(row[0]) for row in others):
+        note(f"The first row of the friendships, {', '.join(first)}, is taken as their header.")
+        return None
+    return ENDS if sum(map(bool, rows[0])) > 1 else None

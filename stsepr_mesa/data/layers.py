@@ -1,0 +1,118 @@
+"""Boundaries, tiles and homes."""
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from stsepr_mesa.data.coordinates import (
+    DEGREES,
+    has_shapes,
+    leave_out_unplaced,
+    read_positions,
+    shapes_with_crs,
+)
+from stsepr_mesa.data.tables import Source, Table, read_table
+from stsepr_mesa.data.values import as_numbers
+from stsepr_mesa.messages import InputError, note
+
+
+def read_boundary(source: Source) -> gpd.GeoSeries:
+    """Valid polygons, in the source's own CRS."""
+    table = _read_layer(source, ["geometry", "place"])
+    shapes = _shapes(table)
+    if shapes is None:
+        raise InputError(f"{table.name} has no polygons. {table.describe_columns()}")
+    shapes = table.leave_out(shapes, shapely.get_dimensions(shapes.array) < 2, "without a polygon")
+    if shapes.empty:
+        raise InputError(f"{table.name} has no polygons, and a boundary needs one.")
+    table.report()
+    return shapes.reset_index(drop=True)
+
+
+def read_tiles(source: Source, *, relevance_column: str | None = None) -> gpd.GeoDataFrame:
+    """Polygons or points in degrees, with `tile` ids and `relevance` where the source has them."""
+    chosen = {} if relevance_column is None else {"relevance": relevance_column}
+    table = _read_layer(source, ["geometry", "lat", "lng", "place", "relevance"], chosen)
+    shapes = _shapes(table)
+    if shapes is None:
+        points = leave_out_unplaced(table, read_positions(table))
+        shapes = gpd.GeoSeries.from_xy(points["lng"], points["lat"], index=points.index, crs=DEGREES)
+    tiles = gpd.GeoDataFrame(geometry=shapes.to_crs(DEGREES))
+    if tiles.empty:
+        raise InputError(f"{table.name} has no tiles.")
+    if column := table.find("place"):
+        tiles["tile"] = table.text(column)
+    if column := table.find("relevance"):
+        tiles["relevance"] = _relevance(table, table.frame.loc[tiles.index, column])
+    tiles = table.leave_out(tiles, tiles.to_wkb().duplicated(), "repeating an earlier row")
+    if "tile" in tiles:
+        unfit = tiles["tile"].duplicated() | (tiles["tile"] == "")
+        if unfit.any():
+            row = unfit.idxmax()
+            problem = f"the id {tiles['tile'][row]!r} is {'used twice' if tiles['tile'][row] else 'empty'}"
+            if table.find("tile"):
+                raise table.error(row, f"{problem}. Each tile needs its own.")
+            note(f"{table.name}, row {row}: {problem}, so the tiles are numbered instead.")
+            tiles = tiles.drop(columns="tile")
+    table.report()
+    return tiles.reset_index(drop=True)
+
+
+def read_homes(source: Source) -> pd.DataFrame:
+    """One row a person, sorted: `uid` with either `lat` and `lng`, or `tile`."""
+    table = read_table(source, ["uid", "lat", "lng", "home"])
+    homes = pd.DataFrame({"uid": table.text(table.require("uid"))})
+    if has_shapes(table) or table.find("lat"):
+        homes = leave_out_unplaced(table, homes.join(read_positions(table)))
+    elif column := table.find("home"):
+        homes["tile"] = table.text(column)
+        homes = table.leave_out(homes, homes["tile"] == "", "with a missing tile")
+    else:
+        raise InputError(f"{table.name} needs 'lat' and 'lng', or 'tile'. {table.describe_columns()}")
+    homes = table.leave_out(homes, homes["uid"] == "", "with a missing id")
+    homes = table.leave_out(homes, homes.duplicated(), "repeating an earlier row")
+    if homes.empty:
+        raise InputError(f"{table.name} has no homes.")
+    again = homes["uid"].duplicated()
+    if again.any():
+        raise table.error(again.idxmax(), f"{homes['uid'][again.idxmax()]!r} already has another home.")
+    table.report()
+    return homes.sort_values("uid", ignore_index=True)
+
+
+def _read_layer(source: Source, names: list[str], chosen: dict[str, str] | None = None) -> Table:
+    if isinstance(source, gpd.GeoSeries):
+        source = gpd.GeoDataFrame(geometry=source)
+    return read_table(source, names, chosen=chosen)
+
+
+def _shapes(table: Table) -> gpd.GeoSeries | None:
+    """The layer's shapes or a column of WKT, repaired where an outline crosses itself."""
+    if has_shapes(table):
+        shapes = table.frame.geometry
+    elif column := table.find("geometry"):
+        shapes = gpd.GeoSeries.from_wkt(table.text(column), on_invalid="ignore")
+    else:
+        return None
+    shapes = table.leave_out(shapes, shapes.isna() | shapes.is_empty, "with a missing or unreadable shape")
+    if shapes.empty:
+        return shapes.set_crs(DEGREES, allow_override=True)
+    shapes = shapes_with_crs(table, shapes).force_2d()
+    broken = ~shapes.is_valid & (shapely.get_dimensions(shapes.array) == 2)
+    shapes[broken] = shapes[broken].make_valid().buffer(0)
+    return shapes
+
+
+def _relevance(table: Table, cells: pd.Series) -> pd.Series:
+    relevance = as_numbers(cells)
+    wrong = ~np.isfinite(relevance) | (relevance < 0)
+    if wrong.any():
+        row = wrong.idxmax()
+        value = "missing" if pd.isna(cells[row]) or cells[row] == "" else str(cells[row])
+        raise table.error(
+            row, f"the relevance in column {cells.name!r} is {value}; it must be a number, 0 or more."
+        )
+    if not relevance.any():
+        raise InputError(f"{table.name}: the relevance in column {cells.name!r} is 0 in every row.")
+    return relevance

@@ -1,0 +1,122 @@
+"""The one checked table of trajectories, real or synthetic."""
+
+import re
+from collections.abc import Mapping
+from zoneinfo import ZoneInfo
+
+import pandas as pd
+
+from stsepr_mesa.data.cleaning import in_order, is_repeat, is_spike
+from stsepr_mesa.data.coordinates import leave_out_unplaced, read_positions
+from stsepr_mesa.data.tables import Source, Table, is_number, read_table
+from stsepr_mesa.data.times import read_times
+from stsepr_mesa.data.zones import named_zone, on_local_clock, regional_zone, zone_at
+from stsepr_mesa.messages import InputError, note
+
+DEFAULT_MAX_SPEED = 1200.0  # km/h, about the speed of sound
+COLUMNS = ("uid", "datetime", "date", "time", "lat", "lng")
+_ADVICE = 'Name it in the columns setting, such as columns = {{{} = "its name"}}.'
+
+
+def read_records(
+    source: Source,
+    *,
+    timezone: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    day_first: bool | None = None,
+    max_speed: float | None = DEFAULT_MAX_SPEED,
+) -> pd.DataFrame:
+    """Clean records with `uid`, local `datetime`, `lat` and `lng`, sorted by those columns.
+
+    `leaving_datetime`, `tile` and `action` are kept where the source has them. `columns` maps our names
+    to the source's. Isolated fixes that need more than `max_speed` km/h are left out, unless it is None.
+    """
+    zone = named_zone(timezone) if timezone else None
+    if unknown := sorted(set(columns or ()) - set(COLUMNS)):
+        raise InputError(f"columns has the key {unknown[0]!r}; its keys can be {', '.join(COLUMNS)}.")
+    if max_speed is not None and not max_speed > 0:
+        raise InputError(f"max_speed must be above 0 km/h, not {max_speed}.")
+    table = read_table(source, COLUMNS, chosen=columns, headerless=_public_format)
+    if table.frame.empty:
+        raise InputError(f"{table.name} has no records.")
+
+    records = _typed_columns(table, day_first)
+    records = table.leave_out(records, records["uid"] == "", "with a missing id")
+    records = table.leave_out(records, records["datetime"].isna(), "with a missing or unreadable time")
+    records = leave_out_unplaced(table, records)
+    if records.empty:
+        raise InputError(f"{table.name} has no usable records, only rows {' or '.join(table.left_out)}.")
+    records = in_order(records)
+    records = table.leave_out(records, is_repeat(records), "repeating an earlier row")
+    if max_speed is not None and "action" not in records:
+        reason = f"reached at an impossible speed, above {max_speed:g} km/h"
+        records = table.leave_out(records, is_spike(records, max_speed), reason)
+    table.report()
+    return _in_local_time(records, zone, table.name).reset_index(drop=True)
+
+
+def _public_format(rows: list[list[str]]) -> list[str] | None:
+    """Well-known files without a header, told apart by where their times and coordinates stand."""
+    kinds = "".join(
+        "t" if re.search(r"\d:\d\d", cell) else "n" if is_number(cell) else "-" for cell in rows[0] if cell
+    )
+    if re.fullmatch(r"ntnn[n-]", kinds):  # Gowalla, Brightkite
+        return ["uid", "datetime", "lat", "lng", "venue"]
+    if re.fullmatch(r"n[n-]{2}-nnnt", kinds):  # Foursquare TSMC2014
+        return ["uid", "venue", "category id", "category", "lat", "lng", "offset", "datetime"]
+    return None
+
+
+def _typed_columns(table: Table, day_first: bool | None) -> pd.DataFrame:
+    uid = table.text(table.require("uid", _ADVICE.format("uid")))
+    times = read_times(table, *_time_columns(table), day_first=day_first)
+    records = pd.DataFrame({"uid": uid, "datetime": times})
+    records[["lat", "lng"]] = read_positions(table, _ADVICE.format('lat = "its name", lng'))
+    if column := table.find("leaving_datetime"):
+        leaving = read_times(table, column, day_first=day_first)
+        if leaving.isna().all():
+            leaving = times.where(leaving.notna())
+        elif (leaving.dt.tz is None) != (times.dt.tz is None):
+            raise InputError(f"{table.name}: only one of {column!r} and the arrival times has a time zone.")
+        records["leaving_datetime"] = leaving
+    for name in ("tile", "action"):
+        if column := table.find(name):
+            cells = table.frame[column]
+            records[name] = table.text(column) if cells.dtype in ("str", object) else cells
+    return records
+
+
+def _time_columns(table: Table) -> tuple[str, str | None]:
+    """The column with the date, and the one with the time of day if that stands apart."""
+    whole, date, time = (table.find(name) for name in ("datetime", "date", "time"))
+    if "datetime" in table.chosen:
+        date = time = None
+    elif not {"date", "time"}.isdisjoint(table.chosen):
+        whole = None
+    for column in (whole, time):
+        if column is not None:
+            clocks = table.frame[column].head(100).astype("str").str.match(r"\s*\d{1,2}[:.h]\d\d(:|\s|$)")
+            return (date, column) if date is not None and clocks.any() else (column, None)
+    return date or table.require("datetime", _ADVICE.format("datetime")), None
+
+
+def _in_local_time(records: pd.DataFrame, zone: ZoneInfo | None, name: str) -> pd.DataFrame:
+    times = records["datetime"]
+    if own := regional_zone(times):
+        if zone is not None and zone.key != own.key:
+            note(f"{name} carries the time zone {own}, which is used in place of {zone}.")
+        zone = own
+    elif zone is None and "action" in records and str(times.dt.tz) == "UTC" and "tile" in records:
+        zone = ZoneInfo("UTC")  # a simulation's clock is its local one
+    elif zone is None and times.dt.tz is not None:
+        zone = zone_at(records, name)
+    if zone is None:
+        return records
+    columns = records.columns.intersection(["datetime", "leaving_datetime"])
+    local = records.assign(**{column: on_local_clock(records[column], zone) for column in columns})
+    # A time that the clocks skipped has moved an hour on, perhaps past the next record.
+    return (
+        in_order(local)
+        if times.dt.tz is None and (local["datetime"].dt.tz_localize(None) != times).any()
+        else local
+    )

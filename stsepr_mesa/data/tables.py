@@ -1,0 +1,184 @@
+"""The one way in: any file or frame becomes a `Table` whose rows keep their numbers for messages."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from stsepr_mesa.data import files
+from stsepr_mesa.data.columns import HEAD_ROWS, USUAL_NAMES, find_header, first_full_row, plain, spellings
+from stsepr_mesa.data.values import as_numbers, as_text, is_missing
+from stsepr_mesa.messages import InputError, note
+
+Source: TypeAlias = str | Path | pd.DataFrame  # a GeoDataFrame is a DataFrame
+# Given a file's first rows, the names of its columns if it is a known format without a header.
+Headerless: TypeAlias = Callable[[list[list[str]]], Sequence[str] | None]
+
+# More unreadable cells than both of these are a misread column, not a few bad rows.
+_BAD_CELLS, _BAD_SHARE = 3, 0.05
+
+
+@dataclass
+class Table:
+    name: str
+    frame: pd.DataFrame
+    chosen: Mapping[str, str] = field(default_factory=dict)
+    left_out: dict[str, tuple[int, int]] = field(default_factory=dict)  # reason: (rows, first row)
+
+    def find(self, ours: str) -> str | None:
+        """The column that the user chose for one of our names, or else the one with a usual name."""
+        wanted = self.chosen.get(ours)
+        free = [name for name in self.frame.columns if name not in self.chosen.values()]
+        for usual in USUAL_NAMES[ours] if wanted is None else [plain(wanted)]:
+            found = [name for name in self.frame.columns if name == wanted] or [
+                name for name in free if usual in spellings(name)
+            ]
+            if len(found) > 1 and (found.count(found[0]) > 1 or self._differ(found)):
+                raise InputError(f"{self.name} has more than one column called {found[0]!r}. Keep one.")
+            if found:
+                return found[0]
+        if wanted is not None:
+            raise InputError(f"{self.name} has no column {wanted!r}. {self.describe_columns()}")
+        return None
+
+    def _differ(self, names: list[str]) -> bool:
+        return not all(self.frame[name].equals(self.frame[names[0]]) for name in names)
+
+    def require(self, ours: str, advice: str = "") -> str:
+        found = self.find(ours)
+        if found is None:
+            raise InputError(
+                f"{self.name} has no {ours!r} column. {self.describe_columns()} {advice}".strip()
+            )
+        return found
+
+    def describe_columns(self) -> str:
+        names = [repr(name[:40]) for name in self.frame.columns[:30] if name]
+        return f"Its columns are {', '.join(names)}." if names else "It is empty."
+
+    def text(self, column: str) -> pd.Series:
+        return as_text(self.frame[column])
+
+    def numbers(self, column: str) -> pd.Series:
+        numbers = as_numbers(self.frame[column])
+        self.check_readable(self.frame[column], numbers, "a number")
+        return numbers
+
+    def check_readable(self, cells: pd.Series, values: pd.Series, kind: str) -> None:
+        unread = cells[values.isna()]
+        bad = unread[~is_missing(unread)]
+        if len(bad) > max(_BAD_CELLS, _BAD_SHARE * len(cells)) or (len(bad) and len(unread) == len(cells)):
+            raise self.error(
+                bad.index[0], f"{str(bad.iloc[0])[:60]!r} in column {cells.name!r} is not {kind}."
+            )
+
+    def error(self, row: object, problem: str) -> InputError:
+        return InputError(f"{self.name}, row {row}: {problem}")
+
+    def leave_out(self, rows: pd.DataFrame, unwanted: pd.Series | np.ndarray, reason: str) -> pd.DataFrame:
+        """The other rows. `report` tells of those left out."""
+        mask = np.asarray(unwanted)
+        if not mask.any():
+            return rows
+        numbers = rows.index[mask]
+        count, first = self.left_out.get(reason, (0, numbers.min()))
+        self.left_out[reason] = (count + len(numbers), min(first, numbers.min()))
+        return rows[~mask]
+
+    def report(self) -> None:
+        for reason, (count, first) in self.left_out.items():
+            rows = "1 row" if count == 1 else f"{count:,} rows"
+            note(f"{self.name}: left out {rows} {reason} (first at row {first}).")
+
+
+def read_table(
+    source: Source,
+    names: Sequence[str],
+    *,
+    chosen: Mapping[str, str] | None = None,
+    headerless: Headerless | None = None,
+) -> Table:
+    """`names` are the columns that the caller will look for, and `chosen` is what the user calls them."""
+    (table,) = read_blocks(source, names, chosen=chosen, headerless=headerless, stream=False)
+    return table
+
+
+def read_blocks(
+    source: Source,
+    names: Sequence[str],
+    *,
+    chosen: Mapping[str, str] | None = None,
+    headerless: Headerless | None = None,
+    stream: bool = True,
+) -> Iterator[Table]:
+    """A text file in blocks of bounded size, which share one count of rows left out. Others come whole."""
+    chosen = chosen or {}
+    if isinstance(source, pd.DataFrame):
+        yield Table("The table", _numbered(source), chosen)
+        return
+    if not isinstance(source, str | Path):
+        raise InputError(f"Expected a file name or a DataFrame, not a {type(source).__name__}.")
+    path = files.existing(source)
+    with files.reading(str(path)):
+        if files.has_named_columns(path):
+            yield Table(str(path), _numbered(files.read_named(path)), chosen)
+            return
+        known = {usual for name in names for usual in USUAL_NAMES[name]} | set(map(plain, chosen.values()))
+        left_out: dict[str, tuple[int, int]] = {}
+        header = None
+        for grid in files.read_grids(path, stream=stream):
+            start = 0
+            if header is None:
+                header, start = _header(grid, known, headerless)
+            table = Table(str(path), grid.iloc[start:], chosen, left_out)
+            _name_columns(table, header)
+            yield table
+
+
+def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
+    """A view with rows counted from 1, in which a named index is a column."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(levels) if levels else frame
+    return frame.rename(columns=str).set_axis(pd.RangeIndex(1, len(frame) + 1))
+
+
+def _header(grid: pd.DataFrame, known: set[str], headerless: Headerless | None) -> tuple[list[str], int]:
+    """The names of the columns, and how many rows come before the data."""
+    head = [[cell.strip() for cell in row] for row in grid.head(HEAD_ROWS).to_numpy().tolist()]
+    row = find_header(head, known)
+    if row is None:
+        row = first_full_row(head)
+        rows = [cells for cells in head[row:] if any(cells)]
+        if not rows:
+            return [], len(head)
+        if headerless and (names := headerless(rows)):
+            return [*names, *[""] * (_width(rows) - len(names))], row
+    # R writes no name above its row names, and SQL exports may leave the last columns unnamed.
+    body = [cells for cells in head[row + 1 :] if any(cells)]
+    return head[row][: max(_width([head[row]]), _width(body) if body else 0)], row + 1
+
+
+def _width(rows: list[list[str]]) -> int:
+    """How many cells most rows fill."""
+    return int(np.median([max(place + 1 for place, cell in enumerate(row) if cell) for row in rows]))
+
+
+def _name_columns(table: Table, header: list[str]) -> None:
+    grid = table.frame
+    filled = {column: (cells.str.strip() != "").to_numpy(dtype=bool) for column, cells in grid.items()}
+    nothing = np.zeros(len(grid), dtype=bool)
+    surplus = np.any([nothing, *(filled[column] for column in grid.columns[len(header) :])], axis=0)
+    wanted = np.any([nothing, *filled.values()], axis=0)
+    if not wanted.all():
+        grid, surplus = grid[wanted], surplus[wanted]
+    # An unquoted delimiter has shifted such a row's cells, so none of them can be trusted.
+    grid = table.leave_out(grid, surplus, "with more cells than the table has columns")
+    table.frame = grid.reindex(columns=range(len(header)), fill_value="").set_axis(header, axis="columns")
+
+
+def is_number(cell: str) -> bool:
+    return re.fullmatch(r"[+-]?\d+([.,]\d*)?([eE][+-]?\d+)?", cell) is not None

@@ -1,0 +1,36 @@
+"""Cells as text or numbers, whichever type the source gave them."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+# Only for numbers and times: a person may well be called NA.
+_NO_VALUE = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "--", "?", "\\n", "<na>"]
+
+
+def as_text(cells: pd.Series) -> pd.Series:
+    """Stripped text, empty where the cell is."""
+    if cells.dtype.kind == "f" and (cells.dropna().abs() < 2**63).all() and (cells.dropna() % 1 == 0).all():
+        cells = cells.astype("Int64")  # one missing id makes pandas turn 7 into 7.0
+    if cells.dtype.kind in "iu":
+        cells = pc.cast(pa.array(cells), pa.large_string()).to_pandas().set_axis(cells.index)
+    return cells.astype("str").fillna("").str.strip()
+
+
+def as_numbers(cells: pd.Series) -> pd.Series:
+    """Floats, with NaN where a cell holds no number. A comma is a decimal mark."""
+    if cells.dtype.kind in "fiu":
+        return pd.Series(cells.to_numpy(float, na_value=np.nan), cells.index)
+    text = as_text(cells)
+    try:
+        numbers = pc.cast(pa.array(text), pa.float64())
+    except pa.ArrowInvalid:
+        text = text.str.replace(",", ".").str.replace("−", "-")
+        numbers = pc.cast(pa.array(text.where(text.str.fullmatch(_NUMBER))), pa.float64())
+    return pd.Series(numbers.to_numpy(zero_copy_only=False), cells.index)
+
+
+def is_missing(cells: pd.Series) -> pd.Series:
+    return as_text(cells).str.lower().isin(_NO_VALUE)
