@@ -5,6 +5,8 @@ Spatial, Temporal and Social Dimensions" (the STS-EPR paper). A location is the 
 that column, and otherwise the coordinates. Placements are left out, and the order of rows does not matter.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 import pandas as pd
 
@@ -12,7 +14,7 @@ from stsepr_mesa.messages import InputError
 from stsepr_mesa.metrics.tracks import Tracks, as_tracks
 from stsepr_mesa.space.sphere import haversine_km, lat_lng, unit_vectors
 
-Table = pd.DataFrame | Tracks
+Table: TypeAlias = pd.DataFrame | Tracks
 
 
 def _steps(tracks: Tracks, max_gap_hours: float | None) -> np.ndarray:

@@ -60,4 +60,5 @@ def floor_at_size(floor: float, measure: str, score: str, real_people: int, synt
     rule = SCORES[score]
     variance_ratio = (1 + real_people / synthetic_people) / 4
     scaled = rule.best + (floor - rule.best) * variance_ratio**rule.noise_power
-    return float(np.clip(scaled, *sorted([rule.best, rule.worst])))
+    low, high = sorted([rule.best, rule.worst])
+    return float(np.clip(scaled, low, high))

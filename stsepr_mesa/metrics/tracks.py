@@ -27,15 +27,17 @@ def _check(table: pd.DataFrame) -> None:
         raise InputError("The column 'datetime' does not hold times; load the table with read_records.")
 
 
+def is_placement(table: pd.DataFrame) -> np.ndarray:
+    return table["action"].isin(["start"]).to_numpy() if "action" in table else np.zeros(len(table), bool)
+
+
 class Tracks:
     """The records of a table, placements left out. Every measure takes this in place of the table."""
 
     def __init__(self, table: pd.DataFrame) -> None:
         _check(table)
         self._table = table
-        self._rows = np.arange(len(table))
-        if "action" in table:
-            self._rows = self._rows[~table["action"].isin(["start"]).to_numpy()]
+        self._rows = np.flatnonzero(~is_placement(table))
         codes, ids = pd.factorize(self._column("uid"))
         # People are numbered by id, so that neither sums nor seeded draws depend on the order of rows.
         rank, ids = pd.factorize(ids.astype(str), sort=True)

@@ -1,0 +1,133 @@
+"""Synthetic trajectories against real ones: scores, their noise floors and a verdict."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from stsepr_mesa.data.friends import read_friends
+from stsepr_mesa.data.records import read_records
+from stsepr_mesa.data.tables import Source
+from stsepr_mesa.messages import InputError, collect_notes, note
+from stsepr_mesa.metrics.alignment import borrowed_friends, on_one_tiling, on_real_clock
+from stsepr_mesa.metrics.noise import MIN_PEOPLE, floor_at_size
+from stsepr_mesa.metrics.registry import MEASURES
+from stsepr_mesa.metrics.scores import score_all
+from stsepr_mesa.metrics.summary import Reference, Summary, reference, summarise
+from stsepr_mesa.metrics.tracks import is_placement
+from stsepr_mesa.metrics.verdict import GRADES, Finding, direction, grade, headline
+from stsepr_mesa.space.tessellation import Tessellation
+
+_MUCH = 1.25  # sides whose people or days differ by more than this factor get a note
+_FEW_PEOPLE = 100
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    real: Summary
+    synthetic: Summary
+    tiles: Tessellation
+    scores: pd.DataFrame  # measure, score, value, floor; NaN where undefined
+    findings: tuple[Finding, ...]  # one a measure, in the registry's order
+    notes: tuple[str, ...]
+
+    @property
+    def ranked(self) -> list[Finding]:
+        """The findings from the best grade to the worst."""
+        return sorted(self.findings, key=lambda finding: (GRADES.index(finding.grade), finding.divergence))
+
+    @property
+    def headline(self) -> str:
+        return headline(self.findings)
+
+    @property
+    def verdict(self) -> str:
+        """The headline, then a line for each measure."""
+        lines = [f"{each.measure.title}: {each.grade}; {each.direction}." for each in self.ranked]
+        return "\n".join([self.headline, *lines])
+
+    def __repr__(self) -> str:
+        sides = f"{self.synthetic.people:,} synthetic with {self.real.people:,} real people"
+        notes = [f"Note: {text}" for text in self.notes]
+        return "\n".join([f"Comparison of {sides} on {self.tiles.describe()}", self.verdict, *notes])
+
+
+def _size_notes(real: Summary, synthetic: Summary) -> Iterator[str]:
+    def differ(a: int, b: int) -> bool:
+        return 0 < min(a, b) * _MUCH < max(a, b)
+
+    if differ(real.people, synthetic.people):
+        yield (
+            f"There are {synthetic.people:,} synthetic and {real.people:,} real people with records. Visits "
+            "per location grows with the number of people, so even a perfect model would differ on it."
+        )
+    if differ(real.days, synthetic.days):
+        yield (
+            f"The synthetic records span {synthetic.days:,} and the real ones {real.days:,} calendar days. "
+            "Records per person, visits per location, location frequency, entropy, radius of gyration, "
+            "mobility similarity and the longest waits all depend on the length of the period."
+        )
+    if real.people < MIN_PEOPLE:
+        yield f"There is no noise floor: it takes {MIN_PEOPLE} real people, and there are {real.people}."
+    elif 0 < min(real.people, synthetic.people) < _FEW_PEOPLE:
+        yield f"With under {_FEW_PEOPLE} people on a side, a large difference can still be within noise."
+
+
+def compare_summaries(
+    reference: Reference, synthetic: Summary, tiles: Tessellation, notes: Sequence[str] = ()
+) -> Comparison:
+    """Score two sides that were summarised on `tiles`. A measure that a side lacks is left out."""
+    real = reference.summary
+    if not len(real.tile_visits) == len(synthetic.tile_visits) == len(tiles):
+        raise ValueError("Both sides must be summarised on the tiles that are given.")
+    rows, findings = [], []
+    for key, measure in MEASURES.items():
+        if key not in real.histograms or key not in synthetic.histograms:
+            continue
+        values = score_all(measure, real.histograms[key], synthetic.histograms[key])
+        halves = reference.floor.get(key, {})
+        floors = {
+            score: floor_at_size(halves.get(score, np.nan), key, score, real.people, synthetic.people)
+            for score in values
+        }
+        rows += [(key, score, values[score], floors[score]) for score in values]
+        judged = values["jensen_shannon"], floors["jensen_shannon"]
+        findings.append(Finding(measure, grade(*judged), direction(measure, real, synthetic), *judged))
+    scores = pd.DataFrame(rows, columns=["measure", "score", "value", "floor"])
+    all_notes = tuple(dict.fromkeys([*notes, *_size_notes(real, synthetic)]))
+    return Comparison(real, synthetic, tiles, scores, tuple(findings), all_notes)
+
+
+def compare(
+    real: Source,
+    synthetic: Source,
+    friends: Source | None = None,
+    *,
+    synthetic_friends: Source | None = None,
+    tiles: Tessellation | None = None,
+    tile_size: float = 250,
+    timezone: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    day_first: bool | None = None,
+) -> Comparison:
+    """Compare two trajectory tables, each a path or a DataFrame.
+
+    Both are measured on `tiles`, or else on squares of `tile_size` metres. `synthetic_friends` defaults to
+    `friends`. `columns` names the real table's columns; `timezone` and `day_first` apply to both.
+    """
+    with collect_notes() as notes:
+        real = read_records(real, timezone=timezone, columns=columns, day_first=day_first)
+        synthetic = on_real_clock(real, read_records(synthetic, timezone=timezone, day_first=day_first))
+        graph = None if friends is None else read_friends(friends)
+        synthetic_graph = None if synthetic_friends is None else read_friends(synthetic_friends)
+        if graph is not None and synthetic_graph is None:
+            synthetic_graph = borrowed_friends(graph, real, synthetic)
+        elif graph is None and synthetic_graph is not None:
+            note("Mobility similarity is left out: the real people's friendships were not given.")
+        real, synthetic = (side[~is_placement(side)] for side in (real, synthetic))
+        if real.empty:
+            raise InputError("The real records are all placements (action 'start'), which no measure counts.")
+        real, synthetic, tiles = on_one_tiling(real, synthetic, tiles, tile_size)
+    sides = reference(real, tiles, graph), summarise(synthetic, tiles, synthetic_graph)
+    return compare_summaries(*sides, tiles, notes)

@@ -1,0 +1,100 @@
+"""Charts of one measure's histograms and of a run's average day."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from stsepr_mesa.metrics.registry import Measure
+from stsepr_mesa.metrics.summary import RANDOM_PAIRS_KEY, Summary
+from stsepr_mesa.report.figures import INK, REAL, SYNTHETIC, add_legend, chart, label_axes
+
+ACTION_COLOURS = {
+    "home": "#3d6a98",
+    "work": "#7d5ba6",
+    "individual_return": "#8fb8de",
+    "social_return": "#4f9d8b",
+    "individual_exploration": "#f2b661",
+    "social_exploration": "#d9622b",
+    "stay": "#b8c0c9",
+}
+_LABEL_CHARACTERS = 52  # what fits along a chart's axis
+
+
+def _label_bins(axes: Axes, labels: tuple[str, ...], shown: range) -> None:
+    width = max(len(labels[index]) for index in shown) + 1.5
+    ticks = shown[:: int(np.ceil(len(shown) * width / _LABEL_CHARACTERS))]
+    axes.set_xticks(ticks, [labels[index] for index in ticks])
+    axes.set_xlim(shown[0] - 0.5, shown[-1] + 0.5)
+
+
+def histogram_chart(measure: Measure, real: Summary, synthetic: Summary) -> Figure:
+    """The shares that are scored, one step a bin, over the bins that either side uses."""
+    figure, axes = chart()
+    edges = np.arange(measure.bins + 1) - 0.5
+    used = np.zeros(measure.bins, bool)
+    for name, side, colour, fill in (("real", real, REAL, 0.22), ("synthetic", synthetic, SYNTHETIC, 0)):
+        counts = side.histograms[measure.key]
+        if counts.any():
+            steps = axes.stairs(counts / counts.sum(), edges, fill=True, label=name)
+            steps.set(facecolor=to_rgba(colour, fill), edgecolor=colour, linewidth=1 if fill else 1.8)
+            used |= counts > 0
+        strangers = side.histograms.get(RANDOM_PAIRS_KEY)
+        if measure.key == "mobility_similarity" and strangers is not None and strangers.any():
+            axes.plot(strangers / strangers.sum(), ":o", color=colour, ms=3, lw=1, label="random pairs")
+            used |= strangers > 0
+    shown = range(measure.bins)
+    if used.any():
+        add_legend(axes)
+        if not measure.circular:
+            first, last = np.flatnonzero(used)[[0, -1]]
+            shown = shown[max(first - 1, 0) : last + 2]
+    _label_bins(axes, measure.labels, shown)
+    axes.set_ylim(bottom=0)
+    axes.yaxis.set(major_locator=MaxNLocator(4, steps=[1, 2, 5, 10]), major_formatter=PercentFormatter(1, 0))
+    label_axes(axes, measure.unit, f"share of {measure.counted}")
+    return figure
+
+
+def average_day(series: pd.DataFrame) -> pd.DataFrame:
+    """The mean of a per-tick table at each wall-clock hour; NaN at hours that the run never reached."""
+    return series.groupby(pd.DatetimeIndex(series.index).hour).mean().reindex(range(24))
+
+
+def _day_chart(width: float, what: str) -> tuple[Figure, Axes]:
+    figure, axes = chart(width, 2.9)
+    axes.set_xticks(range(0, 24, 4), [f"{hour:02}:00" for hour in range(0, 24, 4)])
+    axes.set_xlim(-0.6, 23.6)
+    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(lambda value, _: f"{value / 1000:g}k" if value >= 1000 else f"{value:g}")
+    label_axes(axes, "hour of the day", what)
+    return figure, axes
+
+
+def actions_chart(day: pd.DataFrame) -> Figure:
+    """Moves in each hour of the average day, stacked by action."""
+    figure, axes = _day_chart(4.8, "moves an hour")
+    axes.set_position(axes.get_position().shrunk(1, 0.92))  # the legend takes two rows
+    below = np.zeros(24)
+    for action, colour in ACTION_COLOURS.items():
+        if action in day and day[action].sum():
+            above = below + day[action].fillna(0).to_numpy()
+            label = action.replace("_", " ")
+            axes.stairs(
+                above, np.arange(25) - 0.5, baseline=below, fill=True, color=colour, label=label, lw=0
+            )
+            below = above
+    if below.any():
+        add_legend(axes, 3)
+    axes.set_ylim(bottom=0)
+    return figure
+
+
+def at_home_chart(day: pd.DataFrame) -> Figure:
+    """People at home in each hour of the average day."""
+    figure, axes = _day_chart(4.8, "people at home")
+    axes.plot(day.index, day["at_home"], "-o", color=INK, lw=1.5, ms=3)
+    axes.set_ylim(0, max(1, day["at_home"].max() * 1.1))
+    return figure
