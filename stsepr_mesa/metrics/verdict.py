@@ -75,7 +75,7 @@ def direction(measure: Measure, real: Summary, synthetic: Summary) -> str:
         counted = {"pairs": "friends with records", "a person's records": "records"}
         return f"the {' and '.join(missing)} data have no {counted.get(measure.counted, measure.counted)}"
     ours, theirs = synthetic.typical[key], real.typical[key]
-    name = {"first bin": "top share", "fullest bin": "peak"}.get(measure.typical, measure.typical)
+    name = {"first bin": "mean", "fullest bin": "peak"}.get(measure.typical, measure.typical)
     figures = f"{name} {_figure(measure, ours)} against {_figure(measure, theirs)}"
     if key in _RATIOS and min(ours, theirs) > 1e-6 and not 1 / _ALIKE < ours / theirs < _ALIKE:
         ratio = ours / theirs

@@ -20,13 +20,30 @@ ACTION_COLOURS = {
     "social_exploration": "#d9622b",
     "stay": "#b8c0c9",
 }
-_LABEL_CHARACTERS = 52  # what fits along a chart's axis
+_MARKS: dict[str, dict[float, str]] = {
+    "km": {km: f"{km:g}" for km in (0, 0.25, 1, 4, 16, 64, 256, 1024)},
+    "h": {0.25: "15 min", 1: "1 h", 6: "6 h", 24: "1 day", 168: "1 week", 720: "30 d"},
+    "bits": {bits: str(bits) for bits in range(10)},
+}
+_LABEL_CHARACTERS = 56  # what fits along a chart's axis
 
 
-def _label_bins(axes: Axes, labels: tuple[str, ...], shown: range) -> None:
-    width = max(len(labels[index]) for index in shown) + 1.5
-    ticks = shown[:: int(np.ceil(len(shown) * width / _LABEL_CHARACTERS))]
-    axes.set_xticks(ticks, [labels[index] for index in ticks])
+def _ticks(measure: Measure) -> dict[float, str]:
+    """Labels by position, in bins: round values on a continuous measure, and otherwise the bins' own."""
+    if measure.unit not in _MARKS:
+        return dict(enumerate(measure.labels))
+    scale = np.asarray if measure.unit == "bits" else np.log
+    edges, places = scale(measure.edges), np.arange(len(measure.edges)) + 0.5
+    marks = _MARKS[measure.unit].items()
+    return {float(np.interp(scale(value), edges, places)) if value else 0: text for value, text in marks}
+
+
+def _label_bins(axes: Axes, measure: Measure, shown: range) -> None:
+    ticks = [(at, text) for at, text in _ticks(measure).items() if shown[0] - 0.5 <= at <= shown[-1] + 0.5]
+    ticks = ticks or [(index, measure.labels[index]) for index in shown]
+    width = max(len(text) for _, text in ticks) + 1
+    ticks = ticks[:: int(np.ceil(len(ticks) * width / _LABEL_CHARACTERS))]
+    axes.set_xticks([at for at, _ in ticks], [text for _, text in ticks])
     axes.set_xlim(shown[0] - 0.5, shown[-1] + 0.5)
 
 
@@ -51,10 +68,10 @@ def histogram_chart(measure: Measure, real: Summary, synthetic: Summary) -> Figu
         if not measure.circular:
             first, last = np.flatnonzero(used)[[0, -1]]
             shown = shown[max(first - 1, 0) : last + 2]
-    _label_bins(axes, measure.labels, shown)
+    _label_bins(axes, measure, shown)
     axes.set_ylim(bottom=0)
-    axes.yaxis.set(major_locator=MaxNLocator(4, steps=[1, 2, 5, 10]), major_formatter=PercentFormatter(1, 0))
-    label_axes(axes, measure.unit, f"share of {measure.counted}")
+    axes.yaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=PercentFormatter(1, 0))
+    label_axes(axes, "time" if measure.unit == "h" else measure.unit, f"share of {measure.counted}")
     return figure
 
 
@@ -67,7 +84,7 @@ def _day_chart(width: float, what: str) -> tuple[Figure, Axes]:
     figure, axes = chart(width, 2.9)
     axes.set_xticks(range(0, 24, 4), [f"{hour:02}:00" for hour in range(0, 24, 4)])
     axes.set_xlim(-0.6, 23.6)
-    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(lambda value, _: f"{value / 1000:g}k" if value >= 1000 else f"{value:g}")
     label_axes(axes, "hour of the day", what)
     return figure, axes
@@ -87,7 +104,7 @@ def actions_chart(day: pd.DataFrame) -> Figure:
             )
             below = above
     if below.any():
-        add_legend(axes, 3)
+        add_legend(axes, (len(axes.patches) + 1) // 2)
     axes.set_ylim(bottom=0)
     return figure
 

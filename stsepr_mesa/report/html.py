@@ -10,6 +10,7 @@ from stsepr_mesa.metrics import verdict
 from stsepr_mesa.metrics.comparison import Comparison
 from stsepr_mesa.metrics.noise import HALVINGS
 from stsepr_mesa.metrics.scores import SCORES
+from stsepr_mesa.metrics.summary import RANDOM_PAIRS_KEY
 from stsepr_mesa.report.charts import actions_chart, at_home_chart, average_day, histogram_chart
 from stsepr_mesa.report.figures import data_uri
 from stsepr_mesa.report.maps import heat_maps
@@ -33,6 +34,7 @@ def render_report(
         comparison.tiles, {"Real": real.tile_visits, "Synthetic": synthetic.tile_visits}
     )
     measures = [finding.measure for finding in comparison.findings]
+    strangers = [side.typical.get(RANDOM_PAIRS_KEY) for side in (synthetic, real)]
     return render_page(
         "comparison.html",
         title=title,
@@ -41,6 +43,7 @@ def render_report(
         maps=data_uri(maps),
         outside=outside,
         charts={measure.key: data_uri(histogram_chart(measure, real, synthetic)) for measure in measures},
+        random_pairs=[] if None in strangers else [f"{mean:.2g}" for mean in strangers],
         day=_day(series),
         score_kinds=SCORES,
         scores={(row.measure, row.score): row for row in comparison.scores.itertuples()},

@@ -132,7 +132,8 @@ def _scale_bar(axes: Axes, width_km: float) -> None:
     km = max(step * power for step in (1, 2, 5) if step * power <= width_km / 4 * 1.001)
     axes.plot([0.97 - km / width_km, 0.97], [0.035] * 2, color=INK, lw=1.5, transform=axes.transAxes)
     label = f"{km:,g} km" if km >= 1 else f"{km * 1000:g} m"
-    axes.text(0.97, 0.05, label, color=INK, fontsize=FONT_SIZE, ha="right", transform=axes.transAxes)
+    text = axes.text(0.97, 0.06, label, color=INK, fontsize=FONT_SIZE, ha="right", transform=axes.transAxes)
+    text.set_bbox({"facecolor": _PAPER, "linewidth": 0, "pad": 1})
 
 
 def heat_maps(tiles: Tessellation, visits: Mapping[str, np.ndarray]) -> tuple[Figure, dict[str, float]]:

@@ -12,6 +12,10 @@ def _score(value: float) -> str:
     return f"{value:z.{4 if abs(value) < 10 else 2}f}".replace("-", "−")
 
 
+def _percent(share: float) -> str:
+    return "under 0.01%" if 0 < share < 1e-4 else f"{100 * share:.3g}%"
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -22,7 +26,10 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        score=_score, thousands="{:,}".format, sentence=lambda text: f"{text[:1].upper()}{text[1:]}."
+        score=_score,
+        percent=_percent,
+        thousands="{:,}".format,
+        sentence=lambda text: f"{text[:1].upper()}{text[1:]}.",
     )
     return environment
 
