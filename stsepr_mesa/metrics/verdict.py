@@ -11,7 +11,7 @@ from stsepr_mesa.metrics.summary import Summary
 WITHIN_NOISE, CLOSE, FAR, NOT_MEASURED = GRADES = ("within noise", "close", "far", "not measured")
 NOISE_FACTOR = 3  # times the floor, which is a mean that chance often exceeds
 CLOSE_BITS = 0.02  # two bell curves a third of a standard deviation apart
-_ALIKE = 1.1  # a ratio nearer to 1 than this is not what sets two histograms apart
+_ALIKE = 1.25  # a ratio nearer to 1 than this is not what sets two histograms apart
 
 _WAITS = "synthetic waits are {} as long"
 _RATIOS = {
