@@ -5,9 +5,11 @@ import pandas as pd
 
 from stsepr_mesa.space.sphere import haversine_km, unit_vectors
 
-# A phone without GPS reports its cell's mast, and a cell reaches 35 km: two honest positions taken at one
-# spot can be twice that apart. Check-ins posted late, one after another, jump across a city in the same way.
-POSITION_SLACK_KM = 70.0
+# A phone without GPS reports its cell's mast, and a GSM cell reaches 35 km. Check-ins that are posted late,
+# one after another, cross a city in seconds too. A shorter jump is thus no proof of a false position.
+POSITION_SLACK_KM = 35.0
+# A receiver that has lost its fix repeats the error for a few records. A longer stretch is not isolated.
+MAX_BURST = 10
 
 
 def microseconds(times: pd.Series) -> np.ndarray:
@@ -40,29 +42,36 @@ def is_repeat(records: pd.DataFrame) -> np.ndarray:
 
 
 def is_spike(records: pd.DataFrame, max_speed: float) -> np.ndarray:
-    """Which of the ordered records lie far from both neighbours, and too far from one for the time between.
+    """Which of the ordered records are isolated fixes that nobody could have reached.
 
-    A real trip has time for the distance, or has neighbours at its far end. Where the fixes alternate
-    between two places, the false ones are those farther from the person's usual place.
+    Long jumps cut a trajectory into stretches. An impossible jump is blamed on the shorter of its two
+    stretches or, if they are as long, on the one farther from the person's usual place. A single fix
+    goes if it is blamed; a burst only if it is both entered and left at an impossible speed.
     """
     lat, lng = records["lat"].to_numpy(), records["lng"].to_numpy()
     person = records["uid"].factorize()[0]
     km = np.where(np.diff(person) == 0, haversine_km(lat[:-1], lng[:-1], lat[1:], lng[1:]), np.nan)
     hours = np.diff(microseconds(records["datetime"])) / 3.6e9
     impossible = km > np.maximum(POSITION_SLACK_KM, max_speed * hours)
-    near = km <= POSITION_SLACK_KM
-    spikes = np.append(impossible, False) | np.append(False, impossible)
-    spikes &= ~(np.append(near, False) | np.append(False, near))
-    if not spikes.any():
-        return spikes
+    if not impossible.any():
+        return np.zeros(len(records), dtype=bool)
 
-    rows = np.flatnonzero(np.isin(person, person[spikes]))
+    jumps = np.flatnonzero(~(km <= POSITION_SLACK_KM))
+    starts = np.append(0, jumps + 1)
+    sizes = np.diff(starts, append=len(records))
+    impossible = impossible[jumps]
+    astray = _from_usual_place(lat, lng, person, person[jumps[impossible]])[starts]
+    # Above 0 the later stretch is to blame. With only two fixes, neither can be.
+    blame = np.where(np.diff(sizes) != 0, -np.diff(sizes), np.diff(astray).round(9)) * impossible
+    blamed = np.append(blame < 0, False) | np.append(False, blame > 0)
+    enclosed = np.append(impossible, False) & np.append(False, impossible)
+    return np.repeat(blamed & (sizes <= np.where(enclosed, MAX_BURST, 1)), sizes)
+
+
+def _from_usual_place(lat: np.ndarray, lng: np.ndarray, person: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """How far the records of the wanted people lie from their median place, in Earth radii."""
+    rows = np.isin(person, wanted)
     points = pd.DataFrame(unit_vectors(lat[rows], lng[rows]))
-    by_person = points.groupby(person[rows])
-    astray = np.zeros(len(records))
-    astray[rows] = np.linalg.norm(points - by_person.transform("median"), axis=1)
-    # Of the two ends of an impossible jump, one is to blame. With only two fixes, neither can be.
-    outward = np.diff(astray)
-    return spikes & (
-        np.append(impossible & (outward < -1e-9), False) | np.append(False, impossible & (outward > 1e-9))
-    )
+    distances = np.zeros(len(person))
+    distances[rows] = np.linalg.norm(points - points.groupby(person[rows]).transform("median"), axis=1)
+    return distances

@@ -22,8 +22,8 @@ _USUAL = {
     "geometry": "geometry wkt geom",
     "place": "tile tileid id locationid placeid stationid zoneid geoid name location place station zone",
     "home": "tile tileid hometile home locationid location placeid place",
-    "source": "source src from user1 userid1 uid1 id1 node1 person1 usera persona userid user uid u a",
-    "target": "target dst to user2 userid2 uid2 id2 node2 person2 userb personb friendid friend v b",
+    "source": "source src from user1 userid1 uid1 id1 node1 person1 usera persona userid user uid u",
+    "target": "target dst to user2 userid2 uid2 id2 node2 person2 userb personb friendid friend v",
     "venue": "venueid locationid venue location placeid poiid id",
     "offset": "timezoneoffset timezone utcoffset tzoffset offset",
 }
@@ -54,7 +54,7 @@ def find_header(head: Sequence[Sequence[str]], known: Collection[str]) -> int | 
 
 def first_full_row(head: Sequence[Sequence[str]]) -> int:
     """Where a table without known names starts. Titles have fewer cells than its rows, comments a `#`."""
-    filled = [0 if not row or row[0].startswith(("#", "%")) else sum(map(bool, row)) for row in head]
+    filled = [0 if not row or re.match(r"[#%]+(\s|$)", row[0]) else sum(map(bool, row)) for row in head]
     counts = Counter(count for count in filled if count)
     usual = max(counts, key=lambda count: (counts[count], count), default=0)
     return next((number for number, count in enumerate(filled) if count > usual / 2), len(head))

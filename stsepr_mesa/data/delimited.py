@@ -45,7 +45,7 @@ class Grid:
         self.padded_quotes = f'{self.delimiter} "' in head
 
     def cells(self, block: bytes) -> pd.DataFrame:
-        """Short rows are padded. Cells past the widest of the first rows are joined in one more column."""
+        """NaN where a row has ended. Cells past the widest of the first rows share one more column."""
         odd_rows: dict[int, str] = {}
 
         def set_aside(row: pyarrow.csv.InvalidRow) -> str:
@@ -72,18 +72,23 @@ class Grid:
         if odd_rows:
             frame.index = np.delete(np.arange(1, len(frame) + len(odd_rows) + 1), np.array([*odd_rows]) - 1)
             rows = (next(_split(text, self.delimiter), []) for text in odd_rows.values())
-            cut = [[*row[: self.widest], "".join(row[self.widest :])] for row in rows]
+            cut = [self._fit(row) for row in rows]
             odd = pd.DataFrame(cut, index=[*odd_rows], dtype="str")
-            frame = pd.concat([frame, odd]).sort_index().fillna("")
+            frame = pd.concat([frame, odd]).sort_index()
         frame.index += self.rows_read
         self.rows_read += len(frame)
         if b'"' in block:
             self._check_quotes(frame)
         return frame
 
+    def _fit(self, row: list[str]) -> list[str | None]:
+        if len(row) > self.widest:
+            return [*row[: self.widest], "".join(row[self.widest :])]
+        return [*row, *[None] * (self.widest + 1 - len(row))]
+
     def _check_quotes(self, frame: pd.DataFrame) -> None:
         """A quote that is left open turns the rows after it into one cell."""
-        whole_row = rf"[\r\n]([^\r\n]*[{self.delimiter}]){{{min(max(self.width - 1, 1), 100)}}}"
+        whole_row = rf"[\r\n](?:[^\r\n]*[{self.delimiter}]){{{min(max(self.width - 1, 1), 100)}}}"
         for _, cells in frame.items():
             swallowed = cells.str.contains(whole_row)
             if swallowed.any():

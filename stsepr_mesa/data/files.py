@@ -1,5 +1,6 @@
 """Opening a file of any supported format."""
 
+import csv
 import io
 import warnings
 import zipfile
@@ -21,19 +22,18 @@ BLOCK_CHARACTERS = 1 << 23
 _GIS = {".shp", ".geojson", ".json", ".gpkg", ".fgb", ".kml", ".gml", ".gdb"}
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 _PARQUET = {".parquet", ".geoparquet", ".pq"}
-# Unicode and the Windows code pages. A table has few letters to go by, so rarer candidates only mislead.
-_ENCODINGS = [
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "cp1250",
-    "cp1251",
-    "cp1252",
-    "cp932",
-    "gb18030",
-]
+# A table has too few letters to tell code pages apart, and two files guessed differently would not share ids.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_REJECTIONS: tuple[type[Exception], ...] = (
+    OSError,
+    ValueError,
+    RuntimeError,
+    EOFError,
+    csv.Error,
+    pa.ArrowException,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 _PICKLES = {".pkl", ".pickle", ".gpickle"}
 
 
@@ -47,45 +47,65 @@ def existing(source: str | Path) -> Path:
 
 
 @contextmanager
-def reading(name: str) -> Iterator[None]:
+def reading(name: str, *own_errors: type[Exception]) -> Iterator[None]:
     """Turn the ways in which libraries reject a damaged file into one message."""
+    rejections = (*_REJECTIONS, *own_errors)
     try:
         yield
     except InputError:
         raise
-    except (
-        OSError,
-        ValueError,
-        RuntimeError,
-        EOFError,
-        SyntaxError,
-        pa.ArrowException,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except rejections as error:
         raise InputError(f"{name} cannot be read: {error}") from error
 
 
 def has_named_columns(path: Path) -> bool:
-    """Parquet and GIS formats name their columns. In text and workbooks the names are cells like any other."""
-    suffixes = {Path(name).suffix.lower() for name in (_members(path) if _is_zip(path) else [path.name])}
-    return path.is_dir() or not suffixes.isdisjoint(_GIS | _PARQUET)
+    """Parquet and GIS formats name their columns. In text and workbooks, names are cells like any other."""
+    return path.is_dir() or path.suffix.lower() in _PARQUET or _layer(path) is not None
 
 
-def read_named(path: Path) -> pd.DataFrame:
-    if path.suffix.lower() in _PARQUET or (path.is_dir() and path.suffix.lower() not in _GIS):
-        return _read_parquet(path)
+def read_named(path: Path, *, stream: bool) -> Iterator[pd.DataFrame]:
+    if layer := _layer(path):
+        yield _read_layer(layer, path)
+        return
+    import pyarrow.parquet as pq
+
+    parts = sorted(path.glob("*.parquet")) if path.is_dir() else [path]
+    if not parts:
+        raise InputError(f"{path} is a folder without Parquet files. Name the file to read.")
+    schemas = [pq.read_schema(part) for part in parts]
+    if any(schema.names != schemas[0].names for schema in schemas):
+        raise InputError(f"The Parquet files in {path} are not parts of one table. Name the file to read.")
+    if b"geo" in (schemas[0].metadata or {}):
+        import geopandas as gpd
+
+        yield gpd.read_parquet(path)
+    elif stream:
+        for part in parts:
+            with pq.ParquetFile(part) as file:
+                yield from (batch.to_pandas() for batch in file.iter_batches())
+    else:
+        yield pa.concat_tables(pq.ParquetFile(part).read() for part in parts).to_pandas()
+
+
+def _layer(path: Path) -> str | None:
+    """How geopandas names the GIS file at a path, or inside its archive."""
+    if not _is_zip(path):
+        return str(path.resolve()) if path.suffix.lower() in _GIS else None
+    layers = [name for name in _members(path) if Path(name).suffix.lower() in _GIS - {".json"}]
+    if len(layers) > 1:
+        raise InputError(f"{path} holds {len(layers)} layers. Unpack it and name the one to read.")
+    return f"zip://{path.resolve()}!{layers[0]}" if layers else None
+
+
+def _read_layer(layer: str, path: Path) -> pd.DataFrame:
     import geopandas as gpd
+    from shapely.errors import ShapelyError
 
-    layer = str(path.resolve())
-    if _is_zip(path):
-        layer += "!" + next(name for name in _members(path) if Path(name).suffix.lower() in _GIS | _PARQUET)
-    with warnings.catch_warnings(record=True) as remarks:
+    with reading(str(path), ShapelyError), warnings.catch_warnings(record=True) as remarks:
         warnings.simplefilter("always")
         frame = gpd.read_file(layer)
-    for remark in remarks:
-        if "More than one layer" in str(remark.message):
-            note(f"{path} has several layers; the first is used.")
+    if any("More than one layer" in str(remark.message) for remark in remarks):
+        note(f"{path} has several layers; the first is used.")
     return frame
 
 
@@ -118,23 +138,26 @@ def read_bytes(path: Path) -> bytes:
     return content.getvalue()
 
 
-def _encoding(content: bytes, path: Path) -> str:
-    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
+def _encoding(content: bytes, limit: int, path: Path) -> str:
+    found = chardet.detect(content, max_bytes=limit, include_encodings=_ENCODINGS, no_match_encoding=None)
+    encoding = found["encoding"]
     if encoding is None:
-        raise InputError(f"{path} is not text. Save the table as CSV, Parquet or xlsx.")
+        raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8 CSV, Parquet or xlsx.")
+    if encoding == "ascii":
+        return "utf-8"  # the rest of a streamed file may go beyond ASCII
     if not encoding.lower().startswith("utf"):
-        note(f"{path} is not Unicode text; it is read as {encoding}.")
+        note(f"{path} is not Unicode, and is read as {encoding}. If names look wrong, save it as UTF-8.")
     return encoding
 
 
 def _whole(path: Path) -> bytes:
     content = read_bytes(path)
-    return content.decode(_encoding(content, path)).encode()
+    return content.decode(_encoding(content, MAX_TEXT_BYTES, path)).encode()
 
 
 def _blocks(path: Path) -> Iterator[bytes]:
     with _open(path) as file:
-        encoding = _encoding(file.read(BLOCK_CHARACTERS), path)
+        encoding = _encoding(file.read(BLOCK_CHARACTERS + 1), BLOCK_CHARACTERS, path)
     with io.TextIOWrapper(_open(path), encoding, errors="replace") as text:
         while block := text.read(BLOCK_CHARACTERS):
             yield (block + text.readline()).encode()
@@ -159,28 +182,11 @@ def _members(path: Path) -> list[str]:
         return [name for name in archive.namelist() if not (name.endswith("/") or "__MACOSX" in name)]
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
-    import pyarrow.parquet as pq
-
-    parts = sorted(path.glob("*.parquet")) if path.is_dir() else [path]
-    if not parts:
-        raise InputError(f"{path} is a folder without Parquet files. Name the file to read.")
-    if path.is_dir() and path.suffix.lower() not in _PARQUET and len(parts) == 1:
-        return _read_parquet(parts[0])
-    if b"geo" in (pq.read_schema(parts[0]).metadata or {}):
-        import geopandas as gpd
-
-        return gpd.read_parquet(path)
-    return pq.read_table(parts).to_pandas()
-
-
 def _read_workbook(path: Path) -> pd.DataFrame:
     from python_calamine import CalamineError
 
-    try:
+    with reading(str(path), CalamineError):
         sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="calamine")
-    except CalamineError as error:
-        raise InputError(f"{path} cannot be read: {error}") from error
     filled = [name for name, sheet in sheets.items() if sheet.size] or [*sheets]
     # A cover sheet or a page of notes is smaller than the data.
     name = max(filled, key=lambda name: sheets[name].size)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from stsepr_mesa.data import files
-from stsepr_mesa.data.tables import Source, Table, is_number, read_table
+from stsepr_mesa.data.tables import Source, Table, read_table
+from stsepr_mesa.data.values import is_number
 from stsepr_mesa.messages import InputError, note
 
 if TYPE_CHECKING:
@@ -32,9 +33,11 @@ def read_friends(source: "Source | nx.Graph") -> pd.DataFrame:
                 f"{table.name}: call two columns 'source' and 'target'. {table.describe_columns()}"
             )
         ends = [*named]
-    one, other = (table.text(str(end)) for end in ends)
+    one, other = (table.ids(str(end)) for end in ends)
     edges = pd.DataFrame({"source": one.where(one < other, other), "target": other.where(one < other, one)})
     edges = table.leave_out(edges, edges["source"] == "", "with a missing id")
+    if edges.empty:
+        raise table.nothing_left("friendships")
     edges = table.leave_out(edges, edges["source"] == edges["target"], "joining a person to themselves")
     table.report()
     # Many lists give each friendship in both directions, so repeats are no fault.
@@ -47,11 +50,8 @@ def _table(source: "Source | nx.Graph") -> Table:
         import networkx as nx
 
         name = str(source)
-        with files.reading(name):
-            try:
-                source = nx.read_graphml(io.BytesIO(files.read_bytes(files.existing(source))))
-            except (nx.NetworkXError, KeyError) as error:
-                raise InputError(f"{name} cannot be read: {error}") from error
+        with files.reading(name, nx.NetworkXError, KeyError, SyntaxError):
+            source = nx.read_graphml(io.BytesIO(files.read_bytes(files.existing(source))))
     if isinstance(source, Source) or not hasattr(source, "edges"):
         return read_table(source, ENDS, headerless=_edge_list)
     edges = [(str(one), str(other)) for one, other in source.edges()]

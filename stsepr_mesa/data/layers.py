@@ -13,7 +13,7 @@ from stsepr_mesa.data.coordinates import (
     shapes_with_crs,
 )
 from stsepr_mesa.data.tables import Source, Table, read_table
-from stsepr_mesa.data.values import as_numbers
+from stsepr_mesa.data.values import as_numbers, as_text, decimal_marks
 from stsepr_mesa.messages import InputError, note
 
 
@@ -25,7 +25,7 @@ def read_boundary(source: Source) -> gpd.GeoSeries:
         raise InputError(f"{table.name} has no polygons. {table.describe_columns()}")
     shapes = table.leave_out(shapes, shapely.get_dimensions(shapes.array) < 2, "without a polygon")
     if shapes.empty:
-        raise InputError(f"{table.name} has no polygons, and a boundary needs one.")
+        raise table.nothing_left("polygons")
     table.report()
     return shapes.reset_index(drop=True)
 
@@ -40,9 +40,9 @@ def read_tiles(source: Source, *, relevance_column: str | None = None) -> gpd.Ge
         shapes = gpd.GeoSeries.from_xy(points["lng"], points["lat"], index=points.index, crs=DEGREES)
     tiles = gpd.GeoDataFrame(geometry=shapes.to_crs(DEGREES))
     if tiles.empty:
-        raise InputError(f"{table.name} has no tiles.")
+        raise table.nothing_left("tiles")
     if column := table.find("place"):
-        tiles["tile"] = table.text(column)
+        tiles["tile"] = table.ids(column)
     if column := table.find("relevance"):
         tiles["relevance"] = _relevance(table, table.frame.loc[tiles.index, column])
     tiles = table.leave_out(tiles, tiles.to_wkb().duplicated(), "repeating an earlier row")
@@ -62,18 +62,18 @@ def read_tiles(source: Source, *, relevance_column: str | None = None) -> gpd.Ge
 def read_homes(source: Source) -> pd.DataFrame:
     """One row a person, sorted: `uid` with either `lat` and `lng`, or `tile`."""
     table = read_table(source, ["uid", "lat", "lng", "home"])
-    homes = pd.DataFrame({"uid": table.text(table.require("uid"))})
+    homes = pd.DataFrame({"uid": table.ids(table.require("uid"))})
     if has_shapes(table) or table.find("lat"):
         homes = leave_out_unplaced(table, homes.join(read_positions(table)))
     elif column := table.find("home"):
-        homes["tile"] = table.text(column)
+        homes["tile"] = table.ids(column)
         homes = table.leave_out(homes, homes["tile"] == "", "with a missing tile")
     else:
         raise InputError(f"{table.name} needs 'lat' and 'lng', or 'tile'. {table.describe_columns()}")
     homes = table.leave_out(homes, homes["uid"] == "", "with a missing id")
     homes = table.leave_out(homes, homes.duplicated(), "repeating an earlier row")
     if homes.empty:
-        raise InputError(f"{table.name} has no homes.")
+        raise table.nothing_left("homes")
     again = homes["uid"].duplicated()
     if again.any():
         raise table.error(again.idxmax(), f"{homes['uid'][again.idxmax()]!r} already has another home.")
@@ -105,7 +105,7 @@ def _shapes(table: Table) -> gpd.GeoSeries | None:
 
 
 def _relevance(table: Table, cells: pd.Series) -> pd.Series:
-    relevance = as_numbers(cells)
+    relevance = as_numbers(cells if cells.dtype.kind in "fiu" else _ungrouped(table, cells))
     wrong = ~np.isfinite(relevance) | (relevance < 0)
     if wrong.any():
         row = wrong.idxmax()
@@ -116,3 +116,19 @@ def _relevance(table: Table, cells: pd.Series) -> pd.Series:
     if not relevance.any():
         raise InputError(f"{table.name}: the relevance in column {cells.name!r} is 0 in every row.")
     return relevance
+
+
+def _ungrouped(table: Table, cells: pd.Series) -> pd.Series:
+    """Numbers without their thousands separators. The coordinates help to show which mark that is."""
+    text = as_text(cells).str.replace("[ '\u00a0\u202f]", "", regex=True)
+    marks = decimal_marks(text)
+    if not marks and (lat := table.find("lat")) and table.frame[lat].dtype.kind != "f":
+        marks = decimal_marks(table.text(lat))
+    separator = "." if marks == {","} else ","
+    grouped = text.str.fullmatch(rf"[1-9]\d{{0,2}}(?:[{separator}]\d{{3}})+(?:[.,]\d+)?")
+    if grouped.any() and len(marks) != 1:
+        row = grouped.idxmax()
+        raise table.error(
+            row, f"the comma in {text[row]!r} may mark decimals or thousands. Write it without."
+        )
+    return text.mask(grouped, text.str.replace(separator, "", regex=False))

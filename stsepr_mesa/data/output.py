@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,6 @@ import pandas as pd
 import shapely
 
 from stsepr_mesa.data import files
-from stsepr_mesa.data.friends import read_friends
 from stsepr_mesa.data.tables import Source
 from stsepr_mesa.messages import InputError
 
@@ -32,7 +32,8 @@ def output_folder(path: str | Path, *, overwrite: bool) -> Iterator[Path]:
         target = Path(path).expanduser().resolve()
         _check_folder(target, overwrite)
         with _draft(target) as draft:
-            draft.mkdir()
+            if target.exists():
+                shutil.copymode(target, draft)  # a private folder stays private
             yield draft
             manifest = {"version": MANIFEST_VERSION, "files": _contents(draft)}
             (draft / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
@@ -51,7 +52,6 @@ def output_file(path: str | Path, *, overwrite: bool) -> Iterator[Path]:
         target = Path(path).expanduser().resolve()
         _check_file(target, overwrite)
         with _draft(target) as draft:
-            draft.mkdir()
             yield draft / target.name
             _check_file(target, overwrite)
             (draft / target.name).replace(target)
@@ -67,9 +67,10 @@ def writing(path: str | Path) -> Iterator[None]:
 
 @contextmanager
 def _draft(target: Path) -> Iterator[Path]:
-    """An unused name beside the target, since a rename is atomic only within one file system."""
+    """A new folder beside the target, since a rename is atomic only within one file system."""
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.partial")
+    draft.mkdir()
     try:
         yield draft
     finally:
@@ -91,14 +92,12 @@ def _check_folder(target: Path, overwrite: bool) -> None:
     written = _written(target)
     for entry in target.rglob("*"):
         name = entry.relative_to(target).as_posix()
-        if entry.name in _FILE_BROWSER_LITTER or (name == MANIFEST and written is not None):
-            continue
-        if name not in (written or {}) or written[name] != _size(entry):  # type: ignore[index]
+        if entry.name not in _FILE_BROWSER_LITTER and written.get(name, -1) != _size(entry):
             raise InputError(
                 f"{target} holds {name!r}, which stsepr did not write or which has changed since. "
                 "Even --overwrite does not delete it: choose another folder, or move it away."
             )
-    if written is not None and not overwrite:
+    if written and not overwrite:
         raise InputError(
             f"{target} holds an earlier result. Choose another folder, or replace it with --overwrite."
         )
@@ -112,33 +111,33 @@ def _contents(folder: Path) -> dict[str, int | None]:
     return {entry.relative_to(folder).as_posix(): _size(entry) for entry in sorted(folder.rglob("*"))}
 
 
-def _written(folder: Path) -> dict[str, int | None] | None:
-    """What an earlier run wrote here, or None without a manifest that this version can read."""
+def _written(folder: Path) -> dict[str, int | None]:
+    """The sizes of what an earlier run wrote here, going by a manifest that this version can read."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
         if manifest["version"] == MANIFEST_VERSION:
-            return dict(manifest["files"])
-    return None
+            return {**manifest["files"], MANIFEST: _size(folder / MANIFEST)}
+    return {}
 
 
 def _replace_folder(target: Path, draft: Path) -> None:
+    """The earlier result is moved aside, and only deleted once the new one is in place."""
     if not target.exists():
         draft.rename(target)
         return
-    # The folder itself stays: it may be a mount point, or a shell's working folder.
-    with _draft(target) as earlier:
+    earlier = draft.with_suffix(".earlier")
+    moves = [(target, earlier), (draft, target)]
+    if os.path.ismount(target) or target == Path.cwd():  # such a folder has to stay, so its contents move
         earlier.mkdir()
         moves = [(entry, earlier / entry.name) for entry in target.iterdir()]
-        moves += [(entry, target / entry.name) for entry in sorted(draft.iterdir())]
-        done = []
-        try:
-            for origin, destination in moves:
-                shutil.move(origin, destination)
-                done.append((destination, origin))
-        except BaseException:
-            for origin, destination in reversed(done):
-                shutil.move(origin, destination)
-            raise
+        moves += [(entry, target / entry.name) for entry in draft.iterdir()]
+    move = shutil.move if os.path.ismount(target) else os.rename
+    with ExitStack() as undo:
+        for origin, destination in moves:
+            move(origin, destination)
+            undo.callback(move, destination, origin)
+        undo.pop_all()
+    shutil.rmtree(earlier, ignore_errors=True)
 
 
 def write_csv(table: pd.DataFrame, path: str | Path) -> None:
@@ -167,7 +166,10 @@ def digest(source: "Source | nx.Graph") -> str:
                 part.relative_to(path).as_posix(): digest(part) for part in path.rglob("*") if part.is_file()
             }
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
-    frame = pd.DataFrame(source) if isinstance(source, pd.DataFrame | pd.Series) else read_friends(source)
+    if not isinstance(source, pd.DataFrame | pd.Series):
+        graph = [sorted(map(str, source.nodes)), sorted(sorted(map(str, edge)) for edge in source.edges())]
+        return hashlib.sha256(json.dumps(graph).encode()).hexdigest()
+    frame = pd.DataFrame(source)
     hashed = hashlib.sha256(repr((list(frame.columns), str(getattr(source, "crs", None)))).encode())
     for _, cells in frame.items():
         if cells.dtype.name == "geometry":

@@ -6,15 +6,17 @@ from zoneinfo import ZoneInfo
 
 import pandas as pd
 
-from stsepr_mesa.data.cleaning import in_order, is_repeat, is_spike
+from stsepr_mesa.data.cleaning import in_order, is_repeat, is_spike, microseconds
 from stsepr_mesa.data.coordinates import leave_out_unplaced, read_positions
-from stsepr_mesa.data.tables import Source, Table, is_number, read_table
+from stsepr_mesa.data.tables import Source, Table, read_table
 from stsepr_mesa.data.times import read_times
-from stsepr_mesa.data.zones import named_zone, on_local_clock, regional_zone, zone_at
+from stsepr_mesa.data.values import is_number
+from stsepr_mesa.data.zones import UTC_NAMES, carried_zone, named_zone, on_local_clock, zone_at
 from stsepr_mesa.messages import InputError, note
 
 DEFAULT_MAX_SPEED = 1200.0  # km/h, about the speed of sound
 COLUMNS = ("uid", "datetime", "date", "time", "lat", "lng")
+_CLOCK_ALONE = r"^\s*\d{1,2}:\d\d"
 _ADVICE = 'Name it in the columns setting, such as columns = {{{} = "its name"}}.'
 
 
@@ -38,21 +40,24 @@ def read_records(
         raise InputError(f"max_speed must be above 0 km/h, not {max_speed}.")
     table = read_table(source, COLUMNS, chosen=columns, headerless=_public_format)
     if table.frame.empty:
-        raise InputError(f"{table.name} has no records.")
+        raise table.nothing_left("records")
 
     records = _typed_columns(table, day_first)
     records = table.leave_out(records, records["uid"] == "", "with a missing id")
     records = table.leave_out(records, records["datetime"].isna(), "with a missing or unreadable time")
     records = leave_out_unplaced(table, records)
     if records.empty:
-        raise InputError(f"{table.name} has no usable records, only rows {' or '.join(table.left_out)}.")
+        raise table.nothing_left("records")
     records = in_order(records)
     records = table.leave_out(records, is_repeat(records), "repeating an earlier row")
     if max_speed is not None and "action" not in records:
         reason = f"reached at an impossible speed, above {max_speed:g} km/h"
         records = table.leave_out(records, is_spike(records, max_speed), reason)
     table.report()
-    return _in_local_time(records, zone, table.name).reset_index(drop=True)
+    if len(records) > 1 and not (microseconds(records["datetime"]) % (86_400 * 10**6)).any():
+        note(f"{table.name} has dates without times of day, so every record is taken to be at midnight.")
+    zone = _zone(table, records, zone)
+    return (records if zone is None else _in_zone(records, zone)).reset_index(drop=True)
 
 
 def _public_format(rows: list[list[str]]) -> list[str] | None:
@@ -68,7 +73,7 @@ def _public_format(rows: list[list[str]]) -> list[str] | None:
 
 
 def _typed_columns(table: Table, day_first: bool | None) -> pd.DataFrame:
-    uid = table.text(table.require("uid", _ADVICE.format("uid")))
+    uid = table.ids(table.require("uid", _ADVICE.format("uid")))
     times = read_times(table, *_time_columns(table), day_first=day_first)
     records = pd.DataFrame({"uid": uid, "datetime": times})
     records[["lat", "lng"]] = read_positions(table, _ADVICE.format('lat = "its name", lng'))
@@ -88,35 +93,38 @@ def _typed_columns(table: Table, day_first: bool | None) -> pd.DataFrame:
 
 def _time_columns(table: Table) -> tuple[str, str | None]:
     """The column with the date, and the one with the time of day if that stands apart."""
+
+    def shows(column: str | None, pattern: str) -> bool:
+        return column is not None and table.frame[column].head(100).astype("str").str.contains(pattern).any()
+
     whole, date, time = (table.find(name) for name in ("datetime", "date", "time"))
     if "datetime" in table.chosen:
-        date = time = None
-    elif not {"date", "time"}.isdisjoint(table.chosen):
+        date = None
+    elif not {"date", "time"}.isdisjoint(table.chosen) and (date or not shows(time, _CLOCK_ALONE)):
         whole = None
-    for column in (whole, time):
-        if column is not None:
-            clocks = table.frame[column].head(100).astype("str").str.match(r"\s*\d{1,2}[:.h]\d\d(:|\s|$)")
-            return (date, column) if date is not None and clocks.any() else (column, None)
-    return date or table.require("datetime", _ADVICE.format("datetime")), None
+    if date and shows(whole, _CLOCK_ALONE):
+        return date, whole
+    if shows(time, _CLOCK_ALONE) and (day := whole or date):
+        return day, None if shows(day, r"[1-9]\d?:\d\d|\d{9}") else time
+    return whole or time or date or table.require("datetime", _ADVICE.format("datetime")), None
 
 
-def _in_local_time(records: pd.DataFrame, zone: ZoneInfo | None, name: str) -> pd.DataFrame:
+def _zone(table: Table, records: pd.DataFrame, given: ZoneInfo | None) -> ZoneInfo | None:
+    own = carried_zone(table.frame[_time_columns(table)[0]])
+    # UTC says when something happened, not where. Only a simulation has it for a local clock.
+    if own is not None and (own.key not in UTC_NAMES or ("action" in records and given is None)):
+        if given is not None and given.key != own.key:
+            note(f"{table.name} carries the time zone {own}, which is used in place of {given}.")
+        return own
+    if given is None and records["datetime"].dt.tz is not None:
+        return zone_at(records, table.name)
+    return given
+
+
+def _in_zone(records: pd.DataFrame, zone: ZoneInfo) -> pd.DataFrame:
     times = records["datetime"]
-    if own := regional_zone(times):
-        if zone is not None and zone.key != own.key:
-            note(f"{name} carries the time zone {own}, which is used in place of {zone}.")
-        zone = own
-    elif zone is None and "action" in records and str(times.dt.tz) == "UTC" and "tile" in records:
-        zone = ZoneInfo("UTC")  # a simulation's clock is its local one
-    elif zone is None and times.dt.tz is not None:
-        zone = zone_at(records, name)
-    if zone is None:
-        return records
     columns = records.columns.intersection(["datetime", "leaving_datetime"])
     local = records.assign(**{column: on_local_clock(records[column], zone) for column in columns})
     # A time that the clocks skipped has moved an hour on, perhaps past the next record.
-    return (
-        in_order(local)
-        if times.dt.tz is None and (local["datetime"].dt.tz_localize(None) != times).any()
-        else local
-    )
+    moved = times.dt.tz is None and (local["datetime"].dt.tz_localize(None) != times).any()
+    return in_order(local) if moved else local

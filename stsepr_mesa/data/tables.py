@@ -1,9 +1,9 @@
 """The one way in: any file or frame becomes a `Table` whose rows keep their numbers for messages."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import mode
 from typing import TypeAlias
 
 import numpy as np
@@ -28,6 +28,7 @@ class Table:
     frame: pd.DataFrame
     chosen: Mapping[str, str] = field(default_factory=dict)
     left_out: dict[str, tuple[int, int]] = field(default_factory=dict)  # reason: (rows, first row)
+    is_block: bool = False
 
     def find(self, ours: str) -> str | None:
         """The column that the user chose for one of our names, or else the one with a usual name."""
@@ -63,6 +64,17 @@ class Table:
     def text(self, column: str) -> pd.Series:
         return as_text(self.frame[column])
 
+    def ids(self, column: str) -> pd.Series:
+        ids = self.text(column)
+        rounded = ids[ids.str.contains("E+", regex=False)].str.fullmatch(r"\d([.,]\d+)?E\+\d+")
+        if rounded.any():
+            row = rounded.idxmax()
+            raise self.error(row, f"a spreadsheet has rounded the id {ids[row]!r}. Export the ids as text.")
+        # One missing id makes pandas write every 7 as 7.0.
+        if all(some.str.fullmatch(r"(-?\d+\.0)?").all() for some in (ids.head(10), ids)):
+            return ids.str.removesuffix(".0")
+        return ids
+
     def numbers(self, column: str) -> pd.Series:
         numbers = as_numbers(self.frame[column])
         self.check_readable(self.frame[column], numbers, "a number")
@@ -71,7 +83,8 @@ class Table:
     def check_readable(self, cells: pd.Series, values: pd.Series, kind: str) -> None:
         unread = cells[values.isna()]
         bad = unread[~is_missing(unread)]
-        if len(bad) > max(_BAD_CELLS, _BAD_SHARE * len(cells)) or (len(bad) and len(unread) == len(cells)):
+        nothing_read = len(unread) == len(cells) and not self.is_block
+        if len(bad) > (0 if nothing_read else max(_BAD_CELLS, _BAD_SHARE * len(cells))):
             raise self.error(
                 bad.index[0], f"{str(bad.iloc[0])[:60]!r} in column {cells.name!r} is not {kind}."
             )
@@ -88,6 +101,10 @@ class Table:
         count, first = self.left_out.get(reason, (0, numbers.min()))
         self.left_out[reason] = (count + len(numbers), min(first, numbers.min()))
         return rows[~mask]
+
+    def nothing_left(self, things: str) -> InputError:
+        others = f", only rows {' or '.join(self.left_out)}" if self.left_out else ""
+        return InputError(f"{self.name} has no {things}{others}.")
 
     def report(self) -> None:
         for reason, (count, first) in self.left_out.items():
@@ -115,7 +132,7 @@ def read_blocks(
     headerless: Headerless | None = None,
     stream: bool = True,
 ) -> Iterator[Table]:
-    """A text file in blocks of bounded size, which share one count of rows left out. Others come whole."""
+    """Text and Parquet in bounded blocks, which share one count of rows left out. The rest comes whole."""
     chosen = chosen or {}
     if isinstance(source, pd.DataFrame):
         yield Table("The table", _numbered(source), chosen)
@@ -123,32 +140,38 @@ def read_blocks(
     if not isinstance(source, str | Path):
         raise InputError(f"Expected a file name or a DataFrame, not a {type(source).__name__}.")
     path = files.existing(source)
+    left_out: dict[str, tuple[int, int]] = {}
     with files.reading(str(path)):
         if files.has_named_columns(path):
-            yield Table(str(path), _numbered(files.read_named(path)), chosen)
+            rows = 0
+            for frame in files.read_named(path, stream=stream):
+                yield Table(str(path), _numbered(frame, rows), chosen, left_out, stream)
+                rows += len(frame)
             return
         known = {usual for name in names for usual in USUAL_NAMES[name]} | set(map(plain, chosen.values()))
-        left_out: dict[str, tuple[int, int]] = {}
         header = None
         for grid in files.read_grids(path, stream=stream):
             start = 0
             if header is None:
                 header, start = _header(grid, known, headerless)
-            table = Table(str(path), grid.iloc[start:], chosen, left_out)
+            table = Table(str(path), grid.iloc[start:].fillna(""), chosen, left_out, stream)
             _name_columns(table, header)
             yield table
 
 
-def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
+def _numbered(frame: pd.DataFrame, rows_before: int = 0) -> pd.DataFrame:
     """A view with rows counted from 1, in which a named index is a column."""
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
-    return frame.rename(columns=str).set_axis(pd.RangeIndex(1, len(frame) + 1))
+    return frame.set_axis([*map(str, frame.columns)], axis="columns").set_axis(
+        pd.RangeIndex(len(frame)) + rows_before + 1
+    )
 
 
 def _header(grid: pd.DataFrame, known: set[str], headerless: Headerless | None) -> tuple[list[str], int]:
     """The names of the columns, and how many rows come before the data."""
-    head = [[cell.strip() for cell in row] for row in grid.head(HEAD_ROWS).to_numpy().tolist()]
+    cells = grid.head(HEAD_ROWS).to_numpy().tolist()
+    head = [[cell.strip() for cell in row if isinstance(cell, str)] for row in cells]
     row = find_header(head, known)
     if row is None:
         row = first_full_row(head)
@@ -156,15 +179,12 @@ def _header(grid: pd.DataFrame, known: set[str], headerless: Headerless | None) 
         if not rows:
             return [], len(head)
         if headerless and (names := headerless(rows)):
-            return [*names, *[""] * (_width(rows) - len(names))], row
-    # R writes no name above its row names, and SQL exports may leave the last columns unnamed.
+            return [*names, *[""] * (mode(map(len, rows)) - len(names))], row
+    # R numbers its rows, and writes no cell above the numbers.
     body = [cells for cells in head[row + 1 :] if any(cells)]
-    return head[row][: max(_width([head[row]]), _width(body) if body else 0)], row + 1
-
-
-def _width(rows: list[list[str]]) -> int:
-    """How many cells most rows fill."""
-    return int(np.median([max(place + 1 for place, cell in enumerate(row) if cell) for row in rows]))
+    if body and all(cells[0] == str(n) and any(cells[len(head[row]) :]) for n, cells in enumerate(body, 1)):
+        return ["", *head[row]], row + 1
+    return head[row], row + 1
 
 
 def _name_columns(table: Table, header: list[str]) -> None:
@@ -176,9 +196,11 @@ def _name_columns(table: Table, header: list[str]) -> None:
     if not wanted.all():
         grid, surplus = grid[wanted], surplus[wanted]
     # An unquoted delimiter has shifted such a row's cells, so none of them can be trusted.
+    if surplus.sum() * 2 > len(grid):
+        raise table.error(
+            grid.index[surplus][0],
+            f"there are more cells than the {len(header)} in the header. "
+            "Name every column, and quote cells that contain the delimiter.",
+        )
     grid = table.leave_out(grid, surplus, "with more cells than the table has columns")
     table.frame = grid.reindex(columns=range(len(header)), fill_value="").set_axis(header, axis="columns")
-
-
-def is_number(cell: str) -> bool:
-    return re.fullmatch(r"[+-]?\d+([.,]\d*)?([eE][+-]?\d+)?", cell) is not None

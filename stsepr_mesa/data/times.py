@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 from dateutil import parser
 
 from stsepr_mesa.data.columns import plain
-from stsepr_mesa.data.tables import Table, is_number
-from stsepr_mesa.data.values import as_numbers, as_text
+from stsepr_mesa.data.tables import Table
+from stsepr_mesa.data.values import as_numbers, as_text, is_number
 from stsepr_mesa.messages import InputError
 
 _CLOCK = (
-    r"(?i)^(?P<before>[^:]*?)[T\s]*(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
+    r"(?i)^(?P<before>[^:]*?)(?:T|\s*)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
     r"\s*(?P<half>[ap]\.?m\b\.?)?(?P<after>.*)$"
 )
 _COMPACT = r"^((?:19|20)\d{6})[T ]?(\d\d)(\d\d)(\d\d)"
@@ -73,7 +73,7 @@ def _from_unix(table: Table, cells: pd.Series) -> pd.Series:
         raise table.error(
             row,
             f"{numbers[row]:.12g} in column {cells.name!r} is too small for a Unix time. "
-            "Write dates and times, such as 2012-04-10 18:30.",
+            "Write dates and times such as 2012-04-10 18:30; in a spreadsheet, format the column as a date.",
         )
     per_second = 1000.0 ** np.floor(np.log10(typical / _SMALLEST_UNIX_TIME) / 3)
     plausible = numbers.where((numbers / per_second).between(_SMALLEST_UNIX_TIME, 1e11))
@@ -117,11 +117,8 @@ def _from_words(table: Table, text: pd.Series, day_first: bool | None) -> pd.Ser
 
 
 def _is_day_first(table: Table, text: pd.Series, codes: np.ndarray, dates: pd.Index) -> bool:
-    pairs = {
-        code: (int(match[1]), int(match[2]))
-        for code, date in enumerate(dates)
-        if (match := _DAY_AND_MONTH.search(date))
-    }
+    matches = {code: match for code, date in enumerate(dates) if (match := _DAY_AND_MONTH.search(date))}
+    pairs = {code: (int(match[1]), int(match[2])) for code, match in matches.items()}
     day_first = [code for code, (first, second) in pairs.items() if second <= 12 < first <= 31]
     month_first = [code for code, (first, second) in pairs.items() if first <= 12 < second <= 31]
     open_to_both = [code for code, pair in pairs.items() if pair[0] != pair[1] and max(pair) <= 12]
@@ -130,6 +127,11 @@ def _is_day_first(table: Table, text: pd.Series, codes: np.ndarray, dates: pd.In
         row = text.index[np.argmax(codes == code)]
         return f"{text[row]!r} (row {row})"
 
+    if short := [code for code, match in matches.items() if re.fullmatch(r"\d\d-\d\d-\d\d", match[0])]:
+        raise InputError(
+            f"{table.name}: {example(short[0])} may start or end with its year. "
+            "Write years in full or, if the year comes last, set day_first to true or false."
+        )
     if day_first and month_first:
         raise InputError(
             f"{table.name} mixes day-first dates, such as {example(day_first[0])}, "
@@ -158,7 +160,7 @@ def _parse_date(text: str, day_first: bool) -> datetime | None:
     try:
         # dateutil fills in whatever is missing, so a whole date is one that two defaults agree on.
         one, other = (
-            parser.parse(text, datetime(year, month, month), tzinfos=_offset)
+            parser.parse(text, default=datetime(year, month, month), tzinfos=_offset)
             for year, month in ((2000, 1), (2004, 3))
         )
         return one if one == other and abs(one.utcoffset() or timedelta()) <= timedelta(hours=14) else None

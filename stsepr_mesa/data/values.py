@@ -1,5 +1,7 @@
 """Cells as text or numbers, whichever type the source gave them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -12,8 +14,10 @@ _NO_VALUE = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "--", "
 
 def as_text(cells: pd.Series) -> pd.Series:
     """Stripped text, empty where the cell is."""
-    if cells.dtype.kind == "f" and (cells.dropna().abs() < 2**63).all() and (cells.dropna() % 1 == 0).all():
-        cells = cells.astype("Int64")  # one missing id makes pandas turn 7 into 7.0
+    if cells.dtype.kind == "f":
+        known = cells.dropna().to_numpy(float)
+        if (np.abs(known) < 2**53).all() and (known % 1 == 0).all():
+            cells = cells.astype("Int64")  # one missing id makes pandas turn 7 into 7.0
     if cells.dtype.kind in "iu":
         cells = pc.cast(pa.array(cells), pa.large_string()).to_pandas().set_axis(cells.index)
     return cells.astype("str").fillna("").str.strip()
@@ -30,6 +34,22 @@ def as_numbers(cells: pd.Series) -> pd.Series:
         text = text.str.replace(",", ".").str.replace("−", "-")
         numbers = pc.cast(pa.array(text.where(text.str.fullmatch(_NUMBER))), pa.float64())
     return pd.Series(numbers.to_numpy(zero_copy_only=False), cells.index)
+
+
+def is_number(cell: str) -> bool:
+    return re.fullmatch(_NUMBER, cell.replace(",", ".")) is not None
+
+
+def decimal_marks(text: pd.Series) -> set[str]:
+    """The marks that the numbers prove decimal. `1,250` proves nothing; `1,25` and `1.250.000` do."""
+    numbers = text[text.str.fullmatch(r"[+-]?[\d.,]+")].str.lstrip("+-")
+    marks = set()
+    for mark, other in (".,", ",."):
+        decimal = numbers.str.fullmatch(rf"[\d{other}]*[{mark}]\d+")
+        decimal &= ~numbers.str.fullmatch(rf"[1-9]\d{{0,2}}[{mark}]\d{{3}}")
+        if decimal.any() or numbers.str.fullmatch(rf"\d+(?:[{other}]\d{{3}}){{2,}}").any():
+            marks.add(mark)
+    return marks
 
 
 def is_missing(cells: pd.Series) -> pd.Series:

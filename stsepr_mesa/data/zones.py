@@ -8,6 +8,7 @@ import pandas as pd
 
 from stsepr_mesa.messages import InputError, note
 
+UTC_NAMES = {"UTC", "Etc/UTC", "GMT", "Etc/GMT"}
 _SAMPLE = 500
 _SAME_CLOCK_SHARE = 0.8  # travellers are few; more records on other clocks mean several regions
 
@@ -19,13 +20,13 @@ def named_zone(name: str) -> ZoneInfo:
         raise InputError(f"The timezone {name!r} is unknown. Use a name such as 'Europe/London'.") from None
 
 
-def regional_zone(times: pd.Series) -> ZoneInfo | None:
-    """The zone that the times carry, unless it is only UTC or an offset."""
-    zone = times.dt.tz
-    if zone is None or zone.utcoffset(None) is not None:
+def carried_zone(cells: pd.Series) -> ZoneInfo | None:
+    """The named zone that a column's type holds. Text holds at most an offset."""
+    zone = cells.dt.tz if cells.dtype.kind == "M" else None
+    try:
+        return None if zone is None else named_zone(str(zone))
+    except InputError:
         return None
-    name = pd.api.types.pandas_dtype(times.dtype).tz
-    return ZoneInfo(str(name)) if hasattr(name, "key") or hasattr(name, "zone") else None
 
 
 def zone_at(records: pd.DataFrame, name: str) -> ZoneInfo:

@@ -1,0 +1,82 @@
+import networkx as nx
+import pandas as pd
+import pytest
+
+from stsepr_mesa.data.friends import read_friends
+from stsepr_mesa.messages import InputError, collect_notes
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, name="friends.csv"):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        friends = read_friends(tmp_path / name)
+        assert friends.dtypes.to_dict() == {"source": "str", "target": "str"}
+        return friends.to_numpy().tolist()
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Source\tTarget\n9\t10\n9\t2\n",
+        "9,10\n9,2\n",
+        "9 10\n9   2\n",
+        "9;10;0,5\n9;2;1,5\n",
+        "# Undirected graph\n# FromNodeId\tToNodeId\n9\t10\n9\t2\n",
+        "Friendships\n\n9,10\n9,2\n",
+        "weight,user_id,friend_id\n1,9,10\n1,10,9\n1,9,9\n1,2,9\n",
+        ",ego,alter\n0,9,10\n1,9,2\n2,2,9\n",
+        "wer,wen\n9,10\n9,2\n2,9\n",
+        "source,target\n9.0,10.0\n9.0,2.0\n9.0,\n",
+    ],
+)
+def test_every_form_gives_each_edge_once(read, text):
+    assert read(text) == [["10", "9"], ["2", "9"]]
+
+
+@pytest.mark.parametrize(
+    "edges",
+    [
+        [["007", "7"], ["NA", "alice"]],
+        [["a", "b"], ["c", "d"]],
+        [["user1", "user2"], ["user3", "user4"]],
+        [["#1", "#2"]],
+        [["Ann Lee", "Bo Chen"], ["Bo Chen", "Cy Dunn"]],
+    ],
+)
+def test_a_list_without_a_header_keeps_its_first_edge(read, edges):
+    assert read("\n".join(map(",".join, edges))) == edges
+
+
+@pytest.mark.parametrize("text", ["", "\n\n", "source,target\n"])
+def test_an_empty_file_has_no_edges(read, text):
+    assert read(text) == []
+
+
+def test_graphs(tmp_path):
+    graph = nx.MultiDiGraph([(9, 10), (10, 9), (9, 2), (9, 9)])
+    nx.write_graphml(graph, tmp_path / "a.graphml")
+    for source in (graph, tmp_path / "a.graphml", pd.DataFrame([*graph.edges()])):
+        with collect_notes() as notes:
+            assert read_friends(source).to_numpy().tolist() == [["10", "9"], ["2", "9"]]
+        assert "1 row joining a person to themselves" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "message"),
+    [
+        ("1\n2\n3\n", "a.csv", "two columns"),
+        ("source,target\n1,\n2,\n", "a.csv", "missing id"),
+        ("<graphml", "a.graphml", "cannot be read"),
+    ],
+)
+def test_mistakes_are_named(read, text, name, message):
+    with pytest.raises(InputError, match=message):
+        read(text, name)
+
+
+def test_real_friendships(real_data):
+    assert len(read_friends(real_data / "foursquare/social_graph_nyc.csv")) == 1_755
+    assert len(read_friends(real_data / "foursquare/social_graph_london.csv")) == 1_185
