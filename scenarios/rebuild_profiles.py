@@ -1,0 +1,27 @@
+"""Rebuild the bundled profiles: `stsepr download && python scenarios/rebuild_profiles.py`.
+
+Optional arguments: the folder that `stsepr download` filled, and the folder to write to.
+"""
+
+import sys
+from pathlib import Path
+
+from stsepr_mesa import Scenario, fit
+
+CITIES = {"nyc": "America/New_York", "london": "Europe/London"}
+
+
+def rebuild(data: Path = Path("data"), out: Path = Path(__file__).parent) -> None:
+    for city, timezone in CITIES.items():
+        scenario = Scenario(
+            records=data / "foursquare" / f"trajectories_{city}.csv",
+            friends=data / "foursquare" / f"social_graph_{city}.csv",
+            timezone=timezone,
+            tile_size=250,
+            grid_crs="EPSG:3857",  # as in the paper
+        )
+        fit(scenario).save(out / f"{city}.profile.json")
+
+
+if __name__ == "__main__":
+    rebuild(*map(Path, sys.argv[1:]))

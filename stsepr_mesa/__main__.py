@@ -1,0 +1,4 @@
+from stsepr_mesa.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+"""The `stsepr` command. Each subcommand imports the numeric stack only when it runs."""
+
+import logging
+import sys
+
+import typer
+
+from stsepr_mesa.cli.compare import compare
+from stsepr_mesa.cli.download import download
+from stsepr_mesa.cli.fit import fit
+from stsepr_mesa.cli.models import models
+from stsepr_mesa.cli.run import run
+from stsepr_mesa.messages import InputError, logger
+
+commands = typer.Typer(
+    help="Generate synthetic human mobility, and see how realistic it is. Start with: stsepr run nyc",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they would print the user's records
+    rich_markup_mode=None,
+)
+for command in (run, fit, compare, models, download):
+    commands.command()(command)
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # sys.stderr is looked up each time, because a progress bar replaces it while it shows.
+        print(f"Note: {record.getMessage()}", file=sys.stderr)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    notes = _Notes()
+    logger.addHandler(notes)
+    try:
+        commands(arguments, prog_name="stsepr")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    finally:
+        logger.removeHandler(notes)

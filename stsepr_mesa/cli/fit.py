@@ -1,0 +1,34 @@
+"""`stsepr fit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stsepr_mesa.cli import options
+
+
+def fit(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Such as city.profile.json.")],
+    scenario: options.ScenarioName = None,
+    records: options.Records = None,
+    friends: options.Friends = None,
+    timezone: options.Timezone = None,
+    tile_size: options.TileSize = None,
+    settings: options.Settings = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Learn a profile of aggregates from records, so that runs no longer need them."""
+    from stsepr_mesa.cli.progress import stages
+    from stsepr_mesa.data.output import output_file
+    from stsepr_mesa.fitting import inputs
+
+    chosen = options.scenario_from(
+        scenario, settings, records=records, friends=friends, timezone=timezone, tile_size=tile_size
+    )
+    with output_file(out, overwrite=overwrite) as path, stages() as stage:
+        stage("Reading and fitting")
+        profile = inputs.fit(chosen)
+        profile.save(path)
+    typer.echo(f"Fitted {profile.people:,} people over {profile.days:g} days on {profile.tiles.describe()}.")
+    typer.echo(f"Use it with: stsepr run --set profile={out}")

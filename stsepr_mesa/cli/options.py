@@ -1,0 +1,56 @@
+"""The options that several commands share, and the scenario that they describe."""
+
+import itertools
+import tomllib
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from stsepr_mesa.messages import InputError
+
+if TYPE_CHECKING:
+    from stsepr_mesa.scenario import Scenario
+
+ScenarioName = Annotated[
+    str | None, typer.Argument(metavar="[SCENARIO]", help="A bundled name (nyc, london) or a TOML file.")
+]
+Records = Annotated[Path | None, typer.Option(metavar="FILE", help="Real records: who was where, and when.")]
+Friends = Annotated[Path | None, typer.Option(metavar="FILE", help="Friendships, as pairs of ids.")]
+Timezone = Annotated[str | None, typer.Option(metavar="ZONE", help="The local zone, such as Europe/London.")]
+TileSize = Annotated[float | None, typer.Option(metavar="METRES", help="The side of a tile; else 250.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Any scenario setting. Repeat it for more."),
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result.")]
+
+
+def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
+    """Values stay text for the scenario to validate, except `none` and TOML arrays and tables."""
+    settings: dict[str, Any] = {}
+    for pair in pairs or ():
+        key, equals, text = (part.strip() for part in pair.partition("="))
+        if not equals or not key:
+            raise InputError(f"--set {pair}: write it as KEY=VALUE.")
+        try:
+            value = tomllib.loads(f"v = {text}")["v"] if text.startswith(tuple("[{\"'")) else text
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"--set {pair}: {error}") from None
+        key, _, inner = key.partition(".")
+        value = None if text.lower() == "none" else value
+        settings[key.replace("-", "_")] = {**settings.get(key, {}), inner: value} if inner else value
+    return settings
+
+
+def scenario_from(name: str | None, pairs: list[str] | None, **flags: Any) -> "Scenario":
+    from stsepr_mesa.scenario import Scenario
+
+    changes = parse_settings(pairs) | {key: value for key, value in flags.items() if value is not None}
+    return Scenario(**changes) if name is None else Scenario.load(name, **changes)
+
+
+def unused_folder(name: str) -> Path:
+    """results/NAME, or results/NAME-2 and so on if that is taken."""
+    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    return next(path for path in (Path("results", name) for name in names) if not path.exists())

@@ -1,0 +1,35 @@
+"""One line on the terminal that says what is being done, and how far it is."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    Progress,
+    SpinnerColumn,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+)
+
+Advance = Callable[[int, int], None]
+
+
+@contextmanager
+def stages() -> Iterator[Callable[[str], Advance]]:
+    """Yields a function that starts a named stage and returns its (done, total) callback."""
+    text = TextColumn("{task.description}", markup=False)
+    columns = SpinnerColumn(), text, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+
+        def begin(name: str) -> Advance:
+            for earlier in bar.task_ids:
+                bar.remove_task(earlier)
+            task = bar.add_task(name, total=None)
+            if not console.is_terminal:
+                console.print(f"{name}...", markup=False, highlight=False)
+            return lambda done, total: bar.update(task, completed=done, total=total)
+
+        yield begin

@@ -1,0 +1,95 @@
+"""Random numbers as pure functions of (seed, person, move number, purpose).
+
+No draw depends on the draws before it, so the order of people, the engine and the number of threads
+cannot change a result. The mixing function is SplitMix64's (Steele, Lea & Flood, OOPSLA 2014).
+"""
+
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from stsepr_mesa.jit import jitable, kernel
+
+Key = Any  # an unsigned 64-bit integer, or an array of them
+
+
+class Stream(IntEnum):
+    """The independent uses of one seed."""
+
+    MOVES = 0
+    DIARIES = 1
+    HOMES = 2
+    WORKPLACES = 3
+    FRIENDSHIPS = 4
+    RELEVANCE = 5
+
+
+@jitable
+def branch(key: Key, index: int) -> Key:
+    """The key's `index`-th child."""
+    z = key + np.uint64(index + 1) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
+
+
+@jitable
+def uniform(key: Key, index: int) -> float:
+    """The key's `index`-th draw from [0, 1)."""
+    return np.int64(branch(key, index) >> np.uint64(11)) * 2.0**-53
+
+
+@jitable
+def exponential(key: Key, index: int) -> float:
+    return -np.log(1.0 - uniform(key, index))
+
+
+@jitable
+def search(cumulative: np.ndarray, first: int, stop: int, value: float) -> int:
+    """The first index in [first, stop) whose cumulative weight exceeds `value`, else the last."""
+    last = stop - 1
+    while first < last:
+        middle = (first + last) >> 1
+        if cumulative[middle] > value:
+            last = middle
+        else:
+            first = middle + 1
+    return first
+
+
+@kernel
+def _fill_keys(root: Key, keys: np.ndarray) -> None:
+    for person in range(len(keys)):
+        keys[person] = branch(root, person)
+
+
+@kernel
+def _fill_uniforms(keys: np.ndarray, index: int, draws: np.ndarray) -> None:
+    for person in range(len(keys)):
+        draws[person] = uniform(keys[person], index)
+
+
+def person_keys(seed: int, stream: Stream, people: int) -> np.ndarray:
+    """One key a person. A person keeps their key when more people join."""
+    keys = np.empty(people, np.uint64)
+    _fill_keys(np.random.SeedSequence([seed, stream]).generate_state(1, np.uint64)[0], keys)
+    return keys
+
+
+def uniforms(keys: np.ndarray, index: int = 0) -> np.ndarray:
+    """Each key's `index`-th draw from [0, 1)."""
+    draws = np.empty(len(keys))
+    _fill_uniforms(keys, index, draws)
+    return draws
+
+
+def weighted_choice(weights: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """For each uniform draw, an index with probability proportional to its weight."""
+    cumulative = np.cumsum(weights, dtype=float)
+    return np.searchsorted(cumulative / cumulative[-1], draws, side="right")
+
+
+def generator(seed: int, stream: Stream) -> np.random.Generator:
+    """For what is drawn once for the whole population."""
+    return np.random.default_rng([seed, stream])

@@ -1,0 +1,55 @@
+"""The order of a tick, written once."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numba
+import numpy as np
+
+from stsepr_mesa.engine.setup import Setup, build_world
+from stsepr_mesa.rules.state import NONE
+from stsepr_mesa.rules.tick import AT_HOME, Calendar, commit, decide, place_everyone
+from stsepr_mesa.timing.clock import HOUR
+
+_PEOPLE_PER_THREAD = 400  # for fewer, waking a thread costs more than it saves
+
+
+class Simulation:
+    def __init__(self, setup: Setup, threads: int | None = None) -> None:
+        self.setup, self.clock = setup, setup.clock
+        # A plain pool, not numba's: those of its back ends that need no extra library are not safe
+        # when two models run at once.
+        self._threads = threads or numba.config.NUMBA_NUM_THREADS
+        self._pool = ThreadPoolExecutor(self._threads)
+        self.world = build_world(setup, self._pool.map)
+        people, ticks = len(setup.homes), self.clock.ticks
+        self.calendar = Calendar(
+            first=np.full(ticks + 1, NONE, np.int32),
+            following=np.empty(people, np.int32),
+            due=np.empty(people, np.int32),
+            tally=np.zeros((ticks + 1, AT_HOME + 1), np.int64),
+        )
+        self.tick = 0
+        self._due_count = place_everyone(self.world, self.calendar)
+
+    @property
+    def finished(self) -> bool:
+        return self.tick == self.clock.ticks
+
+    def step(self, deciding: Callable[[np.ndarray, int], None] | None = None) -> None:
+        """One hour. `deciding(due, until)` replaces the compiled decisions."""
+        due = self.calendar.due[: self._due_count]
+        (deciding or self._decide)(due, min((self.tick + 1) * HOUR, self.clock.end))
+        self._due_count = commit(self.world, self.calendar, due, self.tick)
+        self.tick += 1
+
+    def _decide(self, due: np.ndarray, until: int) -> None:
+        threads = min(self._threads, len(due) // _PEOPLE_PER_THREAD)
+        if threads < 2:
+            return decide(self.world, due, until)
+        own, *others = np.array_split(due, threads)
+        tasks = [self._pool.submit(decide, self.world, part, until) for part in others]
+        decide(self.world, own, until)
+        for task in tasks:
+            task.result()
+        return None

@@ -1,0 +1,161 @@
+"""Everything that a run takes from files. Reading and fitting once serves any number of seeds."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stsepr_mesa.data.friends import read_friends
+from stsepr_mesa.data.layers import read_homes
+from stsepr_mesa.data.records import read_records
+from stsepr_mesa.fitting.markov import fit_transitions
+from stsepr_mesa.fitting.observations import Observations
+from stsepr_mesa.fitting.profile import Profile
+from stsepr_mesa.fitting.tiling import counted_relevance, tessellate
+from stsepr_mesa.fitting.timegeo import fit_weekly_habits
+from stsepr_mesa.messages import InputError, note
+from stsepr_mesa.metrics.summary import reference
+from stsepr_mesa.scenario import MAX_DAYS, Scenario
+from stsepr_mesa.social.graph import degrees, numbered_edges
+from stsepr_mesa.space.relevance import PowerLaw
+from stsepr_mesa.space.tessellation import OUTSIDE, Tessellation
+
+# What each scheduler learns from records. The others need no data.
+FITTERS: dict[str, Callable[[Observations, Tessellation], Any]] = {
+    "diary": lambda seen, _: fit_transitions(seen),
+    "timegeo": fit_weekly_habits,
+}
+
+# With neither records nor a profile: a thousand people for a week, from a Monday.
+_PEOPLE, _START, _DAYS = 1000, datetime(2024, 1, 1), 7.0
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Unlike the profile, these name people, so they are never stored."""
+
+    profile: Profile
+    ids: pd.Index | None  # everyone in the files, in order
+    edges: np.ndarray | None  # between positions in `ids`
+    homes: pd.Series | None  # tile numbers by id
+    relevance_law: PowerLaw
+
+
+def load_inputs(scenario: Scenario, schedulers: Collection[str] | None = None) -> Inputs:
+    """Read and fit, for the scenario's own scheduler or for all those named."""
+    wanted = [
+        name for name in FITTERS if name in ([scenario.scheduler] if schedulers is None else schedulers)
+    ]
+    friends = None if scenario.friends is None else read_friends(scenario.friends)
+    records = None if scenario.records is None else _read(scenario)
+    homes = None if scenario.homes is None else read_homes(scenario.homes)
+    ids = _everyone(records, friends, homes)
+    edges = None if friends is None or ids is None else numbered_edges(friends, ids)
+
+    if scenario.profile:
+        profile = Profile.load(scenario.profile)
+    else:
+        profile = _learn(scenario, records, friends, [] if scenario.timing_from else wanted)
+    if scenario.timing_from:
+        profile = replace(profile, fits=Profile.load(scenario.timing_from).fits)
+    if ids is not None:
+        profile = replace(profile, people=len(ids))
+        if edges is not None:
+            profile = replace(profile, degree_counts=np.bincount(degrees(edges, len(ids))))
+    elif friends is not None:
+        profile = replace(profile, degree_counts=np.array([1]))  # an empty list: nobody has a friend
+    return Inputs(
+        profile, ids, edges, None if homes is None else _home_tiles(homes, profile.tiles), _law(scenario)
+    )
+
+
+def fit(scenario: Scenario) -> Profile:
+    """A profile of the scenario's records that serves every model."""
+    if scenario.records is None:
+        raise InputError("There is nothing to fit: give records.")
+    return load_inputs(scenario, FITTERS).profile
+
+
+def _read(scenario: Scenario) -> pd.DataFrame:
+    assert scenario.records is not None
+    reading = {key: getattr(scenario, key) for key in ("timezone", "columns", "day_first", "max_speed")}
+    return read_records(scenario.records, **reading)
+
+
+def _learn(
+    scenario: Scenario, records: pd.DataFrame | None, friends: pd.DataFrame | None, schedulers: list[str]
+) -> Profile:
+    tiles, relevance = tessellate(scenario, records)
+    if records is None:
+        return Profile(tiles, relevance, _PEOPLE, _START, _DAYS, scenario.timezone, None, {}, None)
+    records = tiles.snap(records)
+    wall, zone = records["datetime"].dt.tz_localize(None), records["datetime"].dt.tz
+    start, last = wall.min().normalize(), wall.max().normalize()
+    if (last - start).days >= MAX_DAYS:
+        raise InputError(
+            f"The records run from {start:%Y-%m-%d} to {last:%Y-%m-%d}; the limit is {MAX_DAYS:,} days. "
+            "Is one of those dates a mistake?"
+        )
+    seen = Observations.of(records)
+    return Profile(
+        tiles=tiles,
+        relevance=counted_relevance(records, tiles) if relevance is None else relevance,
+        people=seen.people,
+        start=start.to_pydatetime(),
+        days=(last - start).days + 1,
+        timezone=zone and str(zone),
+        degree_counts=None,
+        fits={name: FITTERS[name](seen, tiles) for name in schedulers},
+        reference=reference(records, tiles, friends),
+    )
+
+
+def _everyone(
+    records: pd.DataFrame | None, friends: pd.DataFrame | None, homes: pd.DataFrame | None
+) -> pd.Index | None:
+    """People are those in the records or the friendships; with neither, those with a home."""
+    recorded = pd.Index([] if records is None else records["uid"].unique(), dtype=str)
+    befriended = pd.Index(
+        [] if friends is None else pd.concat([friends["source"], friends["target"]]), dtype=str
+    )
+    strangers = befriended.unique().difference(recorded)
+    if len(recorded) and len(strangers):
+        if not befriended.isin(recorded).any():
+            raise InputError(
+                f"No id in the friendships (such as {strangers[0]!r}) is in the records (such as {recorded[0]!r})."
+            )
+        note(
+            f"{len(strangers):,} people in the friendships have no record, such as {strangers[0]!r}; they move too."
+        )
+    ids = recorded.append(strangers)
+    if not len(ids) and homes is not None:
+        ids = pd.Index(homes["uid"])
+    return ids.sort_values().rename(None) if len(ids) else None
+
+
+def _home_tiles(homes: pd.DataFrame, tiles: Tessellation) -> pd.Series:
+    if "lat" in homes:
+        tile = tiles.locate(homes["lat"].to_numpy(), homes["lng"].to_numpy())
+    else:
+        tile = tiles.ids.astype(str).get_indexer(homes["tile"])
+    lost = homes["uid"][tile == OUTSIDE]
+    if len(lost):
+        raise InputError(
+            f"{len(lost):,} of the {len(homes):,} homes lie on no tile, the first being that of {lost.iloc[0]!r}. "
+            'To tile places with no record too, give a boundary and coverage = "land".'
+        )
+    return pd.Series(tile, index=pd.Index(homes["uid"]))
+
+
+def _law(scenario: Scenario) -> PowerLaw:
+    if scenario.relevance_law_from is None:
+        return PowerLaw()
+    relevance = Profile.load(scenario.relevance_law_from).relevance
+    if relevance is None or (relevance >= 1).sum() < 10:
+        raise InputError(
+            f"{scenario.relevance_law_from} has fewer than 10 tiles of relevance 1 or more to fit."
+        )
+    return PowerLaw.fit(relevance)

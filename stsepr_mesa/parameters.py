@@ -1,0 +1,60 @@
+"""The parameters of the movement rules and schedulers. The defaults are STS-EPR's."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Parameters(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    rho: float = Field(
+        0.6, ge=0, le=1, description="The chance to explore is rho·S^−gamma, with S places known."
+    )
+    gamma: float = Field(0.21, ge=0, le=10, description="How fast the urge to explore fades.")
+    alpha: float = Field(0.2, ge=0, le=1, description="The chance that a friend guides a move.")
+    rsl: bool = Field(True, description="Start on a tile drawn by relevance, not uniformly.")
+
+    exploration: Literal["gravity", "distance", "rank"] = Field(
+        "gravity", description="A new place is drawn by relevance and distance, distance alone, or its rank."
+    )
+    distance_exponent: float = Field(
+        2, ge=0, le=10, description="A new place's pull falls as distance^−this."
+    )
+    rank_exponent: float = Field(
+        0.86, ge=0, le=10, description="The k-th nearest new place has pull k^−this."
+    )
+    frequency_share: float = Field(
+        1, ge=0, le=1, description="The share of returns drawn by visit count; the rest go by recency."
+    )
+    recency_exponent: float = Field(1.6, ge=0, le=10, description="The k-th latest place has pull k^−this.")
+    memory_days: float | None = Field(None, ge=0.01, le=36500, description="Older visits are forgotten.")
+    exclude: Literal["nothing", "current", "home", "run"] = Field(
+        "run",
+        description="What an away trip avoids: the current tile; home too; or also all tiles since home.",
+    )
+
+    similarity_lifetime: float = Field(
+        168, ge=0, le=100_000, description="Hours before the similarity to a friend is worked out again."
+    )
+    social_fallback: Literal["same_kind", "return"] = Field(
+        "same_kind", description="What replaces a social action with no candidate."
+    )
+    by_degree: bool = Field(False, description="In social exploration, choose the friend by degree.")
+    speed: float | None = Field(
+        None, gt=0, description="km/h. Only places within speed × stay can be reached."
+    )
+    n_max: int = Field(2, ge=0, le=20, description="How often an exploration with nothing in reach waits.")
+
+    scheduler: Literal["diary", "waiting-time", "timegeo", "waiting-time-diary", "random-diary"] = Field(
+        "diary", description="What says when people move."
+    )
+    wrap: bool = Field(True, description="The diary replays stays modulo 24 hours, as published.")
+    beta: float = Field(0.8, ge=0.05, le=10, description="Waits have density ∝ Δt^(−1−beta)·exp(−Δt/tau).")
+    tau: float = Field(17, ge=0.1, le=10_000, description="The cut-off of waits, in hours.")
+    min_wait: float = Field(1, ge=1 / 60, le=168, description="The shortest wait, in hours.")
+    n_w: float | None = Field(
+        None, ge=0, le=200, description="TimeGeo's weekly tours from home; else fitted."
+    )
+    beta1: float | None = Field(None, ge=0, le=1000, description="TimeGeo's dwell rate; else fitted.")
+    beta2: float | None = Field(None, ge=0, le=1000, description="TimeGeo's burst rate; else fitted.")

@@ -1,0 +1,1 @@
+"""The movement rules: small compiled functions over arrays, shared by both engines."""

@@ -1,0 +1,108 @@
+"""Individual exploration: an unvisited tile j with probability ∝ w_j / d^exponent.
+
+A tiles × tiles table would not fit, so each origin sees the map as a few dozen blocks (nodes of the tree):
+small ones nearby, large ones far away. A block is drawn as if all its weight lay at its nearest point, a
+tile within it by weight, and that tile is accepted with the ratio of its true pull to the assumed one.
+This is rejection sampling, so it is exact whatever the blocks are; good blocks only make it quick.
+"""
+
+import numpy as np
+
+from stsepr_mesa.draws import Key, branch, exponential, search, uniform
+from stsepr_mesa.jit import allocating_kernel, jitable
+from stsepr_mesa.rules.state import BLOCK, NONE, Row, World
+from stsepr_mesa.rules.tree import arc_km, box_chords2, distance_km
+from stsepr_mesa.rules.visits import can_explore
+
+_BLOCKS_PER_LEVEL = 5
+
+
+@jitable
+def power(base: float, exponent: float) -> float:
+    return base * base if exponent == 2 else base**exponent
+
+
+def build_blocks(tiles: np.ndarray, nodes: np.ndarray, order: np.ndarray, exponent: float) -> np.ndarray:
+    """For each origin, blocks that cover every other tile, nearest first."""
+    blocks = np.zeros((len(tiles), min(len(tiles), _BLOCKS_PER_LEVEL * len(tiles).bit_length())), BLOCK)
+    _fill_blocks(tiles, nodes, order, exponent, blocks)
+    return blocks
+
+
+@allocating_kernel
+def _fill_blocks(
+    tiles: np.ndarray, nodes: np.ndarray, order: np.ndarray, exponent: float, blocks: np.ndarray
+) -> None:
+    width = blocks.shape[1]
+    chosen, near = np.empty(width, np.int64), np.empty(width, np.float32)
+    pull, waste = np.empty(width), np.empty(width)
+    for origin in range(len(tiles)):
+        chosen[0], worst = 1, 0
+        for size in range(1, width + 1):
+            for index in (worst, size - 1):
+                node = nodes[chosen[index]]
+                nearest, farthest = box_chords2(tiles[origin], node)
+                near[index] = arc_km(nearest) * (1 - 1e-6)  # still a lower bound in single precision
+                pull[index] = node.weight / power(np.float64(near[index]), exponent)
+                waste[index] = max(0.0, pull[index] - node.weight / power(arc_km(farthest), exponent))
+                if node.stop - node.first == 1:
+                    waste[index] = -1
+                    pull[index] *= order[node.first] != origin
+            if size < width:  # halve the block that would cause the most rejections
+                worst = 0
+                for index in range(1, size):
+                    if waste[index] > waste[worst]:
+                        worst = index
+                chosen[worst] *= 2
+                chosen[size] = chosen[worst] + 1
+        row = blocks[origin]
+        for index in range(width):
+            place = 0
+            for other in range(index):
+                place += near[other] <= near[index]
+            for other in range(index + 1, width):
+                place += near[other] < near[index]
+            row[place].cumulative, row[place].near, row[place].node = pull[index], near[index], chosen[index]
+        for index in range(1, width):
+            row[index].cumulative += row[index - 1].cumulative
+
+
+@jitable
+def explore_by_gravity(world: World, person: Row, reach: float, key: Key) -> int:
+    row = world.blocks[person.tile]
+    count = len(row)
+    while count > 0 and row[count - 1].near > reach:
+        count -= 1
+    if count == 0 or row[count - 1].cumulative == 0:
+        return NONE
+    exponent = world.rules[0].distance_exponent
+    # By this many rejections a scan would have been as cheap, and it also finds out if nothing is left.
+    for attempt in range(16 + (len(world.tiles) >> 3 if count == len(row) else 0)):
+        target, index = uniform(key, 3 * attempt) * row[count - 1].cumulative, 0
+        while index < count - 1 and row[index].cumulative <= target:
+            index += 1
+        node = world.nodes[row[index].node]
+        target = world.cumulative[node.first] + uniform(key, 3 * attempt + 1) * node.weight
+        tile = world.order[search(world.cumulative, node.first + 1, node.stop + 1, target) - 1]
+        km = distance_km(world.tiles, person.tile, tile)
+        accepted = km <= reach and uniform(key, 3 * attempt + 2) < power(row[index].near / km, exponent)
+        if accepted and can_explore(world, person, tile):
+            return tile
+    return _scan(world, person, count, reach, branch(key, -2))
+
+
+@jitable
+def _scan(world: World, person: Row, blocks: int, reach: float, key: Key) -> int:
+    """Tiles race with exponential times at the rate of their pull, so few need the costly check."""
+    winner, best = NONE, np.inf
+    for index in range(blocks):
+        node = world.nodes[world.blocks[person.tile, index].node]
+        for place in range(node.first, node.stop):
+            tile = world.order[place]
+            km = distance_km(world.tiles, person.tile, tile)
+            if km <= reach and world.tiles[tile].weight > 0:
+                time = exponential(key, tile) * power(km, world.rules[0].distance_exponent)
+                time /= world.tiles[tile].weight
+                if time < best and can_explore(world, person, tile):
+                    winner, best = tile, time
+    return winner

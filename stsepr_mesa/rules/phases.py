@@ -1,0 +1,191 @@
+"""The phases of one move (Cornacchia, Rossetti & Pappalardo 2020, sections 3.1 and 3.2).
+
+Each takes a person's number and writes only that person's state, so people can decide in any order.
+"""
+
+import numpy as np
+
+from stsepr_mesa.draws import Key, branch, uniform
+from stsepr_mesa.jit import jitable, kernel
+from stsepr_mesa.rules.gravity import explore_by_gravity
+from stsepr_mesa.rules.ranks import explore_by_rank, return_by_recency
+from stsepr_mesa.rules.social import follow_contact, select_contact
+from stsepr_mesa.rules.state import (
+    FOR_ACTION,
+    FOR_CONTACT,
+    FOR_USER,
+    HOME,
+    INDIVIDUAL_EXPLORATION,
+    INDIVIDUAL_RETURN,
+    NONE,
+    POSTPONE,
+    SOCIAL_EXPLORATION,
+    SOCIAL_RETURN,
+    STAY,
+    WORK,
+    Action,
+    Row,
+    World,
+    move_key,
+)
+from stsepr_mesa.rules.visits import (
+    can_return,
+    count_visit,
+    find_visit,
+    forget,
+    in_reach,
+    reach_km,
+    spent_within,
+)
+from stsepr_mesa.timing.scheduler import Trip
+from stsepr_mesa.timing.waiting import draw_wait
+
+_WAIT_DRAWS = 3
+_EXTRA_WAIT = 20 * 60  # seconds, if none of those draws is longer than the stay so far
+
+
+def correction_table(social_fallback: str, last_resort: Action) -> np.ndarray:
+    """For each drawn action, the actions to try in turn. The last resort cannot fail."""
+    explore_first = [INDIVIDUAL_EXPLORATION, INDIVIDUAL_RETURN]
+    table = np.full((len(Action), 3), last_resort, np.int64)
+    table[INDIVIDUAL_EXPLORATION, 0] = INDIVIDUAL_RETURN
+    table[INDIVIDUAL_RETURN, 0] = INDIVIDUAL_EXPLORATION
+    table[SOCIAL_RETURN, :2] = explore_first[::-1]
+    table[SOCIAL_EXPLORATION, :2] = explore_first if social_fallback == "same_kind" else explore_first[::-1]
+    return table
+
+
+@kernel
+def select_action(world: World, who: int) -> int:
+    person, rules = world.people[who], world.rules[0]
+    trip = world.moves[person.cursor].trip
+    if trip != Trip.AWAY.value:
+        return HOME if trip == Trip.HOME.value else WORK if trip == Trip.WORK.value else STAY
+    if person.postponements:
+        return INDIVIDUAL_EXPLORATION
+    places = person.distinct
+    if rules.by_rank:  # TimeGeo's S counts only the places other than home and work
+        places -= 1 + (person.work != person.home and find_visit(world, person, person.work) != NONE)
+    key = move_key(person, FOR_ACTION)
+    exploring = places < rules.first_explorations or uniform(key, 0) < rules.rho * places**-rules.gamma
+    if uniform(key, 1) < rules.alpha:
+        return SOCIAL_EXPLORATION if exploring else SOCIAL_RETURN
+    return INDIVIDUAL_EXPLORATION if exploring else INDIVIDUAL_RETURN
+
+
+@jitable
+def _return_by_frequency(world: World, person: Row, reach: float, key: Key) -> int:
+    chosen, total = NONE, 0
+    for index in range(person.known):
+        visit = world.visits[person.visits + index]
+        if can_return(world, person, visit) and in_reach(world, person, visit.tile, reach):
+            total += visit.count
+            if uniform(key, index) * total < visit.count:
+                chosen = visit.tile
+    return chosen
+
+
+@kernel
+def select_location(world: World, who: int, action: int) -> int:
+    """The destination of an action, or `NONE` if it has no candidate."""
+    person, rules = world.people[who], world.rules[0]
+    person.out_of_reach = False
+    if action == HOME:
+        return person.home
+    if action == WORK:
+        return person.work
+    if action == STAY:
+        return person.tile
+    reach, key = reach_km(world, person), move_key(person, action)
+    if action == INDIVIDUAL_RETURN:
+        if uniform(key, -2) < rules.frequency_share:
+            return _return_by_frequency(world, person, reach, key)
+        return return_by_recency(world, person, reach, key)
+    if action == INDIVIDUAL_EXPLORATION:
+        if rules.by_rank:
+            tile = explore_by_rank(world, person, reach, key)
+        else:
+            tile = explore_by_gravity(world, person, reach, key)
+        if tile == NONE:
+            person.out_of_reach = world.nodes[1].explorable > spent_within(world, person, np.inf)
+        return tile
+    exploring = action == SOCIAL_EXPLORATION
+    person.contact = select_contact(
+        world, person, exploring and rules.by_degree, move_key(person, FOR_CONTACT)
+    )
+    return NONE if person.contact == NONE else follow_contact(world, person, exploring, reach, key)
+
+
+@jitable
+def _later_time(world: World, person: Row) -> int:
+    rules, key = world.rules[0], move_key(person, POSTPONE)
+    arrival, now = world.moves[person.cursor - 1].time, world.moves[person.cursor].time
+    for attempt in range(_WAIT_DRAWS):
+        later = arrival + draw_wait(branch(key, attempt), rules.beta, rules.tau, rules.min_wait)
+        if later > now:
+            return later
+    return now + _EXTRA_WAIT
+
+
+@kernel
+def should_postpone(world: World, who: int, failed: int) -> bool:
+    """Note that the action `failed`, and say whether a longer wait may bring a new place into reach."""
+    person, rules = world.people[who], world.rules[0]
+    move = world.moves[person.cursor]
+    if move.corrected_from == NONE:
+        move.corrected_from = failed
+    if not person.out_of_reach or person.postponements >= rules.n_max:
+        return False
+    if rules.elastic or person.cursor + 1 == person.stop:
+        return True
+    return _later_time(world, person) < world.moves[person.cursor + 1].time
+
+
+@jitable
+def correct(world: World, who: int, action: int) -> tuple[int, int]:
+    tile = NONE
+    for step in range(world.corrections.shape[1]):
+        if should_postpone(world, who, action):
+            return POSTPONE, np.int64(world.people[who].tile)
+        fallback = world.corrections[action, step]
+        tile = select_location(world, who, fallback)
+        if tile != NONE:
+            break
+    return fallback, tile
+
+
+@jitable
+def next_time(world: World, person: Row) -> int:
+    """When the person moves next; the end of the run or later if they do not."""
+    return world.moves[person.cursor].time if person.cursor < person.stop else world.rules[0].end
+
+
+@kernel
+def plan(world: World, who: int, action: int, tile: int) -> int:
+    """Make the move, as yet unseen by others, and return the time of the next."""
+    person, rules = world.people[who], world.rules[0]
+    move = world.moves[person.cursor]
+    if action == POSTPONE:
+        later = min(_later_time(world, person), rules.end)
+        person.delay += (later - move.time) * rules.elastic
+        person.postponements += 1
+        person.postponed += 1
+        move.time = later
+    else:
+        move.action, move.tile, person.tile = action, tile, tile
+        count_visit(world, person, tile)
+        if action == HOME:
+            person.run_start = person.cursor
+        person.postponements = 0
+        person.cursor += 1
+        if person.cursor < person.stop:
+            world.moves[person.cursor].time += person.delay
+    time = next_time(world, person)
+    if rules.memory and time < rules.end:
+        forget(world, person, time - rules.memory)
+    return time
+
+
+@kernel
+def user_draw(world: World, who: int, index: int) -> float:
+    return uniform(move_key(world.people[who], FOR_USER), index)

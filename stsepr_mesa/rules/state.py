@@ -1,0 +1,113 @@
+"""The arrays that hold a whole run. Everything else is a view of them."""
+
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stsepr_mesa.draws import Key, branch
+from stsepr_mesa.jit import jitable
+
+Row = Any  # one element of a structured array, whose fields compiled code reads as attributes
+
+NONE = -1  # no tile, slot, person or action
+
+
+class Action(IntEnum):
+    START = 0
+    HOME = 1
+    INDIVIDUAL_EXPLORATION = 2
+    INDIVIDUAL_RETURN = 3
+    SOCIAL_EXPLORATION = 4
+    SOCIAL_RETURN = 5
+    WORK = 6
+    STAY = 7
+    POSTPONE = 8  # not a move: the same diary entry comes again later
+
+
+START, HOME, INDIVIDUAL_EXPLORATION, INDIVIDUAL_RETURN, SOCIAL_EXPLORATION, SOCIAL_RETURN = range(6)
+WORK, STAY, POSTPONE = range(6, 9)
+
+# What a draw is for. The actions' own numbers stand for their location choices.
+FOR_ACTION, FOR_CONTACT, FOR_USER = range(9, 12)
+_PURPOSES = 12
+
+
+def _record(**fields: str) -> np.dtype:
+    return np.dtype(list(fields.items()), align=True)
+
+
+PERSON = _record(
+    key="u8",
+    first="i4",  # the person's diary is moves[first:stop]; those before `cursor` have been made
+    stop="i4",
+    cursor="i4",
+    remembered="i4",  # the oldest move that still counts as a visit
+    run_start="i4",  # the last trip home
+    visits="i4",  # the person's places are visits[visits:visits + known]; others see `shown` of them
+    known="i4",
+    shown="i4",
+    distinct="i4",  # S: places with a remembered visit
+    ties="i4",  # the person's contacts are ties[ties:ties + degree]
+    degree="i4",
+    tile="i4",
+    home="i4",
+    work="i4",
+    contact="i4",  # who was asked in the latest social choice
+    delay="i4",  # seconds by which postponements have shifted an elastic diary
+    postponements="u1",  # of the entry at `cursor`
+    postponed="u1",  # times in this tick
+    out_of_reach="?",  # the latest exploration had candidates, but all too far away
+)
+MOVE = _record(time="i4", tile="i4", trip="i1", action="i1", corrected_from="i1")
+VISIT = _record(tile="i4", count="i4", shown="i4", last="i4")  # `last` is the latest move to the tile
+TIE = _record(contact="i4", expiry="i4", similarity="f8")
+TILE = _record(x="f8", y="f8", z="f8", weight="f8")  # on the unit sphere; its pull on explorers
+RULES = _record(
+    rho="f8",
+    gamma="f8",
+    alpha="f8",
+    distance_exponent="f8",
+    frequency_share="f8",
+    speed="f8",
+    beta="f8",
+    tau="f8",
+    min_wait="f8",
+    lifetime="i8",
+    memory="i8",
+    end="i8",
+    n_max="i8",
+    first_explorations="i8",
+    by_degree="?",
+    by_rank="?",
+    elastic="?",
+    exclude_current="?",
+    exclude_home="?",
+    exclude_run="?",
+)
+NODE = _record(
+    x0="f8", x1="f8", y0="f8", y1="f8", z0="f8", z1="f8", weight="f8", first="i4", stop="i4", explorable="i4"
+)
+BLOCK = _record(cumulative="f8", near="f4", node="i4")
+
+
+class World(NamedTuple):
+    rules: np.ndarray  # one row
+    corrections: np.ndarray  # for each drawn action, what to try next
+    people: np.ndarray
+    moves: np.ndarray
+    visits: np.ndarray
+    ties: np.ndarray
+    tiles: np.ndarray
+    nodes: np.ndarray  # this and the next three: see `tree` and `gravity`
+    order: np.ndarray
+    cumulative: np.ndarray
+    blocks: np.ndarray
+    ranks: np.ndarray  # cumulative k^−exponent: row 0 for recency, row 1 for distance
+
+
+@jitable
+def move_key(person: Row, purpose: int) -> Key:
+    """The key of one purpose in the person's next move."""
+    attempt = (np.int64(person.cursor - person.first) << 8) + person.postponements
+    return branch(person.key, attempt * _PURPOSES + purpose)

@@ -1,0 +1,74 @@
+"""A k-d tree over the tiles, stored as a heap: node n has the children 2n and 2n + 1.
+
+A node covers `order[first:stop]`. One with a single tile is a leaf.
+"""
+
+import numpy as np
+
+from stsepr_mesa.jit import jitable
+from stsepr_mesa.rules.state import NODE, Row
+from stsepr_mesa.space.sphere import EARTH_RADIUS_KM
+
+SHORTEST_KM = 0.001  # between two tiles, so that a shared centre has a finite pull
+
+
+def build_tree(tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes, and the tiles in the order of the leaves."""
+    count = len(tiles)
+    depth = (count - 1).bit_length()
+    nodes = np.zeros(2 << depth, NODE)
+    order = np.arange(count, dtype=np.int32)
+    points = np.stack([tiles[axis] for axis in "xyz"])
+    for level in range(depth + 1):
+        row = nodes[1 << level : 2 << level]
+        edges = (np.arange(len(row) + 1) * count) >> level
+        row["first"], row["stop"] = edges[:-1], edges[1:]
+        placed, weight = points[:, order], tiles["weight"][order]
+        low, high = (extreme.reduceat(placed, edges[:-1], axis=1) for extreme in (np.minimum, np.maximum))
+        for index, axis in enumerate("xyz"):
+            row[f"{axis}0"], row[f"{axis}1"] = low[index], high[index]
+        row["weight"] = np.add.reduceat(weight, edges[:-1])
+        row["explorable"] = np.add.reduceat(weight > 0, edges[:-1], dtype=np.int32)
+        node = np.repeat(np.arange(len(row)), np.diff(edges))
+        widest = np.argmax(high - low, axis=0)[node]
+        # Coordinates lie within ±1, so this sorts each node's tiles along its widest axis.
+        order = order[np.argsort(4 * node + placed[widest, np.arange(count)], kind="stable")]
+    return nodes, order
+
+
+@jitable
+def chord2(a: Row, b: Row) -> float:
+    return (a.x - b.x) ** 2 + (a.y - b.y) ** 2 + (a.z - b.z) ** 2
+
+
+@jitable
+def box_chords2(tile: Row, node: Row) -> tuple[float, float]:
+    """The squared chords from a tile to the nearest and the farthest point of a node's box."""
+    x0, y0, z0 = node.x0 - tile.x, node.y0 - tile.y, node.z0 - tile.z
+    x1, y1, z1 = tile.x - node.x1, tile.y - node.y1, tile.z - node.z1
+    near = max(x0, x1, 0.0) ** 2 + max(y0, y1, 0.0) ** 2 + max(z0, z1, 0.0) ** 2
+    return near, min(x0, x1) ** 2 + min(y0, y1) ** 2 + min(z0, z1) ** 2
+
+
+@jitable
+def arc_km(squared_chord: float) -> float:
+    """The haversine distance that a chord spans."""
+    half = min(np.sqrt(squared_chord) / 2, 1.0)
+    if half < 0.004:  # within 50 km, this series is arcsin to the last digit and much quicker
+        angle = half + half**3 * (1 / 6 + half**2 * 3 / 40)
+    else:
+        angle = np.arcsin(half)
+    return max(2 * EARTH_RADIUS_KM * angle, SHORTEST_KM)
+
+
+@jitable
+def distance_km(tiles: np.ndarray, a: int, b: int) -> float:
+    return 0.0 if a == b else arc_km(chord2(tiles[a], tiles[b]))
+
+
+@jitable
+def skip(node: int) -> int:
+    """The node that follows a whole subtree in a depth-first walk; 0 at the end."""
+    while node & 1:
+        node >>= 1
+    return node + 1 if node else 0

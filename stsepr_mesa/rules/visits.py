@@ -1,0 +1,91 @@
+"""Each person's location vector, kept sparse, and which places a move may not go to."""
+
+import numpy as np
+
+from stsepr_mesa.jit import jitable
+from stsepr_mesa.rules.state import NONE, Row, World
+from stsepr_mesa.rules.tree import distance_km
+from stsepr_mesa.timing.clock import HOUR
+
+
+@jitable
+def find_visit(world: World, person: Row, tile: int) -> int:
+    for slot in range(person.visits, person.visits + person.known):
+        if world.visits[slot].tile == tile:
+            return slot
+    return NONE
+
+
+@jitable
+def count_visit(world: World, person: Row, tile: int) -> None:
+    """Count the move at the person's cursor."""
+    slot = find_visit(world, person, tile)
+    if slot == NONE:
+        slot = person.visits + person.known
+        world.visits[slot].tile = tile
+        person.known += 1
+    visit = world.visits[slot]
+    person.distinct += visit.count == 0
+    visit.count += 1
+    visit.last = person.cursor
+
+
+@jitable
+def forget(world: World, person: Row, before: int) -> None:
+    """Uncount old visits, but never the current one."""
+    while person.remembered < person.cursor - 1 and world.moves[person.remembered].time < before:
+        visit = world.visits[find_visit(world, person, world.moves[person.remembered].tile)]
+        visit.count -= 1
+        person.distinct -= visit.count == 0
+        person.remembered += 1
+
+
+@jitable
+def is_anchor(world: World, person: Row, tile: int) -> bool:
+    """Whether only the diary may send the person there."""
+    return world.rules[0].exclude_home and (tile == person.home or tile == person.work)
+
+
+@jitable
+def can_return(world: World, person: Row, visit: Row) -> bool:
+    rules = world.rules[0]
+    return not (
+        visit.count == 0
+        or (rules.exclude_current and visit.tile == person.tile)
+        or (rules.exclude_run and visit.last > person.run_start)
+        or is_anchor(world, person, visit.tile)
+    )
+
+
+@jitable
+def can_explore(world: World, person: Row, tile: int) -> bool:
+    if world.tiles[tile].weight == 0 or is_anchor(world, person, tile):
+        return False
+    slot = find_visit(world, person, tile)
+    return slot == NONE or world.visits[slot].count == 0
+
+
+@jitable
+def reach_km(world: World, person: Row) -> float:
+    """How far the stay now ending lets the person travel."""
+    stay = world.moves[person.cursor].time - world.moves[person.cursor - 1].time
+    return world.rules[0].speed * stay / HOUR
+
+
+@jitable
+def in_reach(world: World, person: Row, tile: int, reach: float) -> bool:
+    return reach == np.inf or distance_km(world.tiles, person.tile, tile) <= reach
+
+
+@jitable
+def spent_within(world: World, person: Row, reach: float) -> int:
+    """How many tiles within a distance attract explorers, but are not new to this person."""
+    spent = 0
+    for slot in range(person.visits, person.visits + person.known):
+        visit = world.visits[slot]
+        if visit.count > 0 or is_anchor(world, person, visit.tile):
+            spent += world.tiles[visit.tile].weight > 0 and in_reach(world, person, visit.tile, reach)
+    work = person.work
+    if work != NONE and is_anchor(world, person, work) and find_visit(world, person, work) == NONE:
+        spent += world.tiles[work].weight > 0 and in_reach(world, person, work, reach)
+    return spent

@@ -1,0 +1,246 @@
+"""One validated, immutable description of a run."""
+
+import difflib
+import tomllib
+import zoneinfo
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import networkx as nx
+import pandas as pd
+import pyproj
+from pydantic import Field, InstanceOf, ValidationError, field_validator, model_validator
+
+from stsepr_mesa.catalogue import CATALOGUE, DEFAULT_MODEL
+from stsepr_mesa.data.records import DEFAULT_MAX_SPEED
+from stsepr_mesa.messages import InputError
+from stsepr_mesa.parameters import Parameters
+
+MAX_PEOPLE = 50_000_000
+MAX_DAYS = 7305
+
+_PACKAGE = Path(__file__).parent
+# The wheel carries the folder inside the package; a checkout has it beside the package.
+BUNDLED = next(path for path in (_PACKAGE / "scenarios", _PACKAGE.parent / "scenarios") if path.is_dir())
+
+TABLE_KEYS = ("records", "friends", "boundary", "tiles", "homes")
+PROFILE_KEYS = ("profile", "timing_from", "relevance_law_from")
+_TILING_KEYS = ("tile_size", "grid_crs", "boundary", "tiles", "coverage", "relevance_column")
+
+Table = Path | InstanceOf[pd.DataFrame]
+
+
+class Scenario(Parameters):
+    """A parameter that is not given takes the named model's value."""
+
+    model: str = Field(DEFAULT_MODEL, description="A name from `stsepr models`.")
+    seed: int = Field(0, ge=0, lt=2**63, description="The same seed gives the same trajectories.")
+    people: int | None = Field(None, ge=1, le=MAX_PEOPLE, description="How many people to generate.")
+    start: datetime | None = Field(None, description="Local time; else the first day of the records.")
+    days: float | None = Field(None, gt=0, le=MAX_DAYS, description="Else as many as the records span.")
+    timezone: str | None = Field(None, description="The local zone, such as America/New_York.")
+
+    records: Table | None = Field(None, description="Real records to fit and to compare with.")
+    friends: Table | InstanceOf[nx.Graph] | None = Field(None, description="Friendships; else generated.")
+    homes: Table | None = Field(None, description="People's homes; else drawn.")
+    profile: Path | None = Field(None, description="A fitted profile, in place of records.")
+    timing_from: Path | None = Field(None, description="A profile whose timing to borrow.")
+    columns: dict[str, str] = Field({}, description="The records' column names, if they are unusual.")
+    day_first: bool | None = Field(None, description="Whether 01/02 is 1 February, if it is ambiguous.")
+    max_speed: float | None = Field(
+        DEFAULT_MAX_SPEED, gt=0, description="km/h. A stray fix reached faster than this is left out."
+    )
+
+    tile_size: float = Field(250, ge=1, le=1e6, description="The side of a square tile, in metres.")
+    grid_crs: str | None = Field(None, description="Lay the grid in this projection, not in ground metres.")
+    boundary: Table | None = Field(None, description="Polygons of the land to tile.")
+    coverage: Literal["relevant", "land"] | None = Field(
+        None, description="Keep the squares with a record (the default with records), or all on land."
+    )
+    tiles: Table | None = Field(None, description="Your own polygons or points, in place of squares.")
+    relevance_column: str | None = Field(None, description="The tiles' column of relevance.")
+    relevance: Literal["data", "power-law", "uniform"] = Field(
+        "data", description="From the tiles' column or else the records; drawn from a law; or all equal."
+    )
+    relevance_law_from: Path | None = Field(
+        None, description="Fit the power law to this profile's relevance; else it is the paper's."
+    )
+
+    def __init__(self, **settings: Any) -> None:
+        try:
+            super().__init__(**settings)
+        except ValidationError as error:
+            raise InputError(_explain(error)) from None
+
+    @classmethod
+    def load(cls, source: str | Path, **changes: Any) -> Self:
+        """From a bundled name or a TOML file, with any changes on top."""
+        settings = read_settings(source)
+        try:
+            return cls(**overlay(settings, changes))
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The settings that were stated, without defaults."""
+        return {key: getattr(self, key) for key in type(self).model_fields if key in self.model_fields_set}
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with changes. Another `model` brings its own defaults."""
+        return type(self)(**overlay(self.given, changes))
+
+    def to_json(self) -> dict[str, Any]:
+        """Every setting, resolved. A table in memory appears as its type's name."""
+        tables = {key: getattr(self, key) for key in TABLE_KEYS}
+        return self.model_dump(mode="json", exclude=set(tables)) | {
+            key: value
+            if value is None
+            else str(value)
+            if isinstance(value, Path)
+            else f"<{type(value).__name__}>"
+            for key, value in tables.items()
+        }
+
+    @field_validator("model")
+    @classmethod
+    def _known_model(cls, name: str) -> str:
+        if name.lower() not in CATALOGUE:
+            raise ValueError(f"the models are {', '.join(CATALOGUE)}")
+        return name.lower()
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        try:
+            return name and zoneinfo.ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            raise ValueError("not a time zone; name one such as Europe/London") from None
+
+    @field_validator("grid_crs")
+    @classmethod
+    def _projected(cls, crs: str | None) -> str | None:
+        try:
+            if crs is None or pyproj.CRS(crs).is_projected:
+                return crs
+        except pyproj.exceptions.CRSError:
+            pass
+        raise ValueError("not a projected coordinate system; name one such as EPSG:3857")
+
+    @field_validator("start", mode="before")
+    @classmethod
+    def _written_date(cls, start: Any) -> Any:
+        # pydantic would read 2012 or 20120410 as seconds since 1970.
+        if isinstance(start, int | float) or (isinstance(start, str) and "-" not in start[1:]):
+            raise ValueError("write it as 2012-04-10 or 2012-04-10T08:00")
+        return start
+
+    @field_validator("start")
+    @classmethod
+    def _within_the_calendar(cls, start: datetime | None) -> datetime | None:
+        if start and not 1900 <= start.year <= 2200:
+            raise ValueError("the year must be from 1900 to 2200")
+        return start
+
+    @field_validator(*PROFILE_KEYS, mode="before")
+    @classmethod
+    def _bundled_profile(cls, name: Any) -> Any:
+        return (isinstance(name, str) and _bundled(name, ".profile.json")) or name
+
+    @model_validator(mode="after")
+    def _resolve(self) -> Self:
+        for key, value in CATALOGUE[self.model].settings.items():
+            if key not in self.model_fields_set:
+                self.__dict__[key] = value  # not marked as given, so that `replace` can swap the model
+        self._check_sources()
+        return self
+
+    def _check_sources(self) -> None:
+        stated = {key for key, value in self.given.items() if value is not None}
+        if not stated & {"records", "profile", "tiles", "boundary"}:
+            raise ValueError(
+                "there is no map: name a scenario such as nyc, or give records, tiles or a boundary"
+            )
+        for key, rivals, reason in (
+            ("profile", ("records",), "a profile stands for the records that it was fitted to"),
+            (
+                "profile",
+                _TILING_KEYS,
+                "a profile's tiles are fixed. Give the records too (`stsepr download` fetches the paper's), "
+                'or borrow its timing alone with timing_from = "nyc"',
+            ),
+            (
+                "tiles",
+                ("tile_size", "grid_crs", "boundary", "coverage"),
+                "your own tiles replace the squares",
+            ),
+        ):
+            if key in stated and (clash := [rival for rival in rivals if rival in stated]):
+                raise ValueError(f"{clash[0]} does not go with {key}: {reason}")
+        for present, needed, name in (
+            (self.coverage == "land", "boundary", 'coverage = "land"'),
+            (self.coverage == "relevant", "records", 'coverage = "relevant"'),
+            (self.relevance_column, "tiles", "relevance_column"),
+        ):
+            if present and needed not in stated:
+                raise ValueError(f"{name} needs {needed}")
+        if self.relevance_law_from and self.relevance != "power-law":
+            raise ValueError('relevance_law_from needs relevance = "power-law"')
+        if self.min_wait > 10 * self.tau:
+            raise ValueError(f"min_wait = {self.min_wait:g} is more than ten times tau = {self.tau:g}")
+
+
+def _explain(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    if not problem["loc"]:
+        return f"{reason[0].upper()}{reason[1:]}." if reason.startswith("there") else f"{reason}."
+    key = str(problem["loc"][0])
+    if problem["type"] == "extra_forbidden":
+        close = difflib.get_close_matches(key.lower(), Scenario.model_fields, n=1)
+        return f"{key!r} is not a setting." + (f" Did you mean {close[0]!r}?" if close else "")
+    if key in TABLE_KEYS:
+        return f"{key} should be a path or a table, not {type(problem['input']).__name__}."
+    return f"{key} = {problem['input']!r}: {reason}."
+
+
+def _bundled(name: str, suffix: str) -> Path | None:
+    return next((path for path in BUNDLED.glob(f"*{suffix}") if path.name == name + suffix), None)
+
+
+def overlay(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Later settings win, and later records or a later profile replace an earlier one of either."""
+    replaced = (
+        {"records", "profile"} if any(changes.get(k) is not None for k in ("records", "profile")) else ()
+    )
+    return {key: value for key, value in settings.items() if key not in replaced} | dict(changes)
+
+
+def find_scenario(source: str | Path, folder: Path = Path()) -> Path:
+    path = (isinstance(source, str) and _bundled(source, ".toml")) or folder / Path(source).expanduser()
+    if not path.is_file():
+        names = ", ".join(sorted(file.stem for file in BUNDLED.glob("*.toml")))
+        raise InputError(f"{source} is neither a file nor a bundled scenario ({names}).")
+    return path.resolve()
+
+
+def anchor(key: str, value: Any, folder: Path) -> Any:
+    """A setting from a file in `folder`, with a relative path made absolute."""
+    if not isinstance(value, str) or (key in PROFILE_KEYS and _bundled(value, ".profile.json")):
+        return value
+    return folder / Path(value).expanduser() if key in TABLE_KEYS + PROFILE_KEYS else value
+
+
+def read_settings(source: str | Path, extending: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """A scenario file's settings over those of its `base`, not yet validated."""
+    path = find_scenario(source, extending[-1].parent if extending else Path())
+    if path in extending:
+        raise InputError(f"{path.name} is its own base, directly or through another file.")
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{source} cannot be read as TOML in UTF-8: {error}") from None
+    base = read_settings(str(settings.pop("base")), (*extending, path)) if "base" in settings else {}
+    return overlay(base, {key: anchor(key, value, path.parent) for key, value in settings.items()})

@@ -1,0 +1,1 @@
+"""Friendship graphs, as arrays for the rules and as a Mesa `NetworkGrid`."""

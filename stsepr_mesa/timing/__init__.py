@@ -1,0 +1,1 @@
+"""Schedulers: when people move, and whether the trip goes home."""

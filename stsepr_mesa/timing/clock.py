@@ -1,0 +1,66 @@
+"""The period of a run. Diaries are written on the local wall clock, and lived in elapsed time."""
+
+from datetime import datetime
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+HOUR = 3600
+DAY = 24 * HOUR
+_QUARTER = HOUR // 4  # clocks change on a quarter of an hour
+
+
+class Clock:
+    """Times are whole seconds since `origin`, the full hour at or before the start. A tick is an hour."""
+
+    def __init__(self, start: datetime, days: float, timezone: str | None = None) -> None:
+        local = pd.Timestamp(start)
+        if local.tzinfo is not None:
+            timezone = timezone or str(local.tzinfo)
+            local = local.tz_convert(timezone)
+        self.timezone = timezone
+        first = self._localise(local.tz_localize(None).floor("s"))
+        wall_start = first.tz_localize(None)
+        self.wall_origin = wall_start.floor("h")
+        self.start = int((wall_start - self.wall_origin).total_seconds())
+        self.origin = first - pd.Timedelta(seconds=self.start)
+        self.wall_end = self.start + max(1, round(days * DAY))
+        last = self._localise(self.wall_origin + pd.Timedelta(seconds=self.wall_end))
+        self.end = int((last - self.origin).total_seconds())
+        self.ticks = -(-self.end // HOUR)
+
+    def _localise(self, wall: pd.Timestamp) -> pd.Timestamp:
+        return wall.tz_localize(self.timezone, ambiguous=True, nonexistent="shift_forward")
+
+    @property
+    def week_offset(self) -> int:
+        """Seconds from Monday's midnight to the origin."""
+        return self.wall_origin.dayofweek * DAY + self.wall_origin.hour * HOUR
+
+    @cached_property
+    def _quarters(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each quarter-hour on the wall: the elapsed time at its start, and whether it exists."""
+        wall = pd.date_range(self.wall_origin, periods=self.wall_end // _QUARTER + 100, freq="15min")
+        local = wall.tz_localize(self.timezone, ambiguous=np.ones(len(wall), bool), nonexistent="NaT")
+        elapsed = pd.Series((local - self.origin).total_seconds()).bfill().dropna()
+        return elapsed.to_numpy(np.int64), np.asarray(local.notna())[: len(elapsed)]
+
+    @cached_property
+    def changes(self) -> bool:
+        """Whether the clocks go forward or back during the run."""
+        return self.timezone is not None and bool((np.diff(self._quarters[0]) != _QUARTER).any())
+
+    def elapsed(self, wall: np.ndarray) -> np.ndarray:
+        """Elapsed times of wall-clock times. A time that the clocks skip becomes the next that exists."""
+        starts, exists = self._quarters
+        quarter, within = np.divmod(wall, _QUARTER)
+        return starts[quarter] + within * exists[quarter]
+
+    def timestamps(self, seconds: ArrayLike) -> pd.DatetimeIndex:
+        """Elapsed times as local timestamps."""
+        micros = np.multiply(seconds, 1_000_000, dtype=np.int64)
+        micros += self.origin.as_unit("us").asm8.view(np.int64)
+        dtype = pd.DatetimeTZDtype("us", self.timezone) if self.timezone else "datetime64[us]"
+        return pd.DatetimeIndex(micros, dtype=dtype, copy=False)
