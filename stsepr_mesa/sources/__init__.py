@@ -1,0 +1,1 @@
+"""The kinds of data, each brought to the one trajectory table."""

@@ -1,0 +1,62 @@
+"""What people call the columns of records made at stations."""
+
+from collections.abc import Collection, Mapping
+from itertools import product
+
+from stsepr_mesa.data.columns import USUAL_NAMES, spellings
+from stsepr_mesa.data.tables import Table
+from stsepr_mesa.messages import InputError
+
+_STARTS = ("origin", "start", "from", "entry", "tapin", "checkin", "in", "boarding", "departure", "o")
+_ENDS = ("destination", "end", "to", "exit", "tapout", "checkout", "out", "alighting", "arrival", "stop", "d")
+_PLACES = ("stationid", "station", "stopid", "stop", "cameraid", "camera", "gantryid", "gantry", "plaza")
+_TIMES = ("datetime", "timestamp", "time", "date")
+TOWERS = ["towerid", "tower", "celltowerid", "celltower", "cellid", "cell", "antennaid", "antenna"]
+PLATES = ["plateid", "plate", "licenseplate", "licenceplate", "tagid"]
+
+
+def _joined(sides: tuple[str, ...], things: tuple[str, ...]) -> list[str]:
+    return [side + thing for thing, side in product(things, sides)]
+
+
+# As `plain` spells them. Where a file has several, the earliest wins.
+_USUAL = {
+    "uid": [*PLATES, "cardid", "cardnumber", "cardno", "card", *USUAL_NAMES["uid"]],
+    "datetime": [*_joined(_STARTS, _TIMES), *USUAL_NAMES["datetime"]],
+    "date": USUAL_NAMES["date"],
+    "time": USUAL_NAMES["time"],
+    "lat": [*USUAL_NAMES["lat"], *_joined(_STARTS, ("lat", "latitude", "stationlatitude"))],
+    "lng": [*USUAL_NAMES["lng"], *_joined(_STARTS, ("lng", "lon", "longitude", "stationlongitude"))],
+    "origin": [*_joined(_STARTS, _PLACES), "originid", "origin", "from"],
+    "destination": [*_joined(_ENDS, _PLACES), "destinationid", "destination", "to"],
+    "end_datetime": [*_joined(_ENDS, _TIMES), "endedat"],
+    "end_lat": _joined(_ENDS, ("lat", "latitude", "stationlatitude")),
+    "end_lng": _joined(_ENDS, ("lng", "lon", "longitude", "stationlongitude")),
+    "station": [*_PLACES, *TOWERS, "tile", "siteid", "site", "locationid", "location", "loc"],
+    "direction": ["direction", "inout", "entryexit", "tap", "taptype"],
+}
+ROLES = tuple(_USUAL)
+
+
+def check_keys(setting: str, chosen: Mapping[str, str], keys: Collection[str]) -> None:
+    if unknown := sorted(set(chosen) - set(keys)):
+        raise InputError(f"{setting} has the key {unknown[0]!r}; its keys can be {', '.join(keys)}.")
+
+
+def assign_roles(table: Table) -> dict[str, str]:
+    """The column of each role that the table fills: the one that the user chose, or a usual one."""
+    roles = {role: table.require(role) for role in table.chosen}
+    for role, usual in _USUAL.items():
+        free = [name for name in table.frame.columns if name not in roles.values()]
+        found = next((name for word in usual for name in free if word in spellings(name)), None)
+        if role not in roles and found:
+            roles[role] = found
+    table.chosen = roles
+    return {role: table.require(role) for role in roles}  # refuses two columns of one name
+
+
+def missing(table: Table, role: str, what: str) -> InputError:
+    return InputError(
+        f"{table.name} has no column of {what}. {table.describe_columns()} "
+        f'Name it in the columns setting, such as columns = {{{role} = "its name"}}.'
+    )

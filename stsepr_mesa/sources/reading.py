@@ -1,0 +1,100 @@
+"""Any kind of data, as the one trajectory table."""
+
+from contextlib import closing
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+
+from stsepr_mesa.data.columns import spellings
+from stsepr_mesa.data.records import COLUMNS, read_records
+from stsepr_mesa.data.tables import Source, read_blocks
+from stsepr_mesa.messages import InputError, note
+from stsepr_mesa.sources.columns import PLATES, ROLES, TOWERS, assign_roles, check_keys
+from stsepr_mesa.sources.events import read_events
+from stsepr_mesa.sources.fixes import derive_passages, find_stops, usual_gap
+from stsepr_mesa.sources.settings import Kind, SourceSettings
+from stsepr_mesa.sources.stations import as_points, read_stations
+
+_KINDS = 'Set kind to "check-ins", "vehicle", "camera", "payment" or "cellular".'
+# Minutes between records. A tracker logs every few; nobody makes a new visit every half hour for days.
+_TRACKED, _VISITING = 5, 30
+# Visits and towers repeat their coordinates, while a receiver seldom gives the same ones twice.
+_FRESH_SHARE = 0.5
+
+
+def read_source(records: Source, settings: SourceSettings) -> tuple[pd.DataFrame, gpd.GeoDataFrame | None]:
+    """The trajectory table and, for stations and towers, their points, whose ids the table has in `tile`.
+
+    Where the data show trips, a column `hop` marks each row that was reached by one from the row before.
+    """
+    kind, name = settings.kind, _name(records)
+    if kind in ("check-ins", "vehicle") and settings.stations is not None:
+        raise InputError('stations needs kind = "camera", "payment" or "cellular".')
+    if settings.camera_radius is not None and (kind != "camera" or settings.stations is None):
+        raise InputError('camera_radius needs kind = "camera", and the cameras in stations.')
+    if kind == "check-ins":
+        return read_positioned(records, settings), None
+    if kind == "vehicle":
+        return find_stops(read_positioned(records, settings), settings, name), None
+    if settings.camera_radius is None:
+        table, stations = read_events(records, settings)
+    else:
+        stations = read_stations(settings)
+        table = derive_passages(read_positioned(records, settings), stations, settings, name)
+    return table, as_points(stations)
+
+
+def read_inferring(
+    records: Source, settings: SourceSettings
+) -> tuple[pd.DataFrame, gpd.GeoDataFrame | None, Kind]:
+    """As `read_source`, with the kind. One that is not stated is inferred if the data make it plain."""
+    if "kind" in settings.model_fields_set:
+        return *read_source(records, settings), settings.kind
+    name = _name(records)
+    if kind := _kind_by_columns(records, settings):
+        note(f'{name} is read as kind = "{kind}", going by its columns.')
+        return *read_source(records, settings.model_copy(update={"kind": kind})), kind
+    try:
+        table = read_positioned(records, settings)
+    except InputError as error:
+        if "columns setting" not in str(error):
+            raise
+        raise InputError(f"{error} For trips, taps or towers, also set kind and stations.") from None
+    gap = usual_gap(table)
+    moves = table[["lat", "lng"]][table[["lat", "lng"]].diff().any(axis=1)]
+    fresh = len(moves) > 0 and np.mean(~moves.duplicated()) > _FRESH_SHARE
+    if "action" in table or "leaving_datetime" in table or gap > (_VISITING if fresh else _TRACKED):
+        note(f'{name} is read as kind = "check-ins": each record is a visit. Set kind if it is not.')
+        return table, None, "check-ins"
+    spacing = f"A person's records in {name} are usually {gap:.3g} minutes apart"
+    if gap > _TRACKED or not fresh:
+        raise InputError(f"{spacing}, so they may be visits or raw GPS fixes. {_KINDS}")
+    note(f'{spacing}, so they are read as raw GPS fixes: kind = "vehicle".')
+    return find_stops(table, settings, name), None, "vehicle"
+
+
+def read_positioned(records: Source, settings: SourceSettings) -> pd.DataFrame:
+    """Rows that each have their own coordinates."""
+    reading = {key: getattr(settings, key) for key in ("timezone", "columns", "day_first", "max_speed")}
+    return read_records(records, **reading)
+
+
+def _name(records: Source) -> str:
+    return "the table" if isinstance(records, pd.DataFrame) else str(records)
+
+
+def _kind_by_columns(records: Source, settings: SourceSettings) -> Kind | None:
+    check_keys("columns", settings.columns, ROLES)
+    if settings.camera_radius is not None:
+        return "camera"
+    with closing(read_blocks(records, [*COLUMNS, "place"], chosen=settings.columns)) as blocks:  # type: ignore[type-var]
+        table = next(blocks, None)
+    roles = {} if table is None or table.frame.empty else assign_roles(table)
+    if {"destination", "end_lat"} & roles.keys() or {"station", "direction"} <= roles.keys():
+        return "payment" if spellings(roles.get("uid")).isdisjoint(PLATES) else "camera"
+    if not spellings(roles.get("station")).isdisjoint(TOWERS):
+        return "cellular"
+    if settings.stations is not None or settings.columns.keys() - set(COLUMNS):
+        raise InputError(f"The columns of {_name(records)} do not show what kind of data it is. {_KINDS}")
+    return None

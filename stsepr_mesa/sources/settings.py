@@ -1,0 +1,59 @@
+"""How to read a file of records."""
+
+import zoneinfo
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf, field_validator
+
+from stsepr_mesa.data.records import DEFAULT_MAX_SPEED
+
+Kind = Literal["check-ins", "vehicle", "camera", "payment", "cellular"]
+_WEEK = 7 * 24 * 60  # minutes
+
+
+class SourceSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    kind: Kind = Field("check-ins", description="What the records are; `vehicle` means raw GPS fixes.")
+    timezone: str | None = Field(None, description="The local zone, such as America/New_York.")
+    columns: dict[str, str] = Field({}, description="The records' column names, if they are unusual.")
+    day_first: bool | None = Field(None, description="Whether 01/02 is 1 February, if it is ambiguous.")
+    max_speed: float | None = Field(
+        DEFAULT_MAX_SPEED, gt=0, description="km/h. A stray fix reached faster than this is left out."
+    )
+
+    stations: Path | InstanceOf[pd.DataFrame] | None = Field(
+        None, description="The id and position of each station, camera or tower."
+    )
+    station_columns: dict[str, str] = Field(
+        {}, description="The stations' column names, if they are unusual."
+    )
+    entry_value: str | None = Field(
+        None,
+        coerce_numbers_to_str=True,
+        description="What the direction column holds for an entry or tap-in, if it is unusual.",
+    )
+    max_trip: float = Field(
+        1440, gt=0, le=_WEEK, description="Minutes. An exit on its own row is paired with no older entry."
+    )
+
+    dwell: float | None = Field(
+        10, gt=0, le=_WEEK, description="Minutes within dwell_radius that make a vehicle's stop."
+    )
+    dwell_radius: float = Field(200, gt=0, le=100_000, description="Metres that a stopped vehicle may drift.")
+    pause: float | None = Field(
+        20, gt=0, le=_WEEK, description="Minutes without a fix that make a vehicle's stop."
+    )
+    camera_radius: float | None = Field(
+        None, gt=0, le=100_000, description="Derive passages from GPS fixes this many metres from a camera."
+    )
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        try:
+            return name and zoneinfo.ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            raise ValueError("not a time zone; name one such as Europe/London") from None
