@@ -77,7 +77,7 @@ class Grid:
             frame = pd.concat([frame, odd]).sort_index()
         frame.index += self.rows_read
         self.rows_read += len(frame)
-        if b'"' in block:
+        if b'"' in block and max(block.count(end, 0, -2) for end in (b"\n", b"\r")) >= len(frame):
             self._check_quotes(frame)
         return frame
 

@@ -152,7 +152,8 @@ def _encoding(content: bytes, limit: int, path: Path) -> str:
 
 def _whole(path: Path) -> bytes:
     content = read_bytes(path)
-    return content.decode(_encoding(content, MAX_TEXT_BYTES, path)).encode()
+    encoding = _encoding(content, MAX_TEXT_BYTES, path)
+    return content if encoding == "utf-8" else content.decode(encoding).encode()
 
 
 def _blocks(path: Path) -> Iterator[bytes]:

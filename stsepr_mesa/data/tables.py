@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from stsepr_mesa.data import files
 from stsepr_mesa.data.columns import HEAD_ROWS, USUAL_NAMES, find_header, first_full_row, plain, spellings
@@ -162,7 +163,10 @@ def read_blocks(
 def _numbered(frame: pd.DataFrame, rows_before: int = 0) -> pd.DataFrame:
     """A view with rows counted from 1, in which a named index is a column."""
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    frame = frame.reset_index(levels) if levels else frame
+    frame = frame.reset_index(levels) if levels else frame.copy(deep=False)
+    for place, dtype in enumerate(frame.dtypes):
+        if isinstance(dtype, pd.ArrowDtype) and dtype.kind == "M":  # these lack much of `.dt`
+            frame.isetitem(place, pa.array(frame.iloc[:, place]).to_pandas(date_as_object=False).array)
     return frame.set_axis([*map(str, frame.columns)], axis="columns").set_axis(
         pd.RangeIndex(len(frame)) + rows_before + 1
     )

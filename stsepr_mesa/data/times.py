@@ -36,8 +36,6 @@ def read_times(
         clocks = table.text(clock)
         cells = (dates + " " + clocks).where((dates != "") & (clocks != ""), "").rename(f"{column} + {clock}")
     times = cells if cells.dtype.kind == "M" else _parse(table, cells, day_first)
-    if isinstance(times.dtype, pd.ArrowDtype):
-        times = pa.array(times).to_pandas(date_as_object=False).set_axis(times.index)
     times = times.dt.as_unit("us")
     zone = times.dt.tz
     times = times.where(times.between(_FIRST.tz_localize(zone), _LAST.tz_localize(zone)))

@@ -31,7 +31,8 @@ def as_numbers(cells: pd.Series) -> pd.Series:
     try:
         numbers = pc.cast(pa.array(text), pa.float64())
     except pa.ArrowInvalid:
-        text = text.str.replace(",", ".").str.replace("−", "-")
+        text = pc.utf8_normalize(pa.array(text), "NFKC").to_pandas()
+        text = text.str.replace(",", ".").str.replace("−", "-").str.removesuffix("°")
         numbers = pc.cast(pa.array(text.where(text.str.fullmatch(_NUMBER))), pa.float64())
     return pd.Series(numbers.to_numpy(zero_copy_only=False), cells.index)
 

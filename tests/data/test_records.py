@@ -74,6 +74,7 @@ TEXTS = {
     "empty rows": "\n" + CSV.replace("\n", "\n\n,,,\n"),
     "title": "Check-ins, New York; 2012\n\n" + CSV,
     "padded title": "Check-ins,,,\n,,,\n" + CSV,
+    "typeset numbers": CSV.replace(",-7", "°,−７"),
     "stray spaces": CSV.replace(",", " , "),
     "trailing commas": "\n".join([HEADER, *(row + "," for row in ROWS)]),
     "extra columns": CLEAN.assign(id=range(6), note='a, "b"\nc').to_csv(),
@@ -109,6 +110,13 @@ def test_other_formats_and_frames(tmp_path):
     frames = [points, CLEAN.set_index(["uid", "datetime"]), CLEAN.convert_dtypes(dtype_backend="pyarrow")]
     for source in [*tmp_path.iterdir(), *frames, CLEAN.astype(object), CLEAN.astype({"uid": "category"})]:
         assert_frame_equal(read_records(source), CLEAN)
+
+
+def test_typed_date_and_time_columns():
+    times = CLEAN["datetime"].dt
+    split = CLEAN.drop(columns="datetime").assign(date=times.date, time=times.time)
+    assert_frame_equal(read_records(split), CLEAN)
+    assert_frame_equal(read_records(split.astype({"date": "date32[pyarrow]"})), CLEAN)
 
 
 def test_the_callers_frame_is_left_alone():
@@ -308,6 +316,7 @@ def test_our_own_trajectories_come_back_unchanged(tmp_path, zone):
         (CLEAN.assign(uid="4.47912E+11"), {}, "rounded the id"),
         (CSV.replace(".", ","), {}, "row 2: there are more cells"),
         (CSV.replace("\n7,", '\n"7,', 1), {}, "row 3: a quotation mark"),
+        (CSV.rstrip().replace("-73.95", '"-73.95'), {}, "row 6: a quotation mark"),
         (CSV.replace("lng", "lat"), {}, "more than one column"),
         (bytes(range(256)) * 9, {}, "not text"),
         (CSV, {"timezone": "New York"}, "'New York' is unknown"),
