@@ -13,6 +13,11 @@ class NamedModel:
     settings: dict[str, Any]  # where it differs from the defaults of `Parameters`
     tunable: tuple[str, ...]  # the parameters worth showing to its users
 
+    @property
+    def replays_history(self) -> bool:
+        """Whether, given records, its people repeat the history of the real people with their ids."""
+        return self.settings.get("destination") in ("universal", "buscope")
+
 
 _STS_EPR = "Cornacchia, Rossetti & Pappalardo (2020), Modeling Human Mobility considering Spatial, Temporal and Social Dimensions"  # noqa: E501
 _EXPLORING = ("rho", "gamma", "rsl", "distance_exponent")
@@ -23,6 +28,10 @@ _GEOSIM = {"scheduler": "waiting-time", "exclude": "nothing"}
 _D_EPR = {"scheduler": "waiting-time", "exclude": "current", "alpha": 0.0, "min_wait": 1 / 3}
 # Tiles at distance r grow in number as r, so d^−2.55 gives Song's jump density r^−1.55.
 _EPR = {**_D_EPR, "exploration": "distance", "distance_exponent": 2.55, "rsl": False}
+_HOPPING = {"scheduler": "waiting-time", "exclude": "current", "alpha": 0.0}
+_WALK = {**_HOPPING, "destination": "distance", "exploration": "distance", "rsl": False}
+_WHERE = {**_HOPPING, "destination": "where", "scheduler": "calls", "exclude": "nothing"}
+_ISAACMAN = "Isaacman et al. (2012), Human Mobility Modeling at Metropolitan Scales, MobiSys"
 
 CATALOGUE = {
     "sts-epr": NamedModel(
@@ -84,5 +93,31 @@ CATALOGUE = {
         "Jiang, Yang, Gupta, Veneziano, Athavale & González (2016), PNAS 113",
         {"scheduler": "timegeo", "exploration": "rank", "exclude": "home", "alpha": 0.0},
         ("rho", "gamma", "rsl", "rank_exponent", "n_w", "beta1", "beta2"),
+    ),
+    "rwp": NamedModel(
+        "Random way-point: any other place, with equal chance.",
+        "Le Boudec & Vojnović (2006), IEEE/ACM Transactions on Networking 14(6)",
+        {**_WALK, "distance_exponent": 0.0},
+        _WAITING,
+    ),
+    "levy": NamedModel(
+        "Lévy walk: another place by distance^−α, with no memory; α is distance_exponent.",
+        "Shlesinger, Klafter & Zumofen (1999), American Journal of Physics 67(12)",
+        {**_WALK, "distance_exponent": 3.0},
+        ("distance_exponent", *_WAITING),
+    ),
+    "where": NamedModel("A home and a workplace each, drawn from the population's.", _ISAACMAN, _WHERE, ()),
+    "where3": NamedModel("WHERE, with a third place.", _ISAACMAN, {**_WHERE, "places": 3}, ()),
+    "universal": NamedModel(
+        "Population-weighted opportunities, with memory. Given records, it replays individuals' history.",
+        "Yan, Wang, Gao & Lai (2017), Nature Communications 8:1639",
+        {**_HOPPING, "destination": "universal"},
+        ("memory_strength", "first_visit", *_WAITING),
+    ),
+    "buscope": NamedModel(
+        "A person's usual trip from each place, or else the crowd's. It replays individuals' history.",
+        "Meegahapola et al. (2019), BuSCOPE, MobiSys",
+        {**_HOPPING, "destination": "buscope"},
+        ("min_trips", "min_support", "min_confidence", *_WAITING),
     ),
 }

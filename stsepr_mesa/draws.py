@@ -23,6 +23,7 @@ class Stream(IntEnum):
     WORKPLACES = 3
     FRIENDSHIPS = 4
     RELEVANCE = 5
+    THIRD_PLACES = 6
 
 
 @jitable

@@ -11,12 +11,12 @@ import pandas as pd
 from stsepr_mesa.collectors import MobilityCollector
 from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.engine.table import trajectory_table
-from stsepr_mesa.fitting.inputs import Inputs, load_inputs
+from stsepr_mesa.fitting.inputs import Inputs, load_inputs, needed_fits
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.metrics.comparison import Comparison, compare_summaries
 from stsepr_mesa.metrics.summary import Summary, summarise
 from stsepr_mesa.person import Person
-from stsepr_mesa.population import populate
+from stsepr_mesa.population.populate import NOT_ANONYMOUS, populate
 from stsepr_mesa.rules.social import mobility_similarity
 from stsepr_mesa.scenario import Scenario
 from stsepr_mesa.social.graph import named_edges
@@ -58,8 +58,8 @@ class MobilityModel(mesa.Model):
         scenario = scenario if seed is None else scenario.replace(seed=seed)
         super().__init__(rng=scenario.seed)
         self.scenario, self.engine = scenario, engine
-        self.inputs = inputs or load_inputs(scenario, None if scheduler is None else ())
-        self.ids, setup = populate(scenario, self.inputs, scenario.seed, scheduler)
+        self.inputs = inputs or load_inputs(scenario, needed_fits(scenario, scheduled=scheduler is None))
+        self.ids, setup = populate(scenario, self.inputs, scheduler)
         self.simulation = Simulation(setup, threads)
         self.clock, self.tiles = setup.clock, setup.tiles
         self.datacollector = MobilityCollector(self.simulation, self.ids)
@@ -80,6 +80,11 @@ class MobilityModel(mesa.Model):
     def friendships(self) -> pd.DataFrame:
         """The edges of the social network, read or generated, as `source` and `target` ids."""
         return named_edges(self.simulation.setup.edges, self.ids)
+
+    @property
+    def replays_history(self) -> bool:
+        """Whether people repeat the history of the real people with their ids."""
+        return len(self.simulation.setup.known) > 0
 
     @property
     def now(self) -> pd.Timestamp:
@@ -114,7 +119,10 @@ class MobilityModel(mesa.Model):
 
     def trajectories(self) -> pd.DataFrame:
         """The moves so far, by person and time."""
-        return self.datacollector.get_table_dataframe("moves")
+        table = self.datacollector.get_table_dataframe("moves")
+        if self.replays_history:
+            table.attrs["warning"] = NOT_ANONYMOUS
+        return table
 
     def summary(self) -> Summary:
         """The measures of the moves so far, as histograms."""

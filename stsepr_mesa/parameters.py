@@ -15,6 +15,10 @@ class Parameters(BaseModel):
     alpha: float = Field(0.2, ge=0, le=1, description="The chance that a friend guides a move.")
     rsl: bool = Field(True, description="Start on a tile drawn by relevance, not uniformly.")
 
+    destination: Literal["epr", "distance", "where", "universal", "buscope"] = Field(
+        "epr",
+        description="How an away trip's place is chosen: explore or return, or by another model's rule.",
+    )
     exploration: Literal["gravity", "distance", "rank"] = Field(
         "gravity", description="A new place is drawn by relevance and distance, distance alone, or its rank."
     )
@@ -34,6 +38,19 @@ class Parameters(BaseModel):
         description="What an away trip avoids: the current tile; home too; or also all tiles since home.",
     )
 
+    places: int = Field(2, ge=2, le=3, description="WHERE's places a person: home, work and maybe a third.")
+    memory_strength: float = Field(
+        35, ge=0, le=1e9, description="λ: the place of rank r pulls 1 + λ/r times more."
+    )
+    first_visit: bool = Field(False, description="Rank the places in a person's history by first visit.")
+    min_trips: int = Field(3, ge=1, description="BuScope's habit needs this many trips from a place.")
+    min_support: float = Field(
+        0, ge=0, le=1, description="The share of a person's trips that a habit starts."
+    )
+    min_confidence: float = Field(
+        0, ge=0, le=1, description="The share of trips from a place that keep a habit."
+    )
+
     similarity_lifetime: float = Field(
         168, ge=0, le=100_000, description="Hours before the similarity to a friend is worked out again."
     )
@@ -46,8 +63,8 @@ class Parameters(BaseModel):
     )
     n_max: int = Field(2, ge=0, le=20, description="How often an exploration with nothing in reach waits.")
 
-    scheduler: Literal["diary", "waiting-time", "timegeo", "waiting-time-diary", "random-diary"] = Field(
-        "diary", description="What says when people move."
+    scheduler: Literal["diary", "waiting-time", "timegeo", "calls", "waiting-time-diary", "random-diary"] = (
+        Field("diary", description="What says when people move.")
     )
     wrap: bool = Field(True, description="The diary replays stays modulo 24 hours, as published.")
     beta: float = Field(0.8, ge=0.05, le=10, description="Waits have density ∝ Δt^(−1−beta)·exp(−Δt/tau).")

@@ -61,10 +61,8 @@ class Person(CellAgent):
     def plan(self, action: Action, tile: int) -> None:
         """Make the move. Other people see it from the next tick."""
         # Compiled code checks no bounds, so a subclass's mistake must stop here.
-        if not 0 <= tile < len(self._world.tiles) or not Action.START < action <= Action.POSTPONE:
-            raise ValueError(
-                f"Cannot plan {action!r} to tile {tile!r}; tiles are 0 to {len(self._world.tiles) - 1}."
-            )
+        if not 0 <= tile < len(self._world.tiles) or not Action.START <= action <= Action.POSTPONE:
+            raise ValueError(f"Cannot plan {action!r} to tile {tile!r} of {len(self._world.tiles)}.")
         if self._next_time is not None:
             raise RuntimeError("plan() makes one move, so it must be called once in each step().")
         self._next_time = phases.plan(self._world, self.index, int(action), int(tile))
@@ -84,7 +82,7 @@ class Person(CellAgent):
             time = self._next_time
 
     def draw(self, index: int = 0) -> float:
-        """A uniform number for your own rule. It depends only on the seed, the person, the move and `index`."""
+        """A uniform number for your own rule, fixed by the seed, the person, the move and `index`."""
         return phases.user_draw(self._world, self.index, index)
 
     @property
@@ -118,7 +116,7 @@ class Person(CellAgent):
 
     @property
     def diary(self) -> pd.DataFrame:
-        """Every entry, past and future. Those carried out have a tile, an action and any action it replaced."""
+        """Every entry, past and future. Past ones have a tile, an action and any action it replaced."""
         moves = self._world.moves[self._row["first"] : self._row["stop"]]
         actions = [action.name.lower() for action in Action]
         return pd.DataFrame(

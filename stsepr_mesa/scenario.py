@@ -2,7 +2,6 @@
 
 import difflib
 import tomllib
-import zoneinfo
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
@@ -14,9 +13,9 @@ import pyproj
 from pydantic import Field, InstanceOf, ValidationError, field_validator, model_validator
 
 from stsepr_mesa.catalogue import CATALOGUE, DEFAULT_MODEL
-from stsepr_mesa.data.records import DEFAULT_MAX_SPEED
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.parameters import Parameters
+from stsepr_mesa.sources.settings import SourceSettings
 
 MAX_PEOPLE = 50_000_000
 MAX_DAYS = 7305
@@ -25,14 +24,14 @@ _PACKAGE = Path(__file__).parent
 # The wheel carries the folder inside the package; a checkout has it beside the package.
 BUNDLED = next(path for path in (_PACKAGE / "scenarios", _PACKAGE.parent / "scenarios") if path.is_dir())
 
-TABLE_KEYS = ("records", "friends", "boundary", "tiles", "homes")
+TABLE_KEYS = ("records", "friends", "boundary", "tiles", "homes", "stations")
 PROFILE_KEYS = ("profile", "timing_from", "relevance_law_from")
 _TILING_KEYS = ("tile_size", "grid_crs", "boundary", "tiles", "coverage", "relevance_column")
 
 Table = Path | InstanceOf[pd.DataFrame]
 
 
-class Scenario(Parameters):
+class Scenario(Parameters, SourceSettings):
     """A parameter that is not given takes the named model's value."""
 
     model: str = Field(DEFAULT_MODEL, description="A name from `stsepr models`.")
@@ -40,18 +39,12 @@ class Scenario(Parameters):
     people: int | None = Field(None, ge=1, le=MAX_PEOPLE, description="How many people to generate.")
     start: datetime | None = Field(None, description="Local time; else the first day of the records.")
     days: float | None = Field(None, gt=0, le=MAX_DAYS, description="Else as many as the records span.")
-    timezone: str | None = Field(None, description="The local zone, such as America/New_York.")
 
     records: Table | None = Field(None, description="Real records to fit and to compare with.")
     friends: Table | InstanceOf[nx.Graph] | None = Field(None, description="Friendships; else generated.")
     homes: Table | None = Field(None, description="People's homes; else drawn.")
     profile: Path | None = Field(None, description="A fitted profile, in place of records.")
     timing_from: Path | None = Field(None, description="A profile whose timing to borrow.")
-    columns: dict[str, str] = Field({}, description="The records' column names, if they are unusual.")
-    day_first: bool | None = Field(None, description="Whether 01/02 is 1 February, if it is ambiguous.")
-    max_speed: float | None = Field(
-        DEFAULT_MAX_SPEED, gt=0, description="km/h. A stray fix reached faster than this is left out."
-    )
 
     tile_size: float = Field(250, ge=1, le=1e6, description="The side of a square tile, in metres.")
     grid_crs: str | None = Field(None, description="Lay the grid in this projection, not in ground metres.")
@@ -110,14 +103,6 @@ class Scenario(Parameters):
         if name.lower() not in CATALOGUE:
             raise ValueError(f"the models are {', '.join(CATALOGUE)}")
         return name.lower()
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str | None) -> str | None:
-        try:
-            return name and zoneinfo.ZoneInfo(name).key
-        except (KeyError, ValueError, OSError):
-            raise ValueError("not a time zone; name one such as Europe/London") from None
 
     @field_validator("grid_crs")
     @classmethod

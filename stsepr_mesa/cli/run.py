@@ -59,7 +59,8 @@ def run(
             stage("Comparing")
             comparison = write_run_report(simulated, folder, name, notes)
     typer.echo(
-        f"{chosen.model}: {count:,} records of {len(simulated.ids):,} people, in {out / 'trajectories.parquet'}"
+        f"{len(simulated.ids):,} people made {count - len(simulated.ids):,} moves under {chosen.model}.\n"
+        f"Trajectories: {out / 'trajectories.parquet'}"
     )
     if comparison:
         typer.echo(f"{comparison.headline}\nReport: {out / 'report.html'}")

@@ -1,7 +1,7 @@
 """Filling the arrays of a run."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,18 +13,44 @@ from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.rules.gravity import build_blocks
 from stsepr_mesa.rules.phases import correction_table
 from stsepr_mesa.rules.ranks import rank_table
-from stsepr_mesa.rules.state import MOVE, NONE, PERSON, RULES, TIE, TILE, VISIT, Action, World
+from stsepr_mesa.rules.state import (
+    DESTINATIONS,
+    MOVE,
+    NO_HOPS,
+    NONE,
+    PERSON,
+    RULES,
+    TIE,
+    TILE,
+    VISIT,
+    Action,
+    Hops,
+    World,
+)
 from stsepr_mesa.rules.tree import build_tree
 from stsepr_mesa.social.graph import contacts, degrees
 from stsepr_mesa.space.sphere import unit_vectors
 from stsepr_mesa.space.tessellation import Tessellation
 from stsepr_mesa.timing.clock import DAY, HOUR, Clock
-from stsepr_mesa.timing.scheduler import BulkScheduler, times_and_trips
+from stsepr_mesa.timing.scheduler import BulkScheduler, Diaries, entry, times_and_trips
 
 MAX_MOVES = 2**31 - 1
 _DIARIES_AT_ONCE = 1024
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+
+@dataclass(frozen=True)
+class Script(BulkScheduler):
+    """Given diaries, in which an entry with a tile places the person there. Its clock never changes."""
+
+    lengths: np.ndarray
+    time: np.ndarray
+    trip: np.ndarray
+    tile: np.ndarray
+
+    def wall_diaries(self, clock: Clock, keys: np.ndarray) -> Diaries:
+        return Diaries(self.lengths, entry(self.time, self.trip))
 
 
 @dataclass(frozen=True)
@@ -37,15 +63,25 @@ class Setup:
     scheduler: BulkScheduler
     tiles: Tessellation
     relevance: np.ndarray
-    homes: np.ndarray
-    workplaces: np.ndarray  # `NONE` for people with no job
     edges: np.ndarray
+    traits: dict[str, np.ndarray]  # by field of `PERSON`; `home` at least
+    known: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int64))  # rows of (person, tile)
+    hops: Hops = NO_HOPS
+
+    @property
+    def people(self) -> int:
+        return len(self.traits["home"])
+
+
+def tile_rows(tessellation: Tessellation) -> np.ndarray:
+    tiles = np.zeros(len(tessellation), TILE)
+    tiles["x"], tiles["y"], tiles["z"] = unit_vectors(tessellation.lat, tessellation.lng).T
+    return tiles
 
 
 def build_world(setup: Setup, mapper: Mapper = map) -> World:
-    parameters, count = setup.parameters, len(setup.homes)
-    tiles = np.zeros(len(setup.tiles), TILE)
-    tiles["x"], tiles["y"], tiles["z"] = unit_vectors(setup.tiles.lat, setup.tiles.lng).T
+    parameters, count = setup.parameters, setup.people
+    tiles = tile_rows(setup.tiles)
     # A relevance of 0 keeps explorers out even in models that otherwise ignore relevance.
     weight = setup.relevance / setup.relevance.max()
     tiles["weight"] = weight if parameters.exploration == "gravity" else weight > 0
@@ -53,12 +89,13 @@ def build_world(setup: Setup, mapper: Mapper = map) -> World:
 
     people = np.zeros(count, PERSON)
     people["key"] = person_keys(setup.seed, Stream.MOVES, count)
-    people["home"], people["work"] = setup.homes, setup.workplaces
+    people["work"] = people["third"] = NONE
+    for name, values in setup.traits.items():
+        people[name] = values
     lengths, moves = _write_diaries(setup, mapper)
     people["stop"] = np.cumsum(lengths)
     people["first"] = people["stop"] - lengths
-    room = np.minimum(lengths, len(tiles))  # each entry adds one place at most
-    people["visits"] = np.cumsum(room) - room
+    visits = _make_room(people, setup.known, lengths, len(tiles))
     people["degree"] = degrees(setup.edges, count)
     people["ties"] = np.cumsum(people["degree"]) - people["degree"]
     ties = np.zeros(2 * len(setup.edges), TIE)
@@ -70,7 +107,7 @@ def build_world(setup: Setup, mapper: Mapper = map) -> World:
         corrections=correction_table(parameters.social_fallback, Action.HOME if has_home else Action.STAY),
         people=people,
         moves=moves,
-        visits=np.zeros(room.sum(), VISIT),
+        visits=visits,
         ties=ties,
         tiles=tiles,
         nodes=nodes,
@@ -78,7 +115,20 @@ def build_world(setup: Setup, mapper: Mapper = map) -> World:
         cumulative=np.append(0, np.cumsum(tiles["weight"][order])),
         blocks=build_blocks(tiles, nodes, order, float(parameters.distance_exponent)),
         ranks=rank_table(len(tiles), parameters.recency_exponent, parameters.rank_exponent),
+        hops=setup.hops,
     )
+
+
+def _make_room(people: np.ndarray, known: np.ndarray, lengths: np.ndarray, tiles: int) -> np.ndarray:
+    """Everyone's visits, holding the places known before the start. Each diary entry adds one at most."""
+    owner, tile = known.T
+    people["known"] = people["distinct"] = count = np.bincount(owner, minlength=len(people))
+    room = np.minimum(lengths + count, tiles)
+    people["visits"] = np.cumsum(room) - room
+    visits = np.zeros(room.sum(), VISIT)
+    slots = (people["visits"] - (np.cumsum(count) - count))[owner] + np.arange(len(owner))
+    visits["tile"][slots], visits["count"][slots] = tile, 1
+    return visits
 
 
 def _rules(setup: Setup) -> np.ndarray:
@@ -89,6 +139,9 @@ def _rules(setup: Setup) -> np.ndarray:
         "lifetime": round(given.similarity_lifetime * HOUR),
         "memory": round((given.memory_days or 0) * DAY),
         "end": setup.clock.end,
+        "first_hour": setup.clock.wall_origin.hour,
+        "destination": DESTINATIONS.index(given.destination),
+        "scripted": isinstance(setup.scheduler, Script),
         "by_rank": given.exploration == "rank",
         "first_explorations": 2 if given.exploration == "rank" else 0,
         "elastic": setup.scheduler.elastic,
@@ -112,7 +165,11 @@ def _write_diaries(setup: Setup, mapper: Mapper) -> tuple[np.ndarray, np.ndarray
         moves["tile"] = moves["action"] = moves["corrected_from"] = NONE
         return lengths, moves.view(f"V{MOVE.itemsize}")  # plain bytes are joined much faster than fields
 
-    keys = person_keys(setup.seed, Stream.DIARIES, len(setup.homes))
+    keys = person_keys(setup.seed, Stream.DIARIES, setup.people)
+    if isinstance(setup.scheduler, Script):
+        scripted = write(keys)[1].view(MOVE)
+        scripted["tile"] = setup.scheduler.tile
+        return setup.scheduler.lengths, scripted
     sample = write(keys[:64])
     _check_memory(setup, sample[0].mean() * len(keys))
     rest = (keys[first : first + _DIARIES_AT_ONCE] for first in range(64, len(keys), _DIARIES_AT_ONCE))
@@ -122,13 +179,14 @@ def _write_diaries(setup: Setup, mapper: Mapper) -> tuple[np.ndarray, np.ndarray
 
 
 def _check_memory(setup: Setup, moves: float) -> None:
-    people = len(setup.homes)
+    people = setup.people
     places = min(moves, people * len(setup.tiles))
     needed = moves * MOVE.itemsize + places * VISIT.itemsize + people * PERSON.itemsize
     needed += 2 * len(setup.edges) * TIE.itemsize
     memory = psutil.virtual_memory().total
     if needed > memory or moves > MAX_MOVES:
         raise InputError(
-            f"{people:,} people would make about {moves:,.0f} moves, which need {needed / 1e9:,.1f} GB. This "
-            f"machine has {memory / 1e9:,.1f} GB, and the limit is {MAX_MOVES:,} moves. Use fewer people or days."
+            f"{people:,} people would make about {moves:,.0f} moves, which need {needed / 1e9:,.1f} GB. "
+            f"This machine has {memory / 1e9:,.1f} GB, and the limit is {MAX_MOVES:,} moves. "
+            "Use fewer people or days."
         )

@@ -22,11 +22,11 @@ class Simulation:
         self._threads = threads or numba.config.NUMBA_NUM_THREADS
         self._pool = ThreadPoolExecutor(self._threads)
         self.world = build_world(setup, self._pool.map)
-        people, ticks = len(setup.homes), self.clock.ticks
+        people, ticks = setup.people, self.clock.ticks
         self.calendar = Calendar(
             first=np.full(ticks + 1, NONE, np.int32),
             following=np.empty(people, np.int32),
-            due=np.empty(people, np.int32),
+            due=np.empty(people, np.int64),
             tally=np.zeros((ticks + 1, AT_HOME + 1), np.int64),
         )
         self.tick = 0

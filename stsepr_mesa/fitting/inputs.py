@@ -5,29 +5,37 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 
 from stsepr_mesa.data.friends import read_friends
 from stsepr_mesa.data.layers import read_homes
-from stsepr_mesa.data.records import read_records
+from stsepr_mesa.engine.setup import Script
+from stsepr_mesa.fitting.history import History, read_history
 from stsepr_mesa.fitting.markov import fit_transitions
 from stsepr_mesa.fitting.observations import Observations
 from stsepr_mesa.fitting.profile import Profile
-from stsepr_mesa.fitting.tiling import counted_relevance, tessellate
+from stsepr_mesa.fitting.tiling import counted_relevance, on_tiles, tessellate
 from stsepr_mesa.fitting.timegeo import fit_weekly_habits
+from stsepr_mesa.fitting.where import fit_calls, fit_places
 from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.metrics.summary import reference
+from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.scenario import MAX_DAYS, Scenario
 from stsepr_mesa.social.graph import degrees, numbered_edges
+from stsepr_mesa.sources.reading import read_inferring
 from stsepr_mesa.space.relevance import PowerLaw
 from stsepr_mesa.space.tessellation import OUTSIDE, Tessellation
 
-# What each scheduler learns from records. The others need no data.
+# What schedulers and rules learn from records. The others need no data.
 FITTERS: dict[str, Callable[[Observations, Tessellation], Any]] = {
     "diary": lambda seen, _: fit_transitions(seen),
     "timegeo": fit_weekly_habits,
+    "calls": lambda seen, _: fit_calls(seen),
+    "where": fit_places,
 }
+_TIED_TO_TILES = {"where"}  # the other fits can be borrowed by another city
 
 # With neither records nor a profile: a thousand people for a week, from a Monday.
 _PEOPLE, _START, _DAYS = 1000, datetime(2024, 1, 1), 7.0
@@ -42,56 +50,61 @@ class Inputs:
     edges: np.ndarray | None  # between positions in `ids`
     homes: pd.Series | None  # tile numbers by id
     relevance_law: PowerLaw
+    history: History | None = None
+    script: Script | None = None  # replaces the scheduler
 
 
-def load_inputs(scenario: Scenario, schedulers: Collection[str] | None = None) -> Inputs:
-    """Read and fit, for the scenario's own scheduler or for all those named."""
-    wanted = [
-        name for name in FITTERS if name in ([scenario.scheduler] if schedulers is None else schedulers)
-    ]
+def needed_fits(parameters: Parameters, scheduled: bool = True) -> set[str]:
+    """Keys of `FITTERS`, and "history". Without `scheduled`, someone else says when people move."""
+    names = {parameters.destination, parameters.scheduler} if scheduled else {parameters.destination}
+    return (names & FITTERS.keys()) | ({"history"} if names & {"universal", "buscope"} else set())
+
+
+def load_inputs(scenario: Scenario, fits: Collection[str] | None = None) -> Inputs:
+    """Read the files, and fit what the scenario needs or else what is named."""
+    wanted = needed_fits(scenario) if fits is None else set(fits)
     friends = None if scenario.friends is None else read_friends(scenario.friends)
-    records = None if scenario.records is None else _read(scenario)
+    records = stations = None
+    if scenario.records is not None:
+        records, stations, _ = read_inferring(scenario.records, scenario)
     homes = None if scenario.homes is None else read_homes(scenario.homes)
     ids = _everyone(records, friends, homes)
     edges = None if friends is None or ids is None else numbered_edges(friends, ids)
 
+    lent = Profile.load(scenario.timing_from).fits if scenario.timing_from else {}
+    borrowed = {name: fit for name, fit in lent.items() if name not in _TIED_TO_TILES}
     if scenario.profile:
-        profile = Profile.load(scenario.profile)
+        profile, history = Profile.load(scenario.profile), None
     else:
-        profile = _learn(scenario, records, friends, [] if scenario.timing_from else wanted)
-    if scenario.timing_from:
-        profile = replace(profile, fits=Profile.load(scenario.timing_from).fits)
-    if ids is not None:
-        profile = replace(profile, people=len(ids))
-        if edges is not None:
-            profile = replace(profile, degree_counts=np.bincount(degrees(edges, len(ids))))
-    elif friends is not None:
-        profile = replace(profile, degree_counts=np.array([1]))  # an empty list: nobody has a friend
-    return Inputs(
-        profile, ids, edges, None if homes is None else _home_tiles(homes, profile.tiles), _law(scenario)
+        profile, history = _learn(scenario, records, stations, friends, wanted - borrowed.keys())
+    profile = replace(
+        profile, fits=profile.fits | borrowed, people=profile.people if ids is None else len(ids)
     )
+    if friends is not None:  # an empty list says that nobody has a friend
+        friendships = np.zeros(1, int) if edges is None else degrees(edges, profile.people)
+        profile = replace(profile, degree_counts=np.bincount(friendships))
+    home_tiles = None if homes is None else _home_tiles(homes, profile.tiles)
+    return Inputs(profile, ids, edges, home_tiles, _law(scenario), history)
 
 
 def fit(scenario: Scenario) -> Profile:
-    """A profile of the scenario's records that serves every model."""
+    """A profile of the scenario's records that serves every model that needs only aggregates."""
     if scenario.records is None:
         raise InputError("There is nothing to fit: give records.")
     return load_inputs(scenario, FITTERS).profile
 
 
-def _read(scenario: Scenario) -> pd.DataFrame:
-    assert scenario.records is not None
-    reading = {key: getattr(scenario, key) for key in ("timezone", "columns", "day_first", "max_speed")}
-    return read_records(scenario.records, **reading)
-
-
 def _learn(
-    scenario: Scenario, records: pd.DataFrame | None, friends: pd.DataFrame | None, schedulers: list[str]
-) -> Profile:
-    tiles, relevance = tessellate(scenario, records)
+    scenario: Scenario,
+    records: pd.DataFrame | None,
+    stations: gpd.GeoDataFrame | None,
+    friends: pd.DataFrame | None,
+    wanted: set[str],
+) -> tuple[Profile, History | None]:
+    tiles, relevance = tessellate(scenario, records, stations)
     if records is None:
-        return Profile(tiles, relevance, _PEOPLE, _START, _DAYS, scenario.timezone, None, {}, None)
-    records = tiles.snap(records)
+        return Profile(tiles, relevance, _PEOPLE, _START, _DAYS, scenario.timezone, None, {}, None), None
+    records = on_tiles(records, tiles, stations)
     wall, zone = records["datetime"].dt.tz_localize(None), records["datetime"].dt.tz
     start, last = wall.min().normalize(), wall.max().normalize()
     if (last - start).days >= MAX_DAYS:
@@ -100,7 +113,7 @@ def _learn(
             "Is one of those dates a mistake?"
         )
     seen = Observations.of(records)
-    return Profile(
+    profile = Profile(
         tiles=tiles,
         relevance=counted_relevance(records, tiles) if relevance is None else relevance,
         people=seen.people,
@@ -108,9 +121,10 @@ def _learn(
         days=(last - start).days + 1,
         timezone=zone and str(zone),
         degree_counts=None,
-        fits={name: FITTERS[name](seen, tiles) for name in schedulers},
+        fits={name: fitter(seen, tiles) for name, fitter in FITTERS.items() if name in wanted},
         reference=reference(records, tiles, friends),
     )
+    return profile, read_history(seen, records) if "history" in wanted else None
 
 
 def _everyone(
@@ -125,10 +139,11 @@ def _everyone(
     if len(recorded) and len(strangers):
         if not befriended.isin(recorded).any():
             raise InputError(
-                f"No id in the friendships (such as {strangers[0]!r}) is in the records (such as {recorded[0]!r})."
+                f"No id in the friendships (such as {strangers[0]!r}) is in the records ({recorded[0]!r})."
             )
         note(
-            f"{len(strangers):,} people in the friendships have no record, such as {strangers[0]!r}; they move too."
+            f"{len(strangers):,} people in the friendships, such as {strangers[0]!r}, have no record. "
+            "They are simulated too."
         )
     ids = recorded.append(strangers)
     if not len(ids) and homes is not None:
@@ -144,7 +159,7 @@ def _home_tiles(homes: pd.DataFrame, tiles: Tessellation) -> pd.Series:
     lost = homes["uid"][tile == OUTSIDE]
     if len(lost):
         raise InputError(
-            f"{len(lost):,} of the {len(homes):,} homes lie on no tile, the first being that of {lost.iloc[0]!r}. "
+            f"{len(lost):,} of the {len(homes):,} homes lie on no tile, such as that of {lost.iloc[0]!r}. "
             'To tile places with no record too, give a boundary and coverage = "land".'
         )
     return pd.Series(tile, index=pd.Index(homes["uid"]))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from stsepr_mesa.timing.clock import DAY, HOUR
 
-_MONDAY = np.datetime64("1900-01-01", "s")
+MONDAY = np.datetime64("1900-01-01", "s")
 
 
 class Observations(NamedTuple):
@@ -22,7 +22,7 @@ class Observations(NamedTuple):
         """From a sorted trajectory table with tile numbers."""
         person = pd.factorize(records["uid"])[0]
         wall = records["datetime"].dt.tz_localize(None).to_numpy()
-        time = (wall.astype("datetime64[s]") - _MONDAY).astype(np.int64)
+        time = (wall.astype("datetime64[s]") - MONDAY).astype(np.int64)
         # In the hour that the clocks repeat, time stands still rather than run backwards.
         time = np.maximum.accumulate(time + (person << 36)) - (person << 36)
         return cls(person, time, records["tile"].to_numpy(np.int64))
@@ -80,3 +80,9 @@ def histogram_rows(*columns: np.ndarray) -> np.ndarray:
     return (
         pd.DataFrame(dict(enumerate(columns))).value_counts(sort=False).sort_index().reset_index().to_numpy()
     )
+
+
+def rounded(values: np.ndarray, per_doubling: int) -> np.ndarray:
+    """To steps of equal ratio, so that a histogram's row stands for a kind of person."""
+    with np.errstate(divide="ignore"):
+        return np.round(2 ** (np.round(np.log2(values) * per_doubling) / per_doubling), 4)

@@ -8,11 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from stsepr_mesa.fitting.where import WherePlaces
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.metrics.summary import Reference
 from stsepr_mesa.space.places import Places
 from stsepr_mesa.space.squares import SquareTiles
 from stsepr_mesa.space.tessellation import Tessellation
+from stsepr_mesa.timing.calls import CallHabits
 from stsepr_mesa.timing.markov import Transitions
 from stsepr_mesa.timing.timegeo import WEEK_SLOTS, WeeklyHabits
 
@@ -20,7 +22,12 @@ FORMAT = "stsepr-profile"
 VERSION = 1
 
 _TILINGS: dict[str, Any] = {"squares": SquareTiles, "places": Places}
-_FITS: dict[str, Any] = {"diary": Transitions, "timegeo": WeeklyHabits}
+_FITS: dict[str, Any] = {
+    "diary": Transitions,
+    "timegeo": WeeklyHabits,
+    "calls": CallHabits,
+    "where": WherePlaces,
+}
 
 
 @dataclass(frozen=True)
@@ -32,7 +39,7 @@ class Profile:
     days: float
     timezone: str | None
     degree_counts: np.ndarray | None  # how many people have 0, 1, 2, ... friends
-    fits: dict[str, Any]  # by scheduler, what it needs to know: a NamedTuple of arrays
+    fits: dict[str, Any]  # by scheduler or rule, what it learnt: a NamedTuple of arrays
     reference: Reference | None  # the real data's histograms and noise floors
 
     def save(self, path: Path) -> None:
@@ -60,8 +67,8 @@ class Profile:
                 raise ValueError("it is another kind of file")
             if stored["version"] > VERSION:
                 raise InputError(
-                    f"{path} is a version {stored['version']} profile, and this release reads up to version "
-                    f"{VERSION}. Upgrade stsepr-mesa."
+                    f"{path} is a version {stored['version']} profile, and this release reads up to "
+                    f"version {VERSION}. Upgrade stsepr-mesa."
                 )
             profile = cls(
                 tiles=_TILINGS[stored["tiles"]["kind"]].from_json(stored["tiles"]),
@@ -84,7 +91,7 @@ class Profile:
             raise InputError(f"The profile {path} cannot be read: {error.strerror}.") from None
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(
-                f"{path} is not a whole profile ({error}). It may be cut short; `stsepr fit` writes a new one."
+                f"{path} is not a whole profile ({error}). `stsepr fit` writes a new one."
             ) from None
         return profile
 
@@ -105,6 +112,13 @@ class Profile:
                 < 0
             ):
                 raise ValueError("its diary is out of range")
+        if "where" in self.fits:
+            where = self.fits["where"]
+            for rows in (where.homes, where.workplaces, where.third_places, where.hourly):
+                if len(rows) and not 0 <= rows[:, -2].min() <= rows[:, -2].max() < len(self.tiles):
+                    raise ValueError("its places are not on its tiles")
+        if "calls" in self.fits and self.fits["calls"].call_time.shape[1:] != (24,):
+            raise ValueError("its day is not 24 hours long")
         if "timegeo" in self.fits and self.fits["timegeo"].rhythm.shape != (2, WEEK_SLOTS):
             raise ValueError("its rhythm is not a week long")
 

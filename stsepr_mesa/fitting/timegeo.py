@@ -7,9 +7,8 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 
 from stsepr_mesa.draws import Stream, person_keys
-from stsepr_mesa.fitting.observations import Observations, commonest, histogram_rows, opens_group
+from stsepr_mesa.fitting.observations import Observations, commonest, histogram_rows, opens_group, rounded
 from stsepr_mesa.messages import InputError
-from stsepr_mesa.space.sphere import haversine_km
 from stsepr_mesa.space.tessellation import Tessellation
 from stsepr_mesa.timing.clock import DAY, HOUR
 from stsepr_mesa.timing.scheduler import times_and_trips
@@ -46,7 +45,7 @@ def fit_weekly_habits(seen: Observations, tiles: Tessellation) -> WeeklyHabits:
         ]
     )
     tours = np.bincount(stays.person[flexible & (origin == home[stays.person])], minlength=len(home))
-    n_w = _rounded(7 * tours / np.maximum(days, 7), per_doubling=2)
+    n_w = rounded(7 * tours / np.maximum(days, 7), per_doubling=2)
     work_hours = _work_hours(stays, work)
 
     lengths, owner = np.diff(stays.time)[trip[1:]], stays.person[trip]
@@ -61,19 +60,13 @@ def fit_weekly_habits(seen: Observations, tiles: Tessellation) -> WeeklyHabits:
         for part in np.array_split(np.arange(len(group)), len(group) // 10_000 + 1):
             rates[group[part]] = _RATES[cdist(real[part], simulated, "cityblock").argmin(axis=1)]
 
-    ends = home[commuter], work[commuter]
-    km = haversine_km(tiles.lat[ends[0]], tiles.lng[ends[0]], tiles.lat[ends[1]], tiles.lng[ends[1]])
+    km = tiles.distance_km(home[commuter], work[commuter])
     return WeeklyHabits(
         rhythm,
         histogram_rows(commuter.astype(float), n_w, *rates.T),
         histogram_rows(*work_hours.T),
-        histogram_rows(_rounded(km, per_doubling=2)),
+        histogram_rows(rounded(km, per_doubling=2)),
     )
-
-
-def _rounded(values: np.ndarray, per_doubling: int) -> np.ndarray:
-    with np.errstate(divide="ignore"):
-        return np.round(2 ** (np.round(np.log2(values) * per_doubling) / per_doubling), 4)
 
 
 def _workplaces(seen: Observations, home: np.ndarray, days: np.ndarray) -> np.ndarray:

@@ -71,11 +71,13 @@ def _note_coarser_tiling(real: pd.DataFrame, synthetic: pd.DataFrame, tiles: Tes
 def on_one_tiling(
     real: pd.DataFrame, synthetic: pd.DataFrame, tiles: Tessellation | None, tile_size: float
 ) -> tuple[pd.DataFrame, pd.DataFrame, Tessellation]:
-    """Snap both sides to `tiles`, or else to squares of the real records' grid that cover both."""
-    if tiles is None:
+    """Snap both sides to `tiles`, or else to the real records' grid. Squares are extended to cover both."""
+    lat, lng = (np.concatenate([real[name], synthetic[name]]) for name in ("lat", "lng"))
+    if isinstance(tiles, SquareTiles):
+        tiles = tiles.covering(lat, lng)
+    elif tiles is None:
         if not 1 <= tile_size < np.inf:
             raise InputError(f"tile_size = {tile_size} must be a number of metres, 1 or more.")
-        lat, lng = (np.concatenate([real[name], synthetic[name]]) for name in ("lat", "lng"))
         tiles = SquareTiles.over_points(lat, lng, tile_size, local_crs(lat[: len(real)], lng[: len(real)]))
     real = tiles.snap(real, "real records")
     _note_coarser_tiling(real, synthetic, tiles)

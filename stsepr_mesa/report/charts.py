@@ -14,6 +14,7 @@ from stsepr_mesa.report.figures import INK, REAL, SYNTHETIC, add_legend, chart, 
 ACTION_COLOURS = {
     "home": "#3d6a98",
     "work": "#7d5ba6",
+    "hop": "#3f8f8a",
     "individual_return": "#8fb8de",
     "social_return": "#4f9d8b",
     "individual_exploration": "#f2b661",

@@ -15,6 +15,7 @@ from stsepr_mesa.engine.table import people_in_parts, trajectory_table
 from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.metrics.comparison import Comparison
 from stsepr_mesa.model import MobilityModel
+from stsepr_mesa.population.populate import NOT_ANONYMOUS
 from stsepr_mesa.scenario import PROFILE_KEYS, TABLE_KEYS
 from stsepr_mesa.space.tessellation import Tessellation
 
@@ -38,6 +39,7 @@ def describe_run(model: MobilityModel) -> dict[str, Any]:
         "start": start.isoformat(),
         "end": end.isoformat(),
         "timezone": clock.timezone,
+        "warning": NOT_ANONYMOUS if model.replays_history else None,
         "scenario": scenario.to_json(),
         "given": list(scenario.given),
         "inputs": {key: {"sha256": digest(source)} for key, source in sources.items() if source is not None},
@@ -55,6 +57,8 @@ def write_trajectories(
             part = pa.Table.from_pandas(
                 trajectory_table(model.simulation, model.ids, people), preserve_index=False
             )
+            if model.replays_history:
+                part = part.replace_schema_metadata(part.schema.metadata | {b"warning": NOT_ANONYMOUS})
             writer = writer or pq.ParquetWriter(path, part.schema)
             writer.write_table(part)
             rows += len(part)

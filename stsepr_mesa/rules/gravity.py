@@ -68,7 +68,8 @@ def _fill_blocks(
 
 
 @jitable
-def explore_by_gravity(world: World, person: Row, reach: float, key: Key) -> int:
+def draw_by_gravity(world: World, person: Row, reach: float, key: Key, new: bool) -> int:
+    """Another tile; with `new`, one that the person can explore."""
     row = world.blocks[person.tile]
     count = len(row)
     while count > 0 and row[count - 1].near > reach:
@@ -86,13 +87,18 @@ def explore_by_gravity(world: World, person: Row, reach: float, key: Key) -> int
         tile = world.order[search(world.cumulative, node.first + 1, node.stop + 1, target) - 1]
         km = distance_km(world.tiles, person.tile, tile)
         accepted = km <= reach and uniform(key, 3 * attempt + 2) < power(row[index].near / km, exponent)
-        if accepted and can_explore(world, person, tile):
+        if accepted and _is_candidate(world, person, tile, new):
             return tile
-    return _scan(world, person, count, reach, branch(key, -2))
+    return _scan(world, person, count, reach, branch(key, -2), new)
 
 
 @jitable
-def _scan(world: World, person: Row, blocks: int, reach: float, key: Key) -> int:
+def _is_candidate(world: World, person: Row, tile: int, new: bool) -> bool:
+    return can_explore(world, person, tile) if new else tile != person.tile
+
+
+@jitable
+def _scan(world: World, person: Row, blocks: int, reach: float, key: Key, new: bool) -> int:
     """Tiles race with exponential times at the rate of their pull, so few need the costly check."""
     winner, best = NONE, np.inf
     for index in range(blocks):
@@ -103,6 +109,6 @@ def _scan(world: World, person: Row, blocks: int, reach: float, key: Key) -> int
             if km <= reach and world.tiles[tile].weight > 0:
                 time = exponential(key, tile) * power(km, world.rules[0].distance_exponent)
                 time /= world.tiles[tile].weight
-                if time < best and can_explore(world, person, tile):
+                if time < best and _is_candidate(world, person, tile, new):
                     winner, best = tile, time
     return winner

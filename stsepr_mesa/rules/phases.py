@@ -7,21 +7,26 @@ import numpy as np
 
 from stsepr_mesa.draws import Key, branch, uniform
 from stsepr_mesa.jit import jitable, kernel
-from stsepr_mesa.rules.gravity import explore_by_gravity
+from stsepr_mesa.rules.gravity import draw_by_gravity
+from stsepr_mesa.rules.hops import hop, nearest_place
 from stsepr_mesa.rules.ranks import explore_by_rank, return_by_recency
 from stsepr_mesa.rules.social import follow_contact, select_contact
 from stsepr_mesa.rules.state import (
+    EPR,
     FOR_ACTION,
     FOR_CONTACT,
     FOR_USER,
     HOME,
+    HOP,
     INDIVIDUAL_EXPLORATION,
     INDIVIDUAL_RETURN,
     NONE,
     POSTPONE,
     SOCIAL_EXPLORATION,
     SOCIAL_RETURN,
+    START,
     STAY,
+    WHERE,
     WORK,
     Action,
     Row,
@@ -48,6 +53,7 @@ def correction_table(social_fallback: str, last_resort: Action) -> np.ndarray:
     """For each drawn action, the actions to try in turn. The last resort cannot fail."""
     explore_first = [INDIVIDUAL_EXPLORATION, INDIVIDUAL_RETURN]
     table = np.full((len(Action), 3), last_resort, np.int64)
+    table[HOP] = STAY
     table[INDIVIDUAL_EXPLORATION, 0] = INDIVIDUAL_RETURN
     table[INDIVIDUAL_RETURN, 0] = INDIVIDUAL_EXPLORATION
     table[SOCIAL_RETURN, :2] = explore_first[::-1]
@@ -58,9 +64,15 @@ def correction_table(social_fallback: str, last_resort: Action) -> np.ndarray:
 @kernel
 def select_action(world: World, who: int) -> int:
     person, rules = world.people[who], world.rules[0]
+    if world.moves[person.cursor].tile != NONE:  # a script places the person
+        return START
     trip = world.moves[person.cursor].trip
+    if rules.scripted and person.tile == person.home:  # its other entries all change location
+        trip = Trip.AWAY.value
     if trip != Trip.AWAY.value:
         return HOME if trip == Trip.HOME.value else WORK if trip == Trip.WORK.value else STAY
+    if rules.destination != EPR:
+        return HOP
     if person.postponements:
         return INDIVIDUAL_EXPLORATION
     places = person.distinct
@@ -96,7 +108,12 @@ def select_location(world: World, who: int, action: int) -> int:
         return person.work
     if action == STAY:
         return person.tile
+    if action == START:
+        tile = world.moves[person.cursor].tile
+        return nearest_place(world, person, tile) if rules.destination == WHERE and tile != NONE else tile
     reach, key = reach_km(world, person), move_key(person, action)
+    if action == HOP:
+        return hop(world, person, reach, key)
     if action == INDIVIDUAL_RETURN:
         if uniform(key, -2) < rules.frequency_share:
             return _return_by_frequency(world, person, reach, key)
@@ -105,7 +122,7 @@ def select_location(world: World, who: int, action: int) -> int:
         if rules.by_rank:
             tile = explore_by_rank(world, person, reach, key)
         else:
-            tile = explore_by_gravity(world, person, reach, key)
+            tile = draw_by_gravity(world, person, reach, key, True)
         if tile == NONE:
             person.out_of_reach = world.nodes[1].explorable > spent_within(world, person, np.inf)
         return tile
@@ -146,7 +163,7 @@ def correct(world: World, who: int, action: int) -> tuple[int, int]:
     tile = NONE
     for step in range(world.corrections.shape[1]):
         if should_postpone(world, who, action):
-            return POSTPONE, np.int64(world.people[who].tile)
+            return POSTPONE, world.people[who].tile
         fallback = world.corrections[action, step]
         tile = select_location(world, who, fallback)
         if tile != NONE:
@@ -174,7 +191,7 @@ def plan(world: World, who: int, action: int, tile: int) -> int:
     else:
         move.action, move.tile, person.tile = action, tile, tile
         count_visit(world, person, tile)
-        if action == HOME:
+        if action in (HOME, START):
             person.run_start = person.cursor
         person.postponements = 0
         person.cursor += 1

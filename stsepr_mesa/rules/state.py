@@ -22,15 +22,20 @@ class Action(IntEnum):
     SOCIAL_RETURN = 5
     WORK = 6
     STAY = 7
-    POSTPONE = 8  # not a move: the same diary entry comes again later
+    HOP = 8  # in a model that only chooses the next location
+    POSTPONE = 9  # not a move: the same diary entry comes again later
 
 
 START, HOME, INDIVIDUAL_EXPLORATION, INDIVIDUAL_RETURN, SOCIAL_EXPLORATION, SOCIAL_RETURN = range(6)
-WORK, STAY, POSTPONE = range(6, 9)
+WORK, STAY, HOP, POSTPONE = range(6, 10)
+
+# How destinations are chosen; see `Parameters.destination`.
+DESTINATIONS = ("epr", "distance", "where", "universal", "buscope")
+EPR, DISTANCE, WHERE, UNIVERSAL, BUSCOPE = range(5)
 
 # What a draw is for. The actions' own numbers stand for their location choices.
-FOR_ACTION, FOR_CONTACT, FOR_USER = range(9, 12)
-_PURPOSES = 12
+FOR_ACTION, FOR_CONTACT, FOR_USER = range(16, 19)
+_PURPOSES = 32
 
 
 def _record(**fields: str) -> np.dtype:
@@ -53,6 +58,9 @@ PERSON = _record(
     tile="i4",
     home="i4",
     work="i4",
+    third="i4",  # WHERE3's third place
+    habits="i4",  # BuScope's are hops.habits[habits:habits + habit_count]
+    habit_count="i4",
     contact="i4",  # who was asked in the latest social choice
     delay="i4",  # seconds by which postponements have shifted an elastic diary
     postponements="u1",  # of the entry at `cursor`
@@ -69,6 +77,7 @@ RULES = _record(
     alpha="f8",
     distance_exponent="f8",
     frequency_share="f8",
+    memory_strength="f8",
     speed="f8",
     beta="f8",
     tau="f8",
@@ -76,11 +85,14 @@ RULES = _record(
     lifetime="i8",
     memory="i8",
     end="i8",
+    first_hour="i8",
+    destination="i8",
     n_max="i8",
     first_explorations="i8",
     by_degree="?",
     by_rank="?",
     elastic="?",
+    scripted="?",
     exclude_current="?",
     exclude_home="?",
     exclude_run="?",
@@ -89,6 +101,25 @@ NODE = _record(
     x0="f8", x1="f8", y0="f8", y1="f8", z0="f8", z1="f8", weight="f8", first="i4", stop="i4", explorable="i4"
 )
 BLOCK = _record(cumulative="f8", near="f4", node="i4")
+
+
+class Hops(NamedTuple):
+    """What the models that only choose the next location draw from."""
+
+    pulls: np.ndarray  # WHERE: by hour and tile. Universal: cumulative, by origin. BuScope: arrivals.
+    habits: np.ndarray  # rows of (origin, destination)
+    flow_first: np.ndarray  # the flows from tile s are those from flow_first[s] to flow_first[s + 1]
+    flow_to: np.ndarray
+    flow_cumulative: np.ndarray  # the trips in all the flows before each
+
+
+NO_HOPS = Hops(
+    np.zeros((0, 0), np.float32),
+    np.zeros((0, 2), np.int32),
+    np.zeros(0, np.int64),
+    np.zeros(0, np.int64),
+    np.zeros(0),
+)
 
 
 class World(NamedTuple):
@@ -104,6 +135,7 @@ class World(NamedTuple):
     cumulative: np.ndarray
     blocks: np.ndarray
     ranks: np.ndarray  # cumulative k^−exponent: row 0 for recency, row 1 for distance
+    hops: Hops
 
 
 @jitable

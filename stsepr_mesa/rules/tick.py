@@ -29,11 +29,11 @@ def decide(world: World, due: np.ndarray, until: int) -> None:
     for who in due:
         time = next_time(world, world.people[who])
         while time < until:
-            action = select_action(world, np.int64(who))
-            tile = select_location(world, np.int64(who), action)
+            action = select_action(world, who)
+            tile = select_location(world, who, action)
             if tile == NONE:
-                action, tile = correct(world, np.int64(who), action)
-            time = plan(world, np.int64(who), action, tile)
+                action, tile = correct(world, who, action)
+            time = plan(world, who, action, tile)
 
 
 @jitable

@@ -54,10 +54,8 @@ def box_chords2(tile: Row, node: Row) -> tuple[float, float]:
 def arc_km(squared_chord: float) -> float:
     """The haversine distance that a chord spans."""
     half = min(np.sqrt(squared_chord) / 2, 1.0)
-    if half < 0.004:  # within 50 km, this series is arcsin to the last digit and much quicker
-        angle = half + half**3 * (1 / 6 + half**2 * 3 / 40)
-    else:
-        angle = np.arcsin(half)
+    # Within 50 km, the series is arcsin to the last digit and much quicker.
+    angle = half + half**3 * (1 / 6 + half**2 * 3 / 40) if half < 0.004 else np.arcsin(half)
     return max(2 * EARTH_RADIUS_KM * angle, SHORTEST_KM)
 
 

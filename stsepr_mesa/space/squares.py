@@ -112,7 +112,8 @@ class SquareTiles(Tessellation):
             raise InputError(f"Some records lie beyond the reach of grid_crs = {grid.crs!r}.")
         if len(keys) > MAX_TILES:
             raise InputError(
-                f"tile_size = {size:g} m gives {len(keys):,} tiles; the limit is {MAX_TILES:,}. Use larger tiles."
+                f"tile_size = {size:g} m gives {len(keys):,} tiles; the limit is {MAX_TILES:,}. "
+                "Use larger tiles."
             )
         return cls(grid, keys)
 
@@ -125,6 +126,11 @@ class SquareTiles(Tessellation):
         land = boundary.to_crs(crs).make_valid().union_all()
         grid = Grid(crs, size, *land.bounds[:2])
         return cls(grid, grid.keys_touching(land))
+
+    def covering(self, lat: np.ndarray, lng: np.ndarray) -> Self:
+        """These squares, and any others of the grid that hold one of the points."""
+        keys = pd.unique(self.grid.keys(lat, lng))
+        return type(self)(self.grid, np.append(self.keys, keys[keys >= 0]))
 
     def keep(self, tiles: np.ndarray) -> Self:
         return type(self)(self.grid, self.keys[tiles])

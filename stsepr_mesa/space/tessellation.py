@@ -6,8 +6,10 @@ from typing import Any
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from stsepr_mesa.messages import InputError, note
+from stsepr_mesa.space.sphere import haversine_km
 
 MAX_TILES = 2_000_000
 OUTSIDE = -1
@@ -38,6 +40,11 @@ class Tessellation(ABC):
 
     def __len__(self) -> int:
         return len(self.lat)
+
+    def distance_km(self, a: ArrayLike, b: ArrayLike) -> np.ndarray:
+        """Between the centres of tiles, given by number."""
+        a, b = np.asarray(a), np.asarray(b)
+        return haversine_km(self.lat[a], self.lng[a], self.lat[b], self.lng[b])
 
     def snap(self, records: pd.DataFrame, what: str = "records") -> pd.DataFrame:
         """Move each record to its tile's centre and number it in `tile`; drop those on no tile."""

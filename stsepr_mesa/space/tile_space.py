@@ -7,7 +7,6 @@ import numpy as np
 import pyproj
 from mesa.discrete_space import Cell, DiscreteSpace
 
-from stsepr_mesa.space.sphere import haversine_km
 from stsepr_mesa.space.tessellation import OUTSIDE, Tessellation
 
 
@@ -44,5 +43,4 @@ class TileSpace(DiscreteSpace):
 
     def distances_km(self, tile: int) -> np.ndarray:
         """From one tile's centre to every tile's."""
-        lat, lng = self.tessellation.lat, self.tessellation.lng
-        return haversine_km(lat[tile], lng[tile], lat, lng)
+        return self.tessellation.distance_km(tile, np.arange(len(self.tessellation)))

@@ -59,7 +59,7 @@ def _generate(
 ) -> tuple[np.ndarray, np.ndarray]:
     last_slot = (end - 1) // HOUR
     lengths = np.empty(len(keys), np.int64)
-    entries = []
+    entries: list[int] = []
     for person in range(len(keys)):
         opening = len(entries)
         entries.append(entry(start, Trip.HOME.value))

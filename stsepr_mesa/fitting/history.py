@@ -1,0 +1,34 @@
+"""Individuals' own history, which the universal model and BuScope replay. It never enters a profile."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from stsepr_mesa.fitting.observations import Observations, opens_group, pair_numbers
+from stsepr_mesa.timing.clock import DAY
+
+
+class History(NamedTuple):
+    ids: pd.Index  # of the people, by number
+    places: pd.DataFrame  # person, tile, visits; each person's in order of first visit
+    trips: pd.DataFrame  # person, origin, destination, trips
+
+
+def hops_in(seen: Observations, records: pd.DataFrame) -> np.ndarray:
+    """The records that a trip leads to: those marked in a `hop` column, or else each change within a day."""
+    linked = records["hop"].to_numpy(bool) if "hop" in records else ~opens_group(seen.time // DAY)
+    return linked & ~opens_group(seen.person) & opens_group(seen.tile)
+
+
+def read_history(seen: Observations, records: pd.DataFrame) -> History:
+    place = pair_numbers(seen.person, seen.tile)
+    first = np.flatnonzero(opens_group(np.maximum.accumulate(place)))
+    places = {"person": seen.person[first], "tile": seen.tile[first], "visits": np.bincount(place)}
+
+    arrival = np.flatnonzero(hops_in(seen, records))
+    trip = pair_numbers(place[arrival - 1], seen.tile[arrival])
+    first = arrival[opens_group(np.maximum.accumulate(trip))]
+    trips = {"person": seen.person[first], "origin": seen.tile[first - 1], "destination": seen.tile[first]}
+    ids = pd.Index(records["uid"][opens_group(seen.person)], dtype=str)
+    return History(ids, pd.DataFrame(places), pd.DataFrame(trips | {"trips": np.bincount(trip)}))

@@ -1,0 +1,136 @@
+"""From a scenario, its inputs and a seed to a run with every choice made."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stsepr_mesa.draws import Stream, generator, person_keys, uniforms, weighted_choice
+from stsepr_mesa.engine.setup import Setup
+from stsepr_mesa.fitting.inputs import Inputs
+from stsepr_mesa.fitting.observations import opens_group
+from stsepr_mesa.fitting.profile import Profile
+from stsepr_mesa.messages import InputError, note
+from stsepr_mesa.population.hops import habit_table, hourly_table, opportunity_table, ranked_places
+from stsepr_mesa.population.places import move_in, where_places, workplaces
+from stsepr_mesa.scenario import Scenario
+from stsepr_mesa.social.graph import random_edges
+from stsepr_mesa.timing.calls import Calls
+from stsepr_mesa.timing.clock import HOUR, Clock
+from stsepr_mesa.timing.markov import MarkovDiary
+from stsepr_mesa.timing.scheduler import BulkScheduler, PythonScheduler, Scheduler
+from stsepr_mesa.timing.timegeo import TimeGeo
+from stsepr_mesa.timing.waiting import EveryHour, WaitingTimes
+
+NOT_ANONYMOUS = "This output is not anonymous: the model replays the history of real individuals."
+
+
+def populate(scenario: Scenario, inputs: Inputs, own: Scheduler | None) -> tuple[pd.Index, Setup]:
+    """People's ids, and the run that they take part in."""
+    profile, seed = inputs.profile, scenario.seed
+    if scenario.people is None and inputs.ids is not None:
+        ids, edges = inputs.ids, inputs.edges
+    else:
+        ids, edges = pd.RangeIndex(scenario.people or profile.people).astype(str), None
+    if edges is None:
+        edges = random_edges(len(ids), profile.degree_counts, generator(seed, Stream.FRIENDSHIPS))
+    relevance = _relevance(scenario, inputs)
+    scheduler = inputs.script or (_scheduler(scenario, profile) if own is None else PythonScheduler(own))
+    # Generated people are numbered, and a number may be a real id by chance.
+    remembering = ids if ids is inputs.ids else ids[:0]
+    known = _known_places(scenario, inputs, remembering)
+
+    draws = uniforms(person_keys(seed, Stream.HOMES, len(ids)))
+    if scenario.destination == "where":
+        residents = _fitted(profile, "where").homes
+        homes = residents[weighted_choice(residents[:, 1], draws), 0]
+    else:
+        homes = weighted_choice(relevance if scenario.rsl else relevance > 0, draws)
+    favourite = known[opens_group(known[:, 0])]
+    homes[favourite[:, 0]] = favourite[:, 1]
+    if inputs.homes is not None:
+        move_in(homes, ids, inputs.homes)
+
+    traits = {"home": homes, "work": workplaces(scheduler, profile.tiles, relevance, homes, seed)}
+    setup = Setup(
+        scenario, seed, _clock(scenario, profile), scheduler, profile.tiles, relevance, edges, traits
+    )
+    return ids, _with_destinations(replace(setup, known=known), inputs, remembering)
+
+
+def _fitted(profile: Profile, name: str) -> Any:
+    if name not in profile.fits:
+        borrow = "" if name == "where" else ', or borrow a city\'s timing with timing_from = "nyc"'
+        raise InputError(
+            f"{name!r} is learnt from data. Give records or a profile from `stsepr fit`{borrow}."
+        )
+    return profile.fits[name]
+
+
+def _clock(scenario: Scenario, profile: Profile) -> Clock:
+    start, zone = scenario.start or profile.start, scenario.timezone or profile.timezone
+    if start.tzinfo is not None and zone is None:
+        raise InputError(f"start = {start} has an offset from UTC, but no zone is known. Set timezone too.")
+    return Clock(start, scenario.days or profile.days, zone)
+
+
+def _relevance(scenario: Scenario, inputs: Inputs) -> np.ndarray:
+    count = len(inputs.profile.tiles)
+    if scenario.relevance == "power-law":
+        return inputs.relevance_law.draw(count, generator(scenario.seed, Stream.RELEVANCE))
+    if scenario.relevance == "uniform":
+        return np.ones(count)
+    if inputs.profile.relevance is None:
+        raise InputError(
+            "The tiles have no relevance. Give records or a relevance_column, "
+            'or set relevance = "power-law" or "uniform".'
+        )
+    return inputs.profile.relevance
+
+
+def _scheduler(scenario: Scenario, profile: Profile) -> BulkScheduler:
+    name, law = scenario.scheduler, (scenario.beta, scenario.tau, scenario.min_wait)
+    match name:
+        case "diary":
+            return MarkovDiary(_fitted(profile, name), scenario.wrap)
+        case "timegeo":
+            return TimeGeo(_fitted(profile, name), scenario.n_w, scenario.beta1, scenario.beta2)
+        case "calls":
+            return Calls(_fitted(profile, name))
+        case "waiting-time":
+            return WaitingTimes(*law)
+        case "waiting-time-diary":
+            return WaitingTimes(*law, slot=HOUR)
+        case "random-diary":
+            return EveryHour()
+
+
+def _known_places(scenario: Scenario, inputs: Inputs, ids: pd.Index) -> np.ndarray:
+    if scenario.destination == "buscope" and inputs.history is None:
+        raise InputError("buscope replays real trips, which no profile holds. Give records.")
+    if scenario.destination not in ("universal", "buscope") or inputs.history is None:
+        return np.empty((0, 2), np.int64)
+    if len(ids) and inputs.script is None:
+        note(NOT_ANONYMOUS)
+    return ranked_places(inputs.history, ids, scenario.first_visit)
+
+
+def _with_destinations(setup: Setup, inputs: Inputs, remembering: pd.Index) -> Setup:
+    given, tiles, traits = setup.parameters, setup.tiles, setup.traits
+    match given.destination:
+        case "where":
+            fit = inputs.profile.fits["where"]
+            work, third = where_places(fit, tiles, traits["home"], given.places, setup.seed)
+            work = np.where(work >= 0, work, traits["work"])
+            return replace(
+                setup, hops=hourly_table(fit, len(tiles)), traits=traits | {"work": work, "third": third}
+            )
+        case "universal":
+            return replace(setup, hops=opportunity_table(tiles, setup.relevance))
+        case "buscope":
+            assert inputs.history is not None
+            hops, count = habit_table(inputs.history, remembering, len(tiles), given)
+            habits = {"habits": np.cumsum(count) - count, "habit_count": count} if len(count) else {}
+            return replace(setup, hops=hops, traits=traits | habits)
+    return setup

@@ -1,0 +1,114 @@
+"""Any model under the MOVER protocol: twins start where real people did, and choose where each hop goes."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stsepr_mesa.draws import Stream, generator
+from stsepr_mesa.engine.setup import Script
+from stsepr_mesa.fitting.history import History, hops_in, read_history
+from stsepr_mesa.fitting.inputs import FITTERS, Inputs, needed_fits
+from stsepr_mesa.fitting.observations import MONDAY, Observations, opens_group
+from stsepr_mesa.fitting.profile import Profile
+from stsepr_mesa.fitting.tiling import counted_relevance
+from stsepr_mesa.model import MobilityModel
+from stsepr_mesa.person import Person
+from stsepr_mesa.rules.state import NONE, Action
+from stsepr_mesa.scenario import Scenario
+from stsepr_mesa.social.graph import simple_edges
+from stsepr_mesa.space.relevance import PowerLaw
+from stsepr_mesa.space.tessellation import Tessellation
+from stsepr_mesa.timing.clock import DAY
+from stsepr_mesa.timing.scheduler import Trip
+
+
+class Twins:
+    """Fits to `history` (uid, datetime, tile number; sorted) once, for any number of models and seeds."""
+
+    def __init__(
+        self, history: pd.DataFrame, tiles: Tessellation, friends: pd.DataFrame | None = None
+    ) -> None:
+        self.history, self.tiles, self.friends = history, tiles, friends
+        self._fits: dict[str, Any] = {}
+
+    @cached_property
+    def _seen(self) -> Observations:
+        return Observations.of(self.history)
+
+    @cached_property
+    def _individuals(self) -> History:
+        return read_history(self._seen, self.history)
+
+    @cached_property
+    def _homeward(self) -> np.ndarray:
+        """By hour, the share of hops from elsewhere that end where the person was first seen."""
+        seen = self._seen
+        at_home = seen.tile == seen.tile[opens_group(seen.person)][seen.person]
+        hops = hops_in(seen, self.history) & ~np.roll(at_home, 1)
+        hour = seen.hour[hops]
+        overall = at_home[hops].mean() if hops.any() else 0
+        return (np.bincount(hour, at_home[hops], 24) + overall) / (np.bincount(hour, minlength=24) + 1)
+
+    def follow(
+        self, itinerary: pd.DataFrame, model: str, seed: int, person: type[Person] = Person, **parameters: Any
+    ) -> np.ndarray:
+        """The twins' tile for each row of `itinerary`, whose `tile` is real at a day's start and −1 on a hop.
+
+        A twin's home is its first tile. Models with trips home make them at history's rate for the hour.
+        """
+        scenario = Scenario(records=self.history, model=model, seed=seed, **parameters)
+        if scenario.exclude == "nothing":  # a hop is a change of location
+            scenario = scenario.replace(exclude="current")
+        plan = Observations.of(itinerary)
+        firsts = np.flatnonzero(opens_group(plan.person))
+        midnight = plan.time.min() // DAY * DAY
+        trips = np.full(len(plan.tile), Trip.AWAY, np.int8)
+        if scenario.exclude in ("home", "run"):
+            trips[generator(seed, Stream.DIARIES).random(len(trips)) < self._homeward[plan.hour]] = Trip.HOME
+        script = Script(np.diff(firsts, append=len(trips)), plan.time - midnight, trips, plan.tile)
+
+        ids = pd.Index(itinerary["uid"].iloc[firsts], dtype=str)
+        profile = self._profile(scenario, len(ids))
+        profile = replace(profile, start=(MONDAY + midnight).item(), days=int(script.time.max()) // DAY + 1)
+        history = self._individuals if "history" in needed_fits(scenario) else None
+        homes = pd.Series(plan.tile[firsts], index=ids)
+        inputs = Inputs(profile, homes.index, self._edges(ids, scenario), homes, PowerLaw(), history, script)
+        if person is Person:
+            twins = MobilityModel(scenario, engine="compiled", inputs=inputs)
+        else:
+            twins = MobilityModel(scenario, person=_placed_by_script(person), inputs=inputs)
+        twins.run_to_end()
+        return twins.simulation.world.moves["tile"].astype(np.int64)
+
+    def _profile(self, scenario: Scenario, people: int) -> Profile:
+        for name in (needed_fits(scenario, scheduled=False) & FITTERS.keys()) - self._fits.keys():
+            self._fits[name] = FITTERS[name](self._seen, self.tiles)
+        relevance = counted_relevance(self.history, self.tiles)
+        if scenario.destination == "universal":  # its mass is visits, with nothing for a tile never visited
+            relevance = np.floor(relevance)
+        return Profile(self.tiles, relevance, people, MONDAY.item(), 1, None, None, self._fits, None)
+
+    def _edges(self, ids: pd.Index, scenario: Scenario) -> np.ndarray | None:
+        if scenario.alpha == 0:
+            return np.empty((0, 2), np.int32)
+        if self.friends is None:
+            return None
+        a, b = (ids.get_indexer(self.friends[end]) for end in ("source", "target"))
+        both = (a != NONE) & (b != NONE)
+        return simple_edges(a[both], b[both])
+
+
+def _placed_by_script(person: type[Person]) -> type[Person]:
+    """A user's rules choose the hops, but not where a day starts."""
+
+    class Twin(person):  # type: ignore[valid-type,misc]
+        def step(self) -> None:
+            if Person.select_action(self) == Action.START:
+                self.plan(Action.START, Person.select_location(self, Action.START))
+            else:
+                super().step()
+
+    return Twin
