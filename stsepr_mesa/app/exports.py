@@ -1,0 +1,68 @@
+"""The files that the page offers for a run."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import tomli_w
+
+from stsepr_mesa.app.workspace import Workspace
+from stsepr_mesa.data.output import write_csv
+from stsepr_mesa.model import MobilityModel
+from stsepr_mesa.report.html import render_report
+from stsepr_mesa.report.run import run_facts, write_trajectories
+from stsepr_mesa.scenario import BUNDLED, PROFILE_KEYS
+
+
+def _written(write: Callable[[Path], object]) -> bytes:
+    with tempfile.TemporaryDirectory(prefix="stsepr-app-") as folder:
+        path = Path(folder, "export")
+        write(path)
+        return path.read_bytes()
+
+
+def trajectories_parquet(_workspace: Workspace, model: MobilityModel) -> bytes:
+    return _written(lambda path: write_trajectories(model, path))
+
+
+def trajectories_csv(_workspace: Workspace, model: MobilityModel) -> bytes:
+    return _written(lambda path: write_csv(model.trajectories(), path))
+
+
+def report(workspace: Workspace, model: MobilityModel) -> bytes:
+    facts = run_facts(model) | ({"Run so far": f"to {model.now:%Y-%m-%d %H:%M}"} if model.running else {})
+    return render_report(
+        model.compare(workspace.notes),
+        title=f"{model.scenario.model} on {workspace.place}",
+        facts=facts,
+        series=model.datacollector.get_model_vars_dataframe(),
+    ).encode()
+
+
+def scenario_file(workspace: Workspace, model: MobilityModel) -> bytes:
+    """Bundled profiles go by name, and uploads are looked for beside the file."""
+    scenario, uploads = model.scenario, workspace.choices.uploads
+    settings = scenario.model_dump(mode="json", include={"model", "seed", *scenario.given}, exclude_none=True)
+    for key in PROFILE_KEYS:
+        if (path := getattr(scenario, key)) and path.resolve().parent == BUNDLED.resolve():
+            settings[key] = path.name.removesuffix(".profile.json")
+    settings |= {key: f"./{path.name}" for key, path in uploads.items()}
+    header = "# Repeat the run with: stsepr run scenario.toml\n"
+    if uploads:
+        header += "# Keep this file in the folder of the files that you uploaded.\n"
+    return (header + tomli_w.dumps(settings)).encode()
+
+
+class Export(NamedTuple):
+    label: str
+    name: str
+    make: Callable[[Workspace, MobilityModel], bytes]
+
+
+EXPORTS = (
+    Export("Trajectories (CSV)", "trajectories.csv", trajectories_csv),
+    Export("Trajectories (Parquet)", "trajectories.parquet", trajectories_parquet),
+    Export("Report", "report.html", report),
+    Export("Scenario file", "scenario.toml", scenario_file),
+)

@@ -1,0 +1,47 @@
+"""The page that Solara serves."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import solara
+
+from stsepr_mesa.app import assets
+from stsepr_mesa.app.controls import Button, box
+from stsepr_mesa.app.sidebar import sidebar
+from stsepr_mesa.app.tab import Tab
+
+
+@solara.component
+def Layout(children: list[Any] = []) -> Any:  # noqa: B006 (Solara's own convention)
+    """In place of Solara's bar and margins."""
+    return box("", *children)
+
+
+@solara.component
+def Page() -> Any:
+    _, set_version = solara.use_state(0)
+
+    def open_tab() -> Tab:
+        start, basemap = os.environ["STSEPR_APP_SCENARIO"], os.environ["STSEPR_APP_BASEMAP"]
+        return Tab(start, basemap, lambda: set_version(lambda version: version + 1))
+
+    tab = solara.use_memo(open_tab, [])
+
+    def begin() -> Callable[[], None]:
+        tab.reset()
+        return tab.close
+
+    solara.use_effect(begin, [])
+    error = tab.error and box(
+        "problem", box("", tab.error, role="alert"), Button("×", tab.dismiss, "undo", "Dismiss")
+    )
+    brand = box("brand", box("", "stsepr-mesa", tag="h1"), box("help", "Synthetic human mobility"))
+    controls = box("", *sidebar(tab)) if tab.workspace.models else None
+    return box(
+        "stsepr-page",
+        solara.Title("stsepr-mesa"),
+        solara.Style(assets.read("page.css")),
+        box("sidebar", brand, controls, tab.saver, tag="aside"),
+        box("stage", tab.map, error, tag="main"),
+    )

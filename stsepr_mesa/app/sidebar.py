@@ -1,0 +1,126 @@
+"""The sections of the page's sidebar."""
+
+from functools import partial
+from typing import Any
+
+from stsepr_mesa.app.controls import Button, Choice, Entry, Setting, Switch, box, is_mechanism
+from stsepr_mesa.app.exports import EXPORTS
+from stsepr_mesa.app.tab import Tab
+from stsepr_mesa.app.workspace import MAX_PEOPLE, MAX_UPLOAD_BYTES, OWN_RECORDS
+from stsepr_mesa.catalogue import CATALOGUE
+from stsepr_mesa.scenario import Scenario
+
+_CITIES = {"nyc": "New York", "london": "London"}
+_MAIN = ("rho", "gamma", "alpha")
+_DATE_ORDERS = {"": "As the file shows", "true": "Day first (31/01)", "false": "Month first (01/31)"}
+
+
+def sidebar(tab: Tab) -> list[Any]:
+    scenario = tab.model.scenario
+    tunable = CATALOGUE[scenario.model].tunable
+    run = f" of run {'AB'[tab.side]}" if len(tab.workspace.models) == 2 else ""
+    mechanisms = [key for key in tunable if is_mechanism(key)]
+    others = [key for key in tunable if key not in (*_MAIN, *mechanisms)]
+    downloads = (Button(export.label, partial(tab.download, export)) for export in EXPORTS)
+    return [
+        _notes(tab.workspace.notes),
+        box("group", _city(tab), _setting(tab, "people"), _setting(tab, "seed")),
+        box("group", *_model(tab), *(_setting(tab, key) for key in _MAIN if key in tunable)),
+        _section(f"Mechanisms{run}", *(_setting(tab, key) for key in mechanisms)),
+        _section(f"More settings{run}", _setting(tab, "days"), *(_setting(tab, key) for key in others)),
+        _section("Your data", *_own_data(tab)),
+        _section(
+            f"Download{run.replace(' of', '')}",
+            *downloads,
+            box("help", "Trajectories and report cover the run so far. The scenario file repeats all of it."),
+        ),
+    ]
+
+
+def _renewed(tab: Tab, name: str, control: Any) -> Any:
+    """After a refused change a control gets a new key, which puts it back to the setting in force."""
+    return control.key(f"{name}-{tab.refusals}")
+
+
+def _section(title: str, *children: Any) -> Any:
+    return box("section", box("", title, tag="summary"), box("group", *children), tag="details")
+
+
+def _notes(notes: list[str]) -> Any:
+    return box("notes", *(box("", text, tag="p") for text in notes), role="status")
+
+
+def _setting(tab: Tab, key: str) -> Any:
+    choices, model = tab.workspace.choices, tab.model
+    value = getattr(model.scenario, key)
+    if value is None and key in ("people", "days"):
+        value = getattr(model.inputs.profile, key)
+    default = CATALOGUE[model.scenario.model].settings.get(key, Scenario.model_fields[key].default)
+    changed = key in choices.shared or key in choices.sides[tab.side]
+    return _renewed(tab, key, Setting(key, value, changed, partial(tab.change, key), default))
+
+
+def _city(tab: Tab) -> Any:
+    workspace = tab.workspace
+    cities = {name: _CITIES.get(name, name) for name in workspace.cities}
+    own = {OWN_RECORDS: OWN_RECORDS} if "records" in workspace.choices.uploads else {}
+    chosen = OWN_RECORDS if own else workspace.choices.city
+    return _renewed(tab, "city", Choice("City", chosen, cities | own, tab.choose_city))
+
+
+def _model(tab: Tab) -> list[Any]:
+    name, paired = tab.model.scenario.model, len(tab.workspace.models) == 2
+    sides = (
+        Button(f"Run {letter}", partial(tab.edit, side), f"side-{side}" + " chosen" * (side == tab.side))
+        for side, letter in enumerate("AB")
+    )
+    return [
+        Switch("Compare side by side", paired, tab.compare),
+        box("sides", *(sides if paired else ())),
+        box(
+            "setting",
+            _renewed(
+                tab,
+                "model",
+                Choice("Model", name, {key: key for key in CATALOGUE}, partial(tab.change, "model")),
+            ),
+            box("help", CATALOGUE[name].summary),
+        ),
+    ]
+
+
+def _own_data(tab: Tab) -> list[Any]:
+    uploads, reading = tab.workspace.choices.uploads, tab.workspace.choices.reading
+    files = [
+        box(
+            "",
+            widget,
+            key in uploads
+            and box(
+                "uploaded",
+                box("name", uploads[key].name),
+                Button("×", partial(tab.remove, key), "undo", f"Remove the {widget.label.lower()}"),
+            ),
+        )
+        for key, widget in tab.uploads.items()
+    ]
+
+    def entry(key: str, label: str, placeholder: str) -> Any:
+        return _renewed(tab, key, Entry(label, reading.get(key, ""), partial(tab.change, key), placeholder))
+
+    columns = ", ".join(f"{role}={name}" for role, name in reading.get("columns", {}).items())
+    return [
+        *files,
+        box(
+            "help",
+            "Records have an id, a time, a latitude and a longitude. Friendships are pairs of ids. "
+            f"The limits are {MAX_UPLOAD_BYTES / 1e6:g} MB a file and {MAX_PEOPLE:,} people. "
+            "Files stay on this computer, and the app's copies are deleted when the tab closes.",
+        ),
+        entry("timezone", "Time zone", "Europe/London"),
+        entry("tile_size", "Tile size in metres", "250"),
+        Choice(
+            "Dates", reading.get("day_first", ""), _DATE_ORDERS, lambda v: tab.change("day_first", v or None)
+        ),
+        Entry("Unusual column names", columns, tab.name_columns, "uid=who, datetime=when"),
+    ]

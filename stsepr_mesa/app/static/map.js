@@ -1,0 +1,94 @@
+// One run's map: streets, tiles and people on three canvases, each redrawn only when it changes.
+import { Surface, disc, h, nearest } from "./dom.js";
+import { SIDE_NAMES } from "./palette.js";
+import { Tiles } from "./tiles.js";
+import { Crowd } from "./crowd.js";
+
+export class RunMap {
+  drawn = {};
+
+  constructor(scene, side, paired, camera, { onPick, onResize }) {
+    this.camera = camera;
+    this.tiles = new Tiles(scene);
+    this.crowd = new Crowd(scene, this.tiles);
+    const resized = () => {
+      this.drawn = {};
+      onResize();
+    };
+    this.layers = Object.fromEntries(["streets", "tiles", "people"].map((n) => [n, new Surface(n, resized)]));
+    const badge = paired && h(`b.side.side-${side}`, {}, SIDE_NAMES[side]);
+    const canvases = Object.values(this.layers).map((layer) => layer.canvas);
+    this.element = h(".map", {}, canvases, h(".caption", { title: scene.label }, badge, scene.label));
+    Object.assign(this.layers.people.canvas, { role: "img", ariaLabel: `Map of ${scene.label}` });
+    camera.listen(this.layers.people.canvas, (event) => {
+      const { left, top, scale } = camera.on(this.layers.people);
+      const { at, count } = this.crowd;
+      onPick(nearest(event, count, (i) => left + at[2 * i] * scale, (i) => top - at[2 * i + 1] * scale));
+    });
+  }
+
+  update(side, milliseconds) {
+    this.crowd.update(side, milliseconds);
+    this.person = side.person;
+    this.drawn.people = null;
+  }
+
+  draw({ shading, range, showPeople, streets, pointedAt }) {
+    if (!this.layers.people.width) return;
+    const { camera, crowd } = this;
+    if (crowd.glide()) this.drawn.people = null;
+    this.redraw("streets", [streets?.version], (surface) => (streets ? streets.draw(surface, camera) : surface.clear()));
+    this.redraw("tiles", [shading, range, shading === "occupancy" && crowd.tick], (surface) =>
+      this.tiles.draw(surface, camera, shading, range),
+    );
+    this.redraw("people", [showPeople, pointedAt], (surface) => {
+      const context = surface.clear();
+      const view = camera.on(surface);
+      context.globalAlpha = this.person ? 0.6 : 0.92;
+      if (showPeople) crowd.draw(context, view, surface);
+      context.globalAlpha = 1;
+      const where = (i) => [view.left + crowd.at[2 * i] * view.scale, view.top - crowd.at[2 * i + 1] * view.scale];
+      if (this.person) this.drawPerson(context, view, where);
+      context.lineWidth = 2.5;
+      if (pointedAt >= 0 && pointedAt < crowd.count) disc(context, ...where(pointedAt), 11, null, "#ffe14d");
+    });
+  }
+
+  redraw(name, inputs, draw) {
+    const key = String([this.camera.version, inputs]);
+    if (this.drawn[name] !== key) draw(this.layers[name]);
+    this.drawn[name] = key;
+  }
+
+  drawPerson(context, { left, top, scale }, where) {
+    const { person, crowd } = this;
+    const on = (tile) => [left + crowd.place(person.index, tile, 0) * scale, top - crowd.place(person.index, tile, 1) * scale];
+    const here = where(person.index);
+    const line = (from, to, colour) => {
+      context.beginPath();
+      context.moveTo(...from);
+      context.lineTo(...to);
+      Object.assign(context, { strokeStyle: colour }).stroke();
+    };
+    context.lineWidth = 1;
+    context.setLineDash([3, 4]);
+    for (const { index } of person.friends) line(here, where(index), "#ffffff66");
+    context.setLineDash([]);
+    for (const { index } of person.friends) disc(context, ...where(index), 4, crowd.colours[crowd.action[index]], "#fff");
+
+    const most = person.places[0]?.visits;
+    for (const { tile, visits } of person.places) {
+      disc(context, ...on(tile), 6 + 12 * Math.sqrt(visits / most), "#ffffff1c", "#ffffff77");
+    }
+    const trail = [...person.trail.slice(0, -1).map(on), here];
+    context.lineWidth = 2;
+    trail.slice(1).forEach((to, i) => line(trail[i], to, `rgb(255 255 255 / ${0.25 + (0.75 * (i + 2)) / trail.length})`));
+
+    const [x, y] = on(person.home);
+    const house = new Path2D(`M${x} ${y - 11}l11 10h-3v10h-16v-10h-3z`);
+    Object.assign(context, { fillStyle: "#fff", strokeStyle: "#111925", lineWidth: 1.5 }).fill(house);
+    context.stroke(house);
+    context.lineWidth = 2.5;
+    disc(context, ...here, 6, crowd.colours[crowd.action[person.index]], "#fff");
+  }
+}

@@ -1,0 +1,65 @@
+// The friendship network. Its dots are the map's people, in the same colours.
+import { Surface, disc, grouped, h, nearest } from "./dom.js";
+import { INK } from "./palette.js";
+
+export class NetworkPanel {
+  title = "Network";
+
+  constructor({ ask, pointAt, model }) {
+    this.ask = ask;
+    this.surface = new Surface("graph", () => this.draw());
+    this.caption = h("p.aside");
+    this.element = h(".network", {}, this.surface.canvas, this.caption);
+    const nodeAt = (event) => nearest(event, this.points?.length ?? 0, (i) => this.points[i][0], (i) => this.points[i][1]);
+    const { canvas } = this.surface;
+    canvas.onclick = (event) => nodeAt(event) >= 0 && ask({ ask: "select", uid: this.network.uids[nodeAt(event)] });
+    canvas.onpointermove = (event) => {
+      canvas.title = this.network?.uids[nodeAt(event)] ?? "";
+      pointAt(this.network?.people[nodeAt(event)] ?? -1);
+    };
+    canvas.onpointerleave = () => pointAt(-1);
+    this.model = model;
+  }
+
+  update({ frame, side, crowd }) {
+    const key = JSON.stringify([frame.run, side, frame.selected]);
+    if (key !== this.asked) this.ask({ ask: "network", side, key });
+    Object.assign(this, { asked: key, crowd, selected: frame.selected });
+    const network = this.model.get("network");
+    if (network.key !== key) return;
+    this.network = network;
+    const who =
+      network.centre === null
+        ? `All ${crowd.count} people.`
+        : `The ${network.uids.length} of ${grouped(crowd.count)} people fewest friendships away from person ${network.centre}.`;
+    this.caption.textContent = `${who} Point at a dot to ring that person on the map, or click to follow them.`;
+    this.draw();
+  }
+
+  draw() {
+    if (!this.network || !this.surface.width) return;
+    const { positions, edges, people, uids } = this.network;
+    const context = this.surface.clear();
+    const [across, down] = [this.surface.width, this.surface.height].map((size, axis) => {
+      const values = positions.map((position) => position[axis]);
+      const [low, high] = [Math.min(...values), Math.max(...values)];
+      return (value) => 12 + (size - 24) * (high > low ? (value - low) / (high - low) : 0.5);
+    });
+    const points = (this.points = positions.map(([x, y]) => [across(x), down(y)]));
+    const chosen = uids.indexOf(this.selected);
+    const degree = people.map(() => 0);
+    for (const edge of edges) for (const node of edge) degree[node]++;
+    for (const own of [false, true]) {
+      context.beginPath();
+      for (const [a, b] of edges.filter((edge) => edge.includes(chosen) === own)) {
+        context.moveTo(...points[a]);
+        context.lineTo(...points[b]);
+      }
+      Object.assign(context, { strokeStyle: own ? INK : "#c9d1db", lineWidth: 1 }).stroke();
+    }
+    const colour = (node) => this.crowd.colours[this.crowd.action[people[node]]];
+    points.forEach((point, node) => disc(context, ...point, Math.min(9, 2.8 + Math.sqrt(degree[node])), colour(node), "#fff"));
+    context.lineWidth = 2.5;
+    if (chosen >= 0) disc(context, ...points[chosen], 9, colour(chosen), INK);
+  }
+}

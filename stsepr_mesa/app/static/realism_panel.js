@@ -1,0 +1,110 @@
+// Real against synthetic for each measure, asked for no more often than Python can afford.
+import { Surface, h } from "./dom.js";
+import { MUTED, REAL, SIDE_COLOURS, SIDE_NAMES, swatch } from "./palette.js";
+
+class MeasureChart {
+  constructor({ title, unit, meaning }) {
+    this.surface = new Surface("plot", () => this.draw());
+    this.grades = h("span.grades");
+    const name = h("span", { title: meaning }, title, h("small", {}, unit));
+    this.element = h("figure.measure", {}, h("figcaption", {}, name, this.grades), this.surface.canvas);
+  }
+
+  show(sides) {
+    this.sides = sides;
+    const badge = (measure, side) =>
+      measure &&
+      h(
+        `span.grade.${measure.grade.replace(" ", "-")}`,
+        { title: measure.direction },
+        sides.length > 1 && `${SIDE_NAMES[side]}: `,
+        measure.grade,
+      );
+    this.grades.replaceChildren(...sides.map(badge).filter(Boolean));
+    this.draw();
+  }
+
+  draw() {
+    if (!this.sides || !this.surface.width) return;
+    const { real, labels } = this.sides.find(Boolean);
+    const curves = this.sides.map((measure) => measure?.synthetic ?? []);
+    const tallest = real.map((share, bin) => Math.max(share, ...curves.map((curve) => curve[bin] ?? 0)));
+    const [first, last] = [tallest.findIndex((share) => share > 0.001), tallest.findLastIndex((share) => share > 0.001)];
+    const context = this.surface.clear();
+    if (first < 0) return;
+    const { width } = this.surface;
+    const lower = this.surface.height - 16;
+    const x = (bin) => ((bin - first) / (last + 1 - first)) * width;
+    const y = (share) => lower - (share / Math.max(...tallest)) * (lower - 3);
+    const steps = (shares) => {
+      context.beginPath();
+      context.moveTo(0, lower);
+      for (let bin = first; bin <= last; bin++) for (const end of [bin, bin + 1]) context.lineTo(x(end), y(shares[bin]));
+      context.lineTo(width, lower);
+    };
+    steps(real);
+    Object.assign(context, { fillStyle: REAL }).fill();
+    curves.forEach((curve, side) => {
+      if (!curve.some(Boolean)) return;
+      steps(curve);
+      Object.assign(context, { strokeStyle: SIDE_COLOURS[side], lineWidth: 1.6 }).stroke();
+    });
+    context.fillStyle = MUTED;
+    const middle = Math.round((first + last) / 2);
+    Object.assign(context, { textAlign: "left" }).fillText(labels[first], 0, lower + 13);
+    if (last > first) Object.assign(context, { textAlign: "right" }).fillText(labels[last], width, lower + 13);
+    if (last - first > 3) Object.assign(context, { textAlign: "center" }).fillText(labels[middle], x(middle + 0.5), lower + 13);
+  }
+}
+
+export class RealismPanel {
+  title = "Realism";
+  forBoth = true;
+  charts = new Map();
+
+  constructor({ ask, model, redraw }) {
+    Object.assign(this, { ask, model, redraw });
+    [this.summary, this.grid, this.notes] = [h(".summary"), h(".measures"), h(".caveats")];
+    this.element = h(".realism", {}, this.summary, this.grid, this.notes);
+  }
+
+  update({ frame }) {
+    if (frame.run !== this.run) {
+      Object.assign(this, { run: frame.run, asked: null, waiting: false, resting: false });
+      this.charts.clear();
+      for (const part of [this.grid, this.notes]) part.replaceChildren();
+      this.summary.replaceChildren(h("p.hint", {}, "Measuring…"));
+    }
+    const realism = this.model.get("realism");
+    if (this.waiting && realism.key === this.asked) {
+      this.show(realism.sides);
+      Object.assign(this, { waiting: false, resting: true });
+      // Resting four times as long as it took leaves most of the time to the model.
+      setTimeout(() => ((this.resting = false), this.redraw()), Math.max(800, 4 * (performance.now() - this.askedAt)));
+    }
+    const key = String([frame.run, frame.sides.map((side) => side.tick)]);
+    if (this.waiting || this.resting || key === this.asked) return;
+    Object.assign(this, { asked: key, askedAt: performance.now(), waiting: true });
+    if (realism.key === key) this.update({ frame });
+    else this.ask({ ask: "realism", key });
+  }
+
+  show(sides) {
+    const measured = sides.filter(Boolean);
+    if (!measured.length) return this.summary.replaceChildren(h("p.hint", {}, "This scenario has no real data to compare with."));
+    const name = (side) => (sides.length > 1 ? SIDE_NAMES[side] : "Synthetic");
+    this.summary.replaceChildren(
+      h("p", {}, swatch(REAL), h("b", {}, "Real"), ", whole period."),
+      ...sides.map((run, side) =>
+        h("p", {}, run && [swatch(SIDE_COLOURS[side]), h("b", {}, name(side)), `, to ${run.until}. ${run.headline}`]),
+      ),
+    );
+    for (const [key, measure] of measured.flatMap((run) => Object.entries(run.measures))) {
+      if (this.charts.has(key)) continue;
+      this.charts.set(key, new MeasureChart(measure));
+      this.grid.append(this.charts.get(key).element);
+    }
+    for (const [key, chart] of this.charts) chart.show(sides.map((run) => run?.measures[key]));
+    this.notes.replaceChildren(...measured[0].notes.map((note) => h("p.aside", {}, note)));
+  }
+}

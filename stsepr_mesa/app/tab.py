@@ -1,0 +1,94 @@
+"""One browser tab: what each control does to its workspace and its widgets."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from stsepr_mesa.app.exports import Export
+from stsepr_mesa.app.live_map import LiveMap
+from stsepr_mesa.app.transfer import Download, Upload
+from stsepr_mesa.app.workspace import MAX_UPLOAD_BYTES, OWN_RECORDS, Workspace
+from stsepr_mesa.messages import InputError
+from stsepr_mesa.model import MobilityModel
+
+
+class Tab:
+    def __init__(self, start: str, basemap: str, redraw: Callable[[], None]) -> None:
+        self.workspace, self._redraw = Workspace(start), redraw
+        self.map, self.saver = LiveMap(basemap=basemap, on_reset=self.reset), Download()
+        self.uploads = {
+            key: Upload(label, MAX_UPLOAD_BYTES, partial(self.upload, key))
+            for key, label in (("records", "Records"), ("friends", "Friendships"))
+        }
+        self.side = 0  # the run that the sidebar edits
+        self.error, self.refusals = "", 0
+
+    @property
+    def model(self) -> MobilityModel:
+        return self.workspace.models[self.side]
+
+    def reset(self) -> None:
+        with self._working():
+            self.workspace.reset()
+
+    def change(self, key: str, value: Any) -> None:
+        with self._working():
+            self.workspace.change(self.side, key, value)
+
+    def name_columns(self, text: str | None) -> None:
+        with self._working():
+            pairs = [
+                [part.strip() for part in pair.split("=", 1)] for pair in (text or "").split(",") if pair
+            ]
+            if any(len(pair) < 2 for pair in pairs):
+                raise InputError(f"Column names {text!r}: write them as uid=who, datetime=when.")
+            self.workspace.change(self.side, "columns", dict(pairs) or None)
+
+    def choose_city(self, city: str) -> None:
+        if city != OWN_RECORDS:
+            with self._working():
+                self.workspace.choose_city(city)
+
+    def compare(self, side_by_side: bool) -> None:
+        with self._working():
+            self.workspace.compare(side_by_side)
+            self.side = int(side_by_side)
+
+    def edit(self, side: int) -> None:
+        self.side = side
+        self._redraw()
+
+    def upload(self, key: str, name: str, content: bytes | None) -> None:
+        with self._working(f"Reading {name}"):
+            self.workspace.upload(key, name, content)
+
+    def remove(self, key: str) -> None:
+        with self._working():
+            self.workspace.remove(key)
+
+    def download(self, export: Export) -> None:
+        with self._working(f"Writing {export.name}"):
+            self.saver.save(export.name, export.make(self.workspace, self.model))
+
+    def dismiss(self) -> None:
+        self.error = ""
+        self._redraw()
+
+    def close(self) -> None:
+        for part in (self.workspace, self.map, self.saver, *self.uploads.values()):
+            part.close()
+
+    @contextmanager
+    def _working(self, activity: str = "Placing people") -> Iterator[None]:
+        """Say what is going on, then show the new models or the error."""
+        self.map.busy, self.error = activity, ""
+        try:
+            yield
+            if tuple(self.workspace.models) != self.map.models:
+                self.map.show(*self.workspace.models, labels=self.workspace.labels)
+        except InputError as error:
+            self.error, self.refusals = str(error), self.refusals + 1
+        finally:
+            self.map.busy = ""
+            self._redraw()

@@ -1,0 +1,196 @@
+"""What one browser tab holds: its settings, its uploads and its models."""
+
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from stsepr_mesa.data.output import writing
+from stsepr_mesa.fitting.inputs import Inputs, load_inputs
+from stsepr_mesa.messages import InputError, collect_notes, note
+from stsepr_mesa.model import MobilityModel
+from stsepr_mesa.parameters import Parameters
+from stsepr_mesa.scenario import BUNDLED, Scenario, overlay, read_settings
+
+MAX_UPLOAD_BYTES = 200_000_000
+MAX_PEOPLE = 50_000
+MAX_PERSON_DAYS = 5_000_000
+MAX_TILES = 100_000
+
+SHARED = ("people", "days", "seed")  # runs side by side have the same people and the same luck
+READING = ("timezone", "tile_size", "day_first", "columns")  # how uploaded records are read
+OWN_RECORDS = "Your records"
+_HEADLESS = "`stsepr run` has no such limit."
+
+Settings = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Choices:
+    city: str
+    shared: Settings
+    sides: tuple[Settings, ...]  # any settings in which the runs may differ
+    uploads: dict[str, Path] = field(default_factory=dict)
+    reading: Settings = field(default_factory=dict)
+
+
+class Workspace:
+    """A change builds new models. If it raises `InputError`, the settings and models stay as they were."""
+
+    def __init__(self, start: str) -> None:
+        """`start` is a bundled name or a scenario file."""
+        names = sorted(path.name.removesuffix(".profile.json") for path in BUNDLED.glob("*.profile.json"))
+        self.cities = {name: read_settings(name) for name in names}
+        settings, city = Scenario.load(start).given, Path(start).name
+        shared = {key: settings.pop(key) for key in SHARED if key in settings}
+        own = {key: settings.pop(key) for key in ("model", *Parameters.model_fields) if key in settings}
+        self.cities[city] = settings
+        self.choices = Choices(city, shared, (own,))
+        self.models: list[MobilityModel] = []
+        self.notes: list[str] = []
+        self._read: dict[str, tuple[Inputs, list[str]]] = {}
+        self._folder: tempfile.TemporaryDirectory[str] | None = None
+
+    def reset(self) -> None:
+        self._adopt(self.choices)
+
+    def warm_up(self) -> None:
+        """Raise what is wrong with the settings, and have the rules compiled by running a day."""
+        self.reset()
+        for _ in range(24):
+            self.models[0].step()
+
+    def change(self, side: int, key: str, value: Any) -> None:
+        """Set one setting, or with None restore its default. Another model brings its own parameters."""
+        now = self.choices
+        if key in SHARED:
+            self._adopt(replace(now, shared=_with(now.shared, key, value)))
+        elif key in READING:
+            changed = replace(now, reading=_with(now.reading, key, value))
+            if "records" in now.uploads:
+                self._adopt(changed)
+            self.choices = changed
+        else:
+            sides = list(now.sides)
+            dropped = Parameters.model_fields if key == "model" else ()
+            sides[side] = _with({k: v for k, v in sides[side].items() if k not in dropped}, key, value)
+            self._adopt(replace(now, sides=tuple(sides)))
+
+    def choose_city(self, city: str) -> None:
+        self._adopt(replace(self.choices, city=city, uploads={}))
+
+    def compare(self, side_by_side: bool) -> None:
+        self._adopt(replace(self.choices, sides=self.choices.sides[:1] * (2 if side_by_side else 1)))
+
+    def upload(self, key: str, name: str, content: bytes | None) -> None:
+        """Use a file as the `records` or `friends`. No content stands for a file over the limit."""
+        name = PureWindowsPath(name).name  # which splits at both kinds of slash
+        if content is None:
+            raise InputError(f"{name} is over the app's limit of {MAX_UPLOAD_BYTES / 1e6:g} MB. {_HEADLESS}")
+        if any(path.name == name for other, path in self.choices.uploads.items() if other != key):
+            raise InputError(f"The records and the friendships are both called {name}. Rename one.")
+        self._folder = self._folder or tempfile.TemporaryDirectory(prefix="stsepr-app-")
+        folder = Path(tempfile.mkdtemp(dir=self._folder.name))
+        try:
+            with writing(name):
+                (folder / name).write_bytes(content)
+            uploads = self.choices.uploads | {key: folder / name}
+            self._adopt(
+                replace(self.choices, uploads=uploads, shared=_with(self.choices.shared, "people", None))
+            )
+        except InputError as error:
+            shutil.rmtree(folder)
+            raise InputError(str(error).replace(f"{folder}{os.sep}", "")) from None
+
+    def remove(self, key: str) -> None:
+        self._adopt(replace(self.choices, uploads=_with(self.choices.uploads, key, None)))
+
+    def close(self) -> None:
+        self.models, self._read = [], {}
+        if self._folder:
+            self._folder.cleanup()
+
+    @property
+    def place(self) -> str:
+        """The name of the city, or of the uploaded records."""
+        return Path(self.choices.uploads.get("records", self.choices.city)).stem
+
+    @property
+    def labels(self) -> list[str]:
+        """Each run's model, and the settings that were changed from the model's own."""
+        return [
+            ", ".join([model.scenario.model, *(f"{k} = {_short(v)}" for k, v in own.items() if k != "model")])
+            for model, own in zip(self.models, self.choices.sides, strict=True)
+        ]
+
+    def _adopt(self, choices: Choices) -> None:
+        def plain(text: str) -> str:
+            for path in choices.uploads.values():
+                text = text.replace(str(path), path.name)
+            return text
+
+        place = choices.reading if "records" in choices.uploads else self.cities[choices.city]
+        common = overlay(place, choices.uploads | choices.shared)
+        models, notes, read = [], [], {}
+        try:
+            for own in choices.sides:
+                scenario = Scenario(**overlay(common, own))
+                key = _inputs_key(scenario)
+                read[key] = inputs, reading_notes = read.get(key) or self._read.get(key) or _load(scenario)
+                with collect_notes() as building_notes:
+                    models.append(MobilityModel(_within_limits(scenario, inputs), inputs=inputs))
+                notes += reading_notes + building_notes
+        except InputError as error:
+            raise InputError(plain(str(error))) from None
+        for path in set(self.choices.uploads.values()) - set(choices.uploads.values()):
+            shutil.rmtree(path.parent)
+        self.choices, self.models, self._read = choices, models, read
+        self.notes = list(dict.fromkeys(map(plain, notes)))
+
+
+def _with(settings: Settings, key: str, value: Any) -> Settings:
+    return {name: kept for name, kept in (settings | {key: value}).items() if kept is not None}
+
+
+def _short(value: Any) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _load(scenario: Scenario) -> tuple[Inputs, list[str]]:
+    with collect_notes() as notes:
+        return load_inputs(scenario), notes
+
+
+def _inputs_key(scenario: Scenario) -> str:
+    """The same for scenarios that differ only in what a slider sets, so that files are read once."""
+    return repr(
+        [
+            (key, value)
+            for key, value in scenario
+            if key not in SHARED and not (key in Parameters.model_fields and type(value) in (int, float))
+        ]
+    )
+
+
+def _within_limits(scenario: Scenario, inputs: Inputs) -> Scenario:
+    profile = inputs.profile
+    if scenario.people is None and profile.people > MAX_PEOPLE:
+        note(
+            f"The data have {profile.people:,} people. The app generates {MAX_PEOPLE:,}, which is its limit."
+        )
+        scenario = scenario.replace(people=MAX_PEOPLE)
+    people, days = scenario.people or profile.people, scenario.days or profile.days
+    for count, limit, what, remedy in (
+        (people, MAX_PEOPLE, "people", "Use fewer"),
+        (people * days, MAX_PERSON_DAYS, "person-days (people × days)", "Use fewer people or days"),
+        (len(profile.tiles), MAX_TILES, "tiles", "Use larger tiles"),
+    ):
+        if count > limit:
+            raise InputError(
+                f"{count:,.0f} {what} are over the app's limit of {limit:,}. {remedy}; {_HEADLESS}"
+            )
+    return scenario
