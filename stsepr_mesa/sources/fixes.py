@@ -41,7 +41,7 @@ def find_stops(fixes: pd.DataFrame, settings: SourceSettings, name: str) -> pd.D
     totals = np.cumsum(np.vstack([np.zeros(3), points - points[0]]), axis=0)
     lat, lng = lat_lng((totals[last + 1] - totals[first]) / (last + 1 - first)[:, None] + points[0])
     note(f"{name}: {len(fixes):,} GPS fixes make {len(first):,} stops.")
-    return pd.DataFrame(
+    stops = pd.DataFrame(
         {
             "uid": fixes["uid"].array[first],
             "datetime": fixes["datetime"].array[first],
@@ -51,6 +51,8 @@ def find_stops(fixes: pd.DataFrame, settings: SourceSettings, name: str) -> pd.D
             "hop": np.diff(person[first], prepend=-1) == 0,
         }
     )
+    stops.attrs["fixes"] = len(fixes)  # how densely the vehicles were logged
+    return stops
 
 
 @numba.njit(cache=True)

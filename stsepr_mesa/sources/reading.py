@@ -21,6 +21,7 @@ _KINDS = 'Set kind to "check-ins", "vehicle", "camera", "payment" or "cellular".
 _TRACKED, _VISITING = 5, 30
 # Visits and towers repeat their coordinates, while a receiver seldom gives the same ones twice.
 _FRESH_SHARE = 0.5
+_TRIP_COLUMNS = ({"origin", "destination"}, {"lat", "end_lat"}, {"station", "direction"})
 
 
 def read_source(records: Source, settings: SourceSettings) -> tuple[pd.DataFrame, gpd.GeoDataFrame | None]:
@@ -34,14 +35,14 @@ def read_source(records: Source, settings: SourceSettings) -> tuple[pd.DataFrame
     if settings.camera_radius is not None and (kind != "camera" or settings.stations is None):
         raise InputError('camera_radius needs kind = "camera", and the cameras in stations.')
     if kind == "check-ins":
-        return read_positioned(records, settings), None
+        return _read_positioned(records, settings), None
     if kind == "vehicle":
-        return find_stops(read_positioned(records, settings), settings, name), None
+        return find_stops(_read_positioned(records, settings), settings, name), None
     if settings.camera_radius is None:
         table, stations = read_events(records, settings)
     else:
         stations = read_stations(settings)
-        table = derive_passages(read_positioned(records, settings), stations, settings, name)
+        table = derive_passages(_read_positioned(records, settings), stations, settings, name)
     return table, as_points(stations)
 
 
@@ -56,16 +57,16 @@ def read_inferring(
         note(f'{name} is read as kind = "{kind}", going by its columns.')
         return *read_source(records, settings.model_copy(update={"kind": kind})), kind
     try:
-        table = read_positioned(records, settings)
+        table = _read_positioned(records, settings)
     except InputError as error:
         if "columns setting" not in str(error):
             raise
         raise InputError(f"{error} For trips, taps or towers, also set kind and stations.") from None
-    gap = usual_gap(table)
+    if "action" in table or "leaving_datetime" in table or (gap := usual_gap(table)) > _VISITING:
+        return table, None, "check-ins"
     moves = table[["lat", "lng"]][table[["lat", "lng"]].diff().any(axis=1)]
     fresh = len(moves) > 0 and np.mean(~moves.duplicated()) > _FRESH_SHARE
-    if "action" in table or "leaving_datetime" in table or gap > (_VISITING if fresh else _TRACKED):
-        note(f'{name} is read as kind = "check-ins": each record is a visit. Set kind if it is not.')
+    if gap > _TRACKED and not fresh:
         return table, None, "check-ins"
     spacing = f"A person's records in {name} are usually {gap:.3g} minutes apart"
     if gap > _TRACKED or not fresh:
@@ -74,7 +75,7 @@ def read_inferring(
     return find_stops(table, settings, name), None, "vehicle"
 
 
-def read_positioned(records: Source, settings: SourceSettings) -> pd.DataFrame:
+def _read_positioned(records: Source, settings: SourceSettings) -> pd.DataFrame:
     """Rows that each have their own coordinates."""
     reading = {key: getattr(settings, key) for key in ("timezone", "columns", "day_first", "max_speed")}
     return read_records(records, **reading)
@@ -91,7 +92,7 @@ def _kind_by_columns(records: Source, settings: SourceSettings) -> Kind | None:
     with closing(read_blocks(records, [*COLUMNS, "place"], chosen=settings.columns)) as blocks:  # type: ignore[type-var]
         table = next(blocks, None)
     roles = {} if table is None or table.frame.empty else assign_roles(table)
-    if {"destination", "end_lat"} & roles.keys() or {"station", "direction"} <= roles.keys():
+    if any(roles.keys() >= pair for pair in _TRIP_COLUMNS):
         return "payment" if spellings(roles.get("uid")).isdisjoint(PLATES) else "camera"
     if not spellings(roles.get("station")).isdisjoint(TOWERS):
         return "cellular"
