@@ -6,11 +6,13 @@ import sys
 import typer
 
 from stsepr_mesa.cli.app import app
+from stsepr_mesa.cli.batch import batch
 from stsepr_mesa.cli.compare import compare
 from stsepr_mesa.cli.download import download
 from stsepr_mesa.cli.fit import fit
 from stsepr_mesa.cli.models import models
 from stsepr_mesa.cli.prepare import prepare
+from stsepr_mesa.cli.reproduce import reproduce
 from stsepr_mesa.cli.run import run
 from stsepr_mesa.cli.verify import verify
 from stsepr_mesa.messages import InputError, logger
@@ -22,7 +24,7 @@ commands = typer.Typer(
     pretty_exceptions_enable=False,  # they would print the user's records
     rich_markup_mode=None,
 )
-for command in (run, app, fit, compare, verify, models, download, prepare):
+for command in (run, app, fit, compare, verify, batch, reproduce, models, download, prepare):
     commands.command()(command)
 
 

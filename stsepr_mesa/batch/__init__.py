@@ -1,0 +1,1 @@
+"""Sweeps and replicates, on local processes or a Dask cluster."""

@@ -1,0 +1,69 @@
+"""One run of a batch, as a worker receives it and sends it back. It reads none of the client's files."""
+
+import hashlib
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import stsepr_mesa
+from stsepr_mesa.fitting.inputs import Inputs
+from stsepr_mesa.messages import InputError, collect_notes
+from stsepr_mesa.model import MobilityModel
+from stsepr_mesa.report.run import write_trajectories
+from stsepr_mesa.scenario import TABLE_KEYS, Scenario
+
+_NO_PART_IN_RESULTS = ("app", "cli", "scenarios")
+
+
+@cache
+def code_digest() -> str:
+    """Tells one release from another, and also a clone from the same clone with a rule edited."""
+    package = Path(stsepr_mesa.__file__).parent
+    names = sorted(file.relative_to(package).parts for file in package.rglob("*.py"))
+    files = (package.joinpath(*name) for name in names if name[0] not in _NO_PART_IN_RESULTS)
+    return hashlib.sha256("".join(file.read_text(encoding="utf-8") for file in files).encode()).hexdigest()
+
+
+class Job(NamedTuple):
+    scenario: Scenario
+    seed: int
+    inputs: Inputs
+    trajectories: bool
+    code: str
+
+
+class Product(NamedTuple):
+    result: dict[str, Any]  # plain data
+    trajectories: bytes | None = None  # Parquet
+    friendships: bytes | None = None  # Parquet; only if they were generated
+
+
+def without_sources(scenario: Scenario) -> Scenario:
+    """Real records that are held in memory must not travel with the scenario."""
+    stand_ins = {key: Path(key) for key in TABLE_KEYS if getattr(scenario, key) is not None}
+    return scenario.model_copy(update=stand_ins)
+
+
+def perform(job: Job) -> Product:
+    if job.code != code_digest():
+        raise InputError("The worker has another version of stsepr-mesa. Install the client's version on it.")
+    result: dict[str, Any] = {"scores": [], "summary": None}
+    with collect_notes() as notes:
+        model = MobilityModel(job.scenario, job.seed, "compiled", inputs=job.inputs, threads=1)
+        model.run_to_end()
+        if job.inputs.profile.reference is not None:
+            comparison = model.compare()
+            scores, summary = comparison.scores.astype(object), comparison.synthetic
+            result["scores"] = scores.where(scores.notna(), None).to_numpy().tolist()
+            result["summary"] = replace(summary, tile_visits=summary.tile_visits[:0]).to_json()
+            notes += comparison.notes
+    result["notes"] = notes
+    if not job.trajectories:
+        return Product(result)
+    with TemporaryDirectory() as folder:
+        write_trajectories(model, path := Path(folder, "trajectories.parquet"))
+        trajectories = path.read_bytes()
+    generated = job.scenario.friends is None or job.scenario.people is not None
+    return Product(result, trajectories, model.friendships.to_parquet(index=False) if generated else None)

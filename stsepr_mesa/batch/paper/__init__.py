@@ -1,0 +1,1 @@
+"""The experiments of the STS-EPR paper, beside its published figures."""

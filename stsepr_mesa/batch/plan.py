@@ -1,0 +1,198 @@
+"""What a batch runs: every case, at every combination of the swept values, for several seeds."""
+
+import itertools
+import math
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from stsepr_mesa.messages import InputError
+from stsepr_mesa.scenario import (
+    BUNDLED,
+    PROFILE_KEYS,
+    TABLE_KEYS,
+    Scenario,
+    anchor,
+    find_scenario,
+    overlay,
+    read_settings,
+)
+
+MAX_RUNS = 20_000
+DATA = "{data}"  # in a path, stands for the data folder
+
+Sweep = Mapping[str, Iterable[Any]]
+Cases = Mapping[str, Mapping[str, Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Combination:
+    labels: dict[str, Any]  # `case` and each swept key, as the tables show them
+    scenario: Scenario
+
+    @property
+    def name(self) -> str:
+        return describe(self.labels)
+
+
+class Batch:
+    """Every combination is validated here. Replicate r of each has the seed `scenario.seed + r`."""
+
+    def __init__(
+        self,
+        scenario: Scenario | Mapping[str, Any],
+        *,
+        sweep: Sweep = {},
+        cases: Cases = {},
+        replicates: int = 1,
+        name: str = "batch",
+    ) -> None:
+        settings = scenario.given if isinstance(scenario, Scenario) else scenario
+        axes = {key: _values(key, values) for key, values in sweep.items()}
+        if type(replicates) is not int or replicates < 1:
+            raise InputError(f"replicates = {replicates!r}: should be a whole number, 1 or more.")
+        runs = math.prod(map(len, axes.values())) * max(len(cases), 1) * replicates
+        if runs > MAX_RUNS:
+            raise InputError(f"The batch has {runs:,} runs; the limit is {MAX_RUNS:,}. Split it.")
+        for case, changes in cases.items():
+            if clash := axes.keys() & changes.keys():
+                raise InputError(f"{min(clash)} is swept and also set by the case {case!r}. Choose one.")
+        self.name, self.replicates = name, replicates
+        self.keys = ["case"] * bool(cases) + list(axes)
+        self.combinations = [
+            _combine(overlay(settings, changes), {"case": case} if cases else {}, axes, picks, replicates)
+            for case, changes in (cases or {"": {}}).items()
+            for picks in itertools.product(*(range(len(values)) for values in axes.values()))
+        ]
+        seen = set()
+        for combination in self.combinations:
+            if (labels := repr(combination.labels)) in seen:
+                raise InputError(f"The sweep gives {combination.name} twice.")
+            seen.add(labels)
+
+    def __len__(self) -> int:
+        return len(self.combinations) * self.replicates
+
+    @classmethod
+    def load(
+        cls,
+        source: str | Path,
+        *,
+        sweep: Sweep = {},
+        replicates: int | None = None,
+        data: str | Path = "data",
+        changes: Mapping[str, Any] = {},
+    ) -> Self:
+        """From a bundled name or a TOML file. The arguments win over all that the file says."""
+        if clash := sweep.keys() & changes.keys():
+            raise InputError(f"{min(clash)} is both set and swept. Choose one.")
+        bundled = {f"paper/{file.stem}": file for file in BUNDLED.glob("paper/*.toml")}
+        path = bundled.get(str(source)) or find_scenario(source)
+        settings = read_settings(path)
+
+        def placed(key: str, value: Any, folder: Path) -> Any:
+            value = anchor(key, value, folder)
+            if isinstance(value, Path) and DATA in value.parts:
+                return Path(data).expanduser().joinpath(*value.parts[value.parts.index(DATA) + 1 :])
+            return value
+
+        try:
+            stated = settings.pop("replicates", 1)
+            swept, folder = settings.pop("sweep", {}), _folder_that_sets("sweep", path)
+            if not isinstance(swept, dict):
+                raise InputError("sweep should be a [sweep] table, with a list of values for each key.")
+            axes = {
+                key: [placed(key, value, folder) for value in _values(key, values)]
+                for key, values in swept.items()
+                if key not in changes
+            }
+            folder = _folder_that_sets("cases", path)
+            cases = {
+                name: overlay({key: placed(key, value, folder) for key, value in case.items()}, changes)
+                for name, case in _named(settings.pop("cases", [])).items()
+            }
+            return cls(
+                overlay({key: placed(key, value, path.parent) for key, value in settings.items()}, changes),
+                sweep={**axes, **sweep},
+                cases=cases,
+                replicates=stated if replicates is None else replicates,
+                name=path.stem,
+            )
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
+
+
+def shown(label: Any) -> str:
+    return f"{label:.10g}" if isinstance(label, float) else str(label)
+
+
+def describe(labels: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key} = {shown(label)}" for key, label in labels.items()) or "the scenario"
+
+
+def _values(key: str, values: Any) -> list[Any]:
+    if key == "seed":
+        raise InputError("seed cannot be swept. Set replicates, which counts up from the scenario's seed.")
+    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+        raise InputError(f"sweep.{key} should be a list of values.")
+    listed = list(itertools.islice(values, MAX_RUNS + 1))
+    if not listed:
+        raise InputError(f"sweep.{key} has no values.")
+    return listed
+
+
+def _named(cases: Any) -> dict[str, dict[str, Any]]:
+    if not isinstance(cases, list) or not all(isinstance(case, dict) for case in cases):
+        raise InputError("write each case as a [[cases]] table.")
+    named: dict[str, dict[str, Any]] = {}
+    for number, case in enumerate(cases, 1):
+        name = case.pop("name", None)
+        if not isinstance(name, str) or not name or name in named:
+            raise InputError(f'case {number} needs a name of its own, such as name = "baseline".')
+        named[name] = case
+    return named
+
+
+def _folder_that_sets(key: str, path: Path) -> Path:
+    """Paths within a table that comes from a base are relative to that base."""
+    own = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    if key in own or "base" not in own:
+        return path.parent
+    return _folder_that_sets(key, find_scenario(str(own["base"]), path.parent))
+
+
+def _combine(
+    settings: Mapping[str, Any],
+    labels: dict[str, Any],
+    axes: Mapping[str, Sequence[Any]],
+    picks: Sequence[int],
+    replicates: int,
+) -> Combination:
+    picked = dict(zip(axes, picks, strict=True))
+    values = {key: axes[key][pick] for key, pick in picked.items()}
+    sources = {
+        key: _source_label(axes[key], pick)
+        for key, pick in picked.items()
+        if key in TABLE_KEYS + PROFILE_KEYS
+    }
+    try:
+        scenario = Scenario(**overlay(settings, values))
+        scenario.replace(seed=scenario.seed + replicates - 1)
+    except InputError as error:
+        where = labels | values | sources
+        raise InputError(f"With {describe(where)}: {error}" if where else str(error)) from None
+    resolved = scenario.to_json()
+    checked = {key: "none" if resolved[key] is None else resolved[key] for key in values}
+    plain = {key: str(label) if isinstance(label, dict | list) else label for key, label in checked.items()}
+    return Combination(labels | plain | sources, scenario)
+
+
+def _source_label(sources: Sequence[Any], pick: int) -> str:
+    """A file's name where that tells it from the others, and else its path."""
+    source = sources[pick]
+    if not isinstance(source, str | Path):
+        return "none" if source is None else f"table {pick + 1}"
+    names = [Path(other).name for other in sources if isinstance(other, str | Path)]
+    return Path(source).name if names.count(Path(source).name) == 1 else str(source)
