@@ -41,7 +41,7 @@ def execute(
 ) -> Outcomes:
     """Each task's outcome as it ends: from a Dask cluster at `scheduler`, or else from local processes.
 
-    A task is sent only when a worker is free, so results do not pile up. Closing the generator stops the work.
+    A task is sent only when a worker is free, so results do not pile up. `close()` stops the work.
     """
     if workers is not None and scheduler is not None:
         raise InputError("workers does not go with scheduler: a cluster brings its own workers.")
@@ -125,7 +125,7 @@ def _on_cluster(parcel: Callable[[int], bytes], count: int, address: str) -> Out
     except ImportError:
         raise InputError('A Dask cluster needs an extra: run pip install ".[cluster]" in a clone.') from None
     try:
-        client = distributed.Client(address, set_as_default=False)
+        client = distributed.Client(address)
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
 

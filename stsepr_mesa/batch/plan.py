@@ -23,9 +23,6 @@ from stsepr_mesa.scenario import (
 MAX_RUNS = 20_000
 DATA = "{data}"  # in a path, stands for the data folder
 
-Sweep = Mapping[str, Iterable[Any]]
-Cases = Mapping[str, Mapping[str, Any]]
-
 
 @dataclass(frozen=True, eq=False)
 class Combination:
@@ -44,8 +41,8 @@ class Batch:
         self,
         scenario: Scenario | Mapping[str, Any],
         *,
-        sweep: Sweep = {},
-        cases: Cases = {},
+        sweep: Mapping[str, Iterable[Any]] = {},
+        cases: Mapping[str, Mapping[str, Any]] = {},
         replicates: int = 1,
         name: str = "batch",
     ) -> None:
@@ -80,7 +77,7 @@ class Batch:
         cls,
         source: str | Path,
         *,
-        sweep: Sweep = {},
+        sweep: Mapping[str, Iterable[Any]] = {},
         replicates: int | None = None,
         data: str | Path = "data",
         changes: Mapping[str, Any] = {},

@@ -16,7 +16,7 @@ from stsepr_mesa.metrics.summary import Summary
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results:
-    """Each table starts with `combination` (a position in `batch.combinations`), `case` and the swept keys."""
+    """Each table starts with `combination` (its position in the batch), `case` and the swept keys."""
 
     batch: Batch
     folder: Path
@@ -45,7 +45,7 @@ class Results:
             for seed, key in enumerate(replicates, combination.scenario.seed):
                 run = (number, *combination.labels.values(), seed, key)
                 runs.append((*run, errors.get(key)))
-                if result := store.result(key):
+                if key not in errors and (result := store.result(key)):
                     scores += [(*run, *row) for row in result["scores"]]
                     summaries += [Summary.from_json(result["summary"])] if result["summary"] else []
                     said |= dict.fromkeys(result["notes"])

@@ -16,7 +16,7 @@ from stsepr_mesa.data.output import digest, output_file, write_csv
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs, needed_fits
 from stsepr_mesa.messages import InputError, collect_notes, logger, note
 from stsepr_mesa.parameters import Parameters
-from stsepr_mesa.population import populate
+from stsepr_mesa.population.populate import populate
 from stsepr_mesa.scenario import PROFILE_KEYS, TABLE_KEYS
 
 Stage = Callable[[str], Callable[[int, int], None]]
@@ -76,7 +76,7 @@ def run_batch(
                     advance(done, len(planned))
 
             stage("Writing the tables" + " and the report" * report)
-            real = [each.profile.reference and each.profile.reference.summary for each in inputs]
+            real = [each.profile.reference.summary if each.profile.reference else None for each in inputs]
             results = Results.gather(batch, store, keys, errors, real, notes, len(planned) - len(due))
             for text in results.notes:
                 note(text)
@@ -153,7 +153,7 @@ def _try_out(combination: Combination, inputs: Inputs, trajectories: bool) -> No
     scenario = combination.scenario
     if scenario.homes is None and (scenario.people or 0) > _TRIAL_PEOPLE:
         scenario = scenario.replace(people=_TRIAL_PEOPLE)
-    populate(scenario, inputs, scenario.seed, None)
+    populate(scenario, inputs, None)
 
 
 def _write(results: Results, report: bool) -> None:
