@@ -44,6 +44,11 @@ _TITLES = {
     "n_max": "n_max",
     "n_w": "n_w",
 }
+# Where the description is written for a scenario file.
+_HELP = {
+    "people": "How many people to simulate.",
+    "days": "The length of the run; at first, that of the real records.",
+}
 
 
 def box(classes: str, *children: Any, tag: str = "div", **attributes: Any) -> Any:
@@ -133,4 +138,4 @@ def Setting(name: str, value: Any, changed: bool, on_value: Setter, default: Any
     else:
         text = f"{value:g}" if isinstance(value, float) else "" if value is None else str(value)
         parts = [Entry(title, text, on_value)]
-    return box(f"setting setting-{name}", *parts, box("help", about.description))
+    return box(f"setting setting-{name}", *parts, box("help", _HELP.get(name, about.description)))

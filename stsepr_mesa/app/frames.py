@@ -18,7 +18,7 @@ def frame(model: MobilityModel) -> dict[str, Any]:
         "date": f"{now:%A} {now.day} {now:%B %Y}",
         "time": f"{now:%H:%M}",
         "zone": now.tzname() or "",
-        "week_hour": now.dayofweek * 24 + now.hour,
+        "week_hour": now.weekday() * 24 + now.hour,
         "tiles": world.people["tile"].astype("<i4").tobytes(),
         "actions": world.moves["action"][world.people["cursor"] - 1].astype(np.uint8).tobytes(),
         "series": {

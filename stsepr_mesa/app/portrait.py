@@ -67,9 +67,13 @@ def portrait(person: Person) -> dict[str, Any]:
         ),
         "trail": diary["tile"].iloc[max(0, made - _TRAIL) : made].tolist(),
         "diary": [
-            {"time": f"{entry.datetime:%a %H:%M}", "action": None, "place": f"planned: {entry.trip}"}
+            {"time": f"{entry.datetime:%a %d, %H:%M}", "action": None, "place": f"planned: {entry.trip}"}
             if pd.isna(entry.action)
-            else {"time": f"{entry.datetime:%a %H:%M}", "action": entry.action, "place": place(entry.tile)}
+            else {
+                "time": f"{entry.datetime:%a %d, %H:%M}",
+                "action": entry.action,
+                "place": place(entry.tile),
+            }
             for entry in diary.iloc[max(0, made - _PAST) : made + _FUTURE].itertuples()
         ],
         "known": len(visits),

@@ -11,7 +11,7 @@ from stsepr_mesa.rules.state import Action
 _RADIUS = 6_378_137  # of Web Mercator's sphere
 _POLE = 85.05  # where it ends
 _POINT_ROOM = 40  # metres around a tile that is only a point
-_OUTLYING = 0.025  # the share of relevance that the first view leaves out on each side
+_OUTLYING = 0.05  # the share of relevance that the first view leaves out on each side
 
 
 def scene(model: MobilityModel, label: str) -> dict[str, Any]:

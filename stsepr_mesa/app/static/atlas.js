@@ -19,11 +19,13 @@ export class Atlas {
       {},
       tool("+", "Zoom in", () => this.camera.zoom(1.6)),
       tool("−", "Zoom out", () => this.camera.zoom(1 / 1.6)),
-      tool("⌖", "Fit the map", () => this.fit()),
+      tool("Fit", "Fit the map", () => this.fit()),
     );
     const options = Object.keys(RAMPS).map((name) => h("option", { value: name }, name));
     this.shading = h("select", { ariaLabel: "Shade tiles by" }, options);
     this.showPeople = h("input", { type: "checkbox", checked: true });
+    // People would hide the very tiles that they fill.
+    this.shading.onchange = () => (this.showPeople.checked = this.shading.value !== "occupancy");
     this.showStreets = h("input", { type: "checkbox" });
     this.showStreets.onchange = () => this.element.classList.toggle("with-streets", this.showStreets.checked);
     [this.panes, this.actions, this.ramp, this.ruler] = [".panes", ".actions", ".ramp", ".ruler"].map((c) => h(c));

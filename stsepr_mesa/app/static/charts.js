@@ -7,7 +7,8 @@ const WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 /** A round number, no less than `value`, whose half is round too. */
 function ceiling(value) {
   const power = 10 ** Math.floor(Math.log10(Math.max(value, 2)));
-  return power * [1, 2, 3, 4, 6, 8, 10].find((step) => step * power >= Math.max(value, 2));
+  const rounds = [10, 12, 16, 20, 30, 40, 60, 80, 100].map((step) => (step * power) / 10);
+  return rounds.find((round) => round >= Math.max(value, 2));
 }
 
 class TimeChart {
@@ -70,9 +71,9 @@ export class Charts {
     this.scenes = scenes;
     const paired = scenes.length > 1;
     const tag = (side) => paired && h(`b.side.side-${side}`, {}, SIDE_NAMES[side]);
-    this.moves = scenes.map((_, side) => new TimeChart([tag(side), "Moves an hour, by action"]));
+    this.moves = scenes.map((_, side) => new TimeChart([tag(side), paired ? "Moves an hour" : "Moves an hour, by action"]));
     this.atHome = new TimeChart(["People at home", tag(0), tag(1)], "%");
-    this.corrections = new TimeChart(["Corrections an hour", tag(0), tag(1)]);
+    this.corrections = new TimeChart(["Corrections", tag(0), tag(1)]);
     this.element.replaceChildren(...[...this.moves, this.atHome, this.corrections].map((chart) => chart.element));
   }
 

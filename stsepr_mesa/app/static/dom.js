@@ -35,7 +35,7 @@ export class Surface {
   clear() {
     this.context.setTransform(this.ratio, 0, 0, this.ratio, 0, 0);
     this.context.clearRect(0, 0, this.width, this.height);
-    this.context.font = '11px system-ui, "Liberation Sans", sans-serif';
+    this.context.font = '11px Roboto, system-ui, sans-serif';
     this.context.lineJoin = "round";
     return this.context;
   }

@@ -18,7 +18,7 @@ export class RunMap {
     this.layers = Object.fromEntries(["streets", "tiles", "people"].map((n) => [n, new Surface(n, resized)]));
     const badge = paired && h(`b.side.side-${side}`, {}, SIDE_NAMES[side]);
     const canvases = Object.values(this.layers).map((layer) => layer.canvas);
-    this.element = h(".map", {}, canvases, h(".caption", { title: scene.label }, badge, scene.label));
+    this.element = h(".map", {}, canvases, h(".nameplate", { title: scene.label }, badge, scene.label));
     Object.assign(this.layers.people.canvas, { role: "img", ariaLabel: `Map of ${scene.label}` });
     camera.listen(this.layers.people.canvas, (event) => {
       const { left, top, scale } = camera.on(this.layers.people);

@@ -18,7 +18,7 @@ export const REAL = "#c3d1e2";
 export const SIDE_COLOURS = ["#d9622b", "#6d4bc3"];
 export const SIDE_NAMES = ["A", "B"];
 export const RAMPS = {
-  relevance: ["#1f2a3b", "#253246", "#2d3c54", "#374964", "#445978", "#566e91", "#7089ad"],
+  relevance: ["#253144", "#2c3a50", "#35465f", "#405471", "#4d6486", "#5f789d", "#7a93b7"],
   occupancy: ["#3b2a63", "#63307f", "#923a85", "#c24a78", "#ea6b62", "#fba56e", "#fde3a3"],
 };
 export const EMPTY_TILE = "#1b2535";

@@ -1,0 +1,126 @@
+import geopandas as gpd
+import numpy as np
+import pytest
+import shapely
+
+from stsepr_mesa import InputError, MobilityModel, Scenario
+from stsepr_mesa.app import LiveMap
+from stsepr_mesa.app.network import MAX_DRAWN, network_drawing
+from stsepr_mesa.app.portrait import decision, portrait
+from stsepr_mesa.app.realism import measurement
+from stsepr_mesa.app.scene import scene
+from stsepr_mesa.catalogue import CATALOGUE
+
+
+def nyc(**changes):
+    return MobilityModel(Scenario.load("nyc", **{"model": "sts-epr", "people": 300, "days": 9} | changes))
+
+
+@pytest.fixture(scope="module")
+def finished():
+    model = nyc(alpha=0.6)
+    model.run_to_end()
+    return model
+
+
+@pytest.mark.parametrize("name", CATALOGUE)
+def test_a_frame_shows_everyones_latest_record(name, own_files):
+    model = MobilityModel(Scenario(records=own_files[0], timezone="Europe/Paris", model=name))
+    live = LiveMap(model)
+    live.advance(30)
+    live.select("007")
+    [side], latest = live.frame["sides"], model.trajectories().groupby("uid", sort=False).last()
+    assert (side["date"], side["time"], side["zone"]) == ("Tuesday 5 March 2024", "06:00", "CET")
+    assert np.frombuffer(side["tiles"], "<i4").tolist() == latest["tile"].tolist()
+    assert [live.scenes[0]["actions"][code] for code in side["actions"]] == latest["action"].tolist()
+    counts = model.datacollector.get_model_vars_dataframe()
+    assert np.frombuffer(side["series"]["moves"], "<f4").tolist() == counts["moves"].tolist()
+    assert side["person"]["trail"][-1] == latest["tile"]["007"]
+
+
+def test_runs_of_different_lengths_each_stop_at_their_end():
+    short, long = nyc(people=10, days=1), nyc(people=10, days=2)
+    LiveMap(short, long).advance(10**9)
+    assert (short.steps, long.steps) == (24, 48)
+
+
+def test_the_compiled_engine_is_refused():
+    with pytest.raises(InputError, match="engine='mesa'"):
+        LiveMap(MobilityModel(Scenario.load("nyc", people=10, days=1), engine="compiled"))
+
+
+def test_tiles_are_where_web_mercator_puts_them(finished):
+    drawn = scene(finished, "")
+    expected = finished.space.tiles.to_crs(3857).bounds.to_numpy()
+    np.testing.assert_allclose(np.frombuffer(drawn["boxes"]).reshape(-1, 4), expected, atol=0.01)
+    np.testing.assert_allclose(np.frombuffer(drawn["room"]), 125, atol=0.1)
+
+
+@pytest.mark.parametrize("radius", [0, 0.002])
+def test_points_and_polygons_stay_together_across_the_180th_meridian(radius):
+    points = shapely.points([179.99, -179.99], [0, 0])
+    tiles = gpd.GeoDataFrame(geometry=shapely.buffer(points, radius) if radius else points, crs=4326)
+    drawn = scene(MobilityModel(Scenario(tiles=tiles, relevance="uniform", model="epr", people=3)), "")
+    assert np.ptp(np.frombuffer(drawn["centres"])[::2]) == pytest.approx(2226, abs=1)
+    assert np.frombuffer(drawn["first_ring"], "<i4").tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("move", "words"),
+    [
+        (("social_exploration", None, "{54}"), "Explored a place that friend {54} visits."),
+        (("home", None, "54"), "Went home."),
+        (
+            ("individual_exploration", "social_exploration", "54"),
+            "Explored a new place; corrected from social exploration, "
+            "as friend 54 had no new place to offer.",
+        ),
+        (
+            ("individual_return", "social_return", None),
+            "Returned to a familiar place; corrected from social return, as there was no friend to ask.",
+        ),
+    ],
+)
+def test_decisions_in_words(move, words):
+    assert decision(*move) == words
+
+
+def test_the_friend_named_in_a_decision_does_visit_the_place(finished):
+    followers = [person for person in finished.people if portrait(person)["action"].startswith("social")]
+    assert len(followers) > 5
+    for person in followers:
+        [named] = (
+            friend
+            for friend in person.friends
+            if f"friend {friend.uid} " in portrait(person)["decision"].replace(".", " ")
+        )
+        assert person.tile in named.visits
+
+
+def test_the_network_is_the_models_own_around_the_person(finished):
+    graph = finished.network.G
+    centre = max(graph, key=graph.degree)
+    drawn = network_drawing(finished, centre)
+    uids = drawn["uids"]
+    assert len(uids) == MAX_DRAWN
+    assert {centre, *graph[centre]} <= set(uids)
+    assert finished.ids[drawn["people"]].tolist() == uids
+    assert {frozenset((uids[a], uids[b])) for a, b in drawn["edges"]} == set(
+        map(frozenset, graph.subgraph(uids).edges)
+    )
+
+
+def test_a_lone_person_has_a_network():
+    assert network_drawing(nyc(people=1), None)["uids"] == ["0"]
+
+
+def test_a_measurement_is_of_the_moment_when_it_was_taken():
+    model = nyc()
+    LiveMap(model).advance(48)
+    measure, expected = measurement(model), model.compare()
+    model.run_to_end()
+    measured = measure()
+    assert measured["headline"] == expected.headline
+    for key, shown in measured["measures"].items():
+        counts = expected.synthetic.histograms[key]
+        np.testing.assert_allclose(shown["synthetic"], counts / counts.sum(), atol=1e-5)

@@ -1,0 +1,142 @@
+import io
+import tempfile
+
+import pandas as pd
+import pytest
+
+from stsepr_mesa import InputError, MobilityModel, Scenario
+from stsepr_mesa.app import exports, workspace
+from stsepr_mesa.app.workspace import Workspace
+from stsepr_mesa.cli import main
+
+
+@pytest.fixture
+def temporary(tmp_path, monkeypatch):
+    folder = tmp_path / "temporary"
+    folder.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    return folder
+
+
+@pytest.fixture
+def space(tmp_path, temporary):
+    start = tmp_path / "small.toml"
+    start.write_text('base = "nyc"\npeople = 60\ndays = 3\n')
+    opened = Workspace(str(start))
+    opened.reset()
+    yield opened
+    opened.close()
+
+
+def upload(space, key, path):
+    space.upload(key, path.name, path.read_bytes())
+
+
+def assert_repeats_headless(space, side, folder):
+    model = space.models[side]
+    model.run_to_end()
+    (folder / "scenario.toml").write_bytes(exports.scenario_file(space, model))
+    shown = pd.read_parquet(io.BytesIO(exports.trajectories_parquet(space, model)))
+    space.close()
+    with pytest.raises(SystemExit, match="0"):
+        main(["run", str(folder / "scenario.toml"), "--no-report", "--out", str(folder / "out")])
+    assert len(shown) > 2 * len(model.ids)
+    pd.testing.assert_frame_equal(pd.read_parquet(folder / "out" / "trajectories.parquet"), shown)
+
+
+def test_the_scenario_file_repeats_a_changed_run(space, tmp_path):
+    space.choose_city("london")
+    space.compare(True)
+    for key, value in {"model": "geosim-d", "seed": 7, "rho": 0.33, "speed": 5.0, "tau": "9"}.items():
+        space.change(1, key, value)
+    assert 'profile = "london"' in exports.scenario_file(space, space.models[1]).decode()
+    assert_repeats_headless(space, 1, tmp_path)
+
+
+def test_the_scenario_file_repeats_a_run_on_uploads_that_are_gone(space, own_files, tmp_path):
+    records, friends, uids = own_files
+    upload(space, "records", records)
+    upload(space, "friends", friends)
+    for key, value in {"timezone": "Europe/Paris", "tile_size": "400", "gamma": 0.5, "seed": 3}.items():
+        space.change(0, key, value)
+    assert set(space.models[0].ids) == set(uids)
+    assert_repeats_headless(space, 0, tmp_path)
+
+
+def test_reset_replays_the_same_run_with_the_same_settings(space):
+    space.change(0, "alpha", 0.9)
+    first = space.models[0].run()
+    space.reset()
+    assert (space.models[0].scenario.alpha, space.models[0].steps) == (0.9, 0)
+    pd.testing.assert_frame_equal(space.models[0].run(), first)
+
+
+def test_sides_share_the_seed_and_differ_in_any_setting(space):
+    space.change(0, "model", "sts-epr")
+    space.compare(True)
+    space.change(1, "relevance", "uniform")
+    space.change(1, "seed", 5)
+    assert [(m.scenario.seed, m.scenario.relevance) for m in space.models] == [(5, "data"), (5, "uniform")]
+    assert space.labels == ["sts-epr", "sts-epr, relevance = uniform"]
+
+
+def test_another_model_brings_its_own_parameters(space):
+    space.change(0, "alpha", 0.9)
+    space.change(0, "model", "d-epr")
+    expected = MobilityModel(Scenario.load("nyc", people=60, days=3, model="d-epr")).run()
+    pd.testing.assert_frame_equal(space.models[0].run(), expected)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [("rho", 5, "rho = 5"), ("people", 50_001, "limit of 50,000"), ("model", "none", "the models are")],
+)
+def test_a_refused_change_loses_nothing(space, key, value, message):
+    before = space.choices, space.models
+    with pytest.raises(InputError, match=message):
+        space.change(0, key, value)
+    assert (space.choices, space.models) == before
+
+
+def test_a_run_too_long_for_its_people_is_refused(space):
+    space.change(0, "days", 365)
+    with pytest.raises(InputError, match="18,250,000 person-days"):
+        space.change(0, "people", 50_000)
+
+
+def test_a_file_with_too_many_people_gets_the_limit_and_a_note(space, own_files, monkeypatch):
+    monkeypatch.setattr(workspace, "MAX_PEOPLE", 4)
+    upload(space, "records", own_files[0])
+    assert space.models[0].scenario.people == 4
+    assert any("have 6 people" in text for text in space.notes)
+
+
+def test_uploads_are_kept_only_while_they_are_used(space, own_files, temporary):
+    def kept():
+        return sorted(path.name for path in temporary.rglob("*") if path.is_file())
+
+    records, friends, _ = own_files
+    space.upload("records", "..\\../escape.csv", records.read_bytes())
+    assert kept() == ["escape.csv"]
+    upload(space, "records", records)
+    upload(space, "friends", friends)
+    with pytest.raises(InputError, match=r"bad\.csv") as refusal:
+        space.upload("records", "bad.csv", b"a,b\n1,2\n")
+    assert str(temporary) not in str(refusal.value)
+    assert kept() == [friends.name, records.name]
+    space.remove("friends")
+    assert kept() == [records.name]
+    space.close()
+    assert not list(temporary.iterdir())
+
+
+@pytest.mark.parametrize("name", ["", "..", "x" * 400 + ".csv", "run.pkl"])
+def test_odd_file_names_are_refused_with_a_message(space, own_files, name):
+    with pytest.raises(InputError):
+        space.upload("records", name, own_files[0].read_bytes())
+
+
+def test_a_formula_in_an_id_is_defused_in_the_csv(space, own_files):
+    upload(space, "records", own_files[0])
+    table = pd.read_csv(io.BytesIO(exports.trajectories_csv(space, space.models[0])), dtype=str)
+    assert "'=1+1" in set(table["uid"])
