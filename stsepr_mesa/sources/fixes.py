@@ -22,7 +22,7 @@ def usual_gap(records: pd.DataFrame) -> float:
 
 def find_stops(fixes: pd.DataFrame, settings: SourceSettings, name: str) -> pd.DataFrame:
     """One row a stop, at the mean of its fixes. Each stop after a vehicle's first is reached by a `hop`."""
-    dwell, pause = settings.dwell or np.inf, settings.pause or np.inf
+    dwell, pause = float(settings.dwell or np.inf), float(settings.pause or np.inf)
     if min(dwell, pause) == np.inf:
         raise InputError("A stop is found by dwell or by pause; set at least one of them.")
     if pause <= (gap := usual_gap(fixes)) < np.inf:

@@ -68,7 +68,7 @@ def read_inferring(
     fresh = len(moves) > 0 and np.mean(~moves.duplicated()) > _FRESH_SHARE
     if gap > _TRACKED and not fresh:
         return table, None, "check-ins"
-    spacing = f"A person's records in {name} are usually {gap:.3g} minutes apart"
+    spacing = f"A person's records in {name} are usually {gap:.3g} min apart"
     if gap > _TRACKED or not fresh:
         raise InputError(f"{spacing}, so they may be visits or raw GPS fixes. {_KINDS}")
     note(f'{spacing}, so they are read as raw GPS fixes: kind = "vehicle".')

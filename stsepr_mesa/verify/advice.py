@@ -24,6 +24,10 @@ class Advice:
     best_without_replay: Entrant | None
 
     @property
+    def is_useful(self) -> bool:
+        return self.scores[self.best.name] <= USELESS_MAPE
+
+    @property
     def summary(self) -> str:
         return f"For {self.level} questions: {self.best.name}. {' '.join(self.remarks)}"
 
@@ -32,7 +36,7 @@ class Advice:
         score, baseline = self.scores[self.best.name], self.scores[BASELINE.name]
         others = [name for name in self.scores if name not in (self.best.name, BASELINE.name)]
         remarks = [f"Its typical MAPE is {score:.2f}."]
-        if score > USELESS_MAPE:
+        if not self.is_useful:
             remarks.append(
                 "Predicting nothing would score 1, so no model suits these data; larger tiles may help."
             )

@@ -9,6 +9,7 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from stsepr_mesa.report.figures import FONT_SIZE, INK, MUTED, REAL, RULE, SYNTHETIC, chart, label_axes
 from stsepr_mesa.verify.entrants import BASELINE
@@ -121,33 +122,31 @@ def cases_chart(cases: Sequence[Case], level: Level) -> Figure:
 def _scatter(
     points: dict[str, tuple[float, float]], colours: Sequence[str], also_y: float = np.nan
 ) -> tuple[Figure, Axes]:
-    """Named points. A label that would cover an earlier one moves down."""
+    """Named points. Each label takes the first side on which it covers nothing."""
     figure, axes = chart(height=3.1)
     x, y = np.array([*points.values()], dtype=float).T
     axes.scatter(x, y, s=28, c=colours, zorder=3)
     axes.update_datalim([(x[0], also_y)])
     _scale(axes.xaxis, x, 7)
     _scale(axes.yaxis, np.append(y, also_y), 7)
-    axes.margins(0.12)
+    axes.margins(0.15)
     axes.autoscale_view()
     spots = (axes.transData - axes.transAxes).transform(np.stack([x, y], axis=1))
-    taken: list[tuple[float, float, float]] = []
-    for number in np.argsort(-y):
-        name, (across, up) = _short([*points][number]), spots[number]
-        width = 0.015 * len(name)
-        left, height = across + 0.02 if across + width < 1 else across - 0.02 - width, up
-        while any(abs(height - h) < 0.055 and left < b and a < left + width for a, b, h in taken):
-            height -= 0.02
-        taken.append((left, left + width, height))
-        side, at = ("left", left) if left > across else ("right", left + width)
-        style: dict[str, Any] = _TEXT | {"color": colours[number], "ha": side, "va": "center"}
-        axes.text(at, height, name, transform=axes.transAxes, **style)
+    taken = [Bbox.from_bounds(across - 0.01, up - 0.012, 0.02, 0.024) for across, up in spots]
+    for name, colour, (across, up) in zip(map(_short, points), colours, spots, strict=True):
+        width, line = 0.016 * len(name), 0.055  # as shares of the plot
+        offsets = [(0.025, 0), (-0.025 - width, 0), *((-width / 2, lines * line) for lines in (1, -1, 2, -2))]
+        boxes = [Bbox.from_bounds(across + dx, up + dy - line / 2, width, line) for dx, dy in offsets]
+        box = min(boxes, key=lambda box: box.count_overlaps(taken) + (box.x0 < -0.02 or box.x1 > 1.04))
+        taken.append(box)
+        style: dict[str, Any] = _TEXT | {"color": colour, "ha": "center", "va": "center"}
+        axes.text(box.x0 + width / 2, box.y0 + line / 2, name, transform=axes.transAxes, **style)
     return figure, axes
 
 
 def taxonomy_chart(cases: Sequence[Case]) -> Figure:
     paper = {f"paper: {name}": case for name, case in PAPER.items() if np.isfinite(case.locations)}
-    placed = {case.name: case.taxonomy for case in cases} | paper
+    placed = paper | {case.name: case.taxonomy for case in cases}
     vehicles = PAPER["vehicle"].records_a_day
     figure, axes = _scatter(
         {name: (case.locations, case.records_a_day) for name, case in placed.items()},

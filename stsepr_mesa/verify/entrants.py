@@ -98,10 +98,9 @@ def _entrant(model: Any = None, name: Any = None, person: Any = Person, **parame
         raise InputError("Each of the models needs a name, or an object with fit and follow methods.")
     if not (isinstance(person, type) and issubclass(person, Person)):
         raise InputError(f"person = {person!r}: should be a subclass of Person.")
-    checked = Scenario(model=model, records=Path(), **parameters)
     if others := parameters.keys() - Parameters.model_fields.keys():
         raise InputError(f"{min(others)!r} is not a parameter of a model; see `stsepr models`.")
-    model = checked.model
+    model = Scenario(model=model, records=Path(), **parameters).model  # checks the values before any work
     letters = dict([_TRIED[model][:2]] if model in _TRIED else [])
     label = " ".join([model, *(f"{letters.get(key, key)}={value}" for key, value in parameters.items())])
     family = _FAMILIES.get(model, "EPR family")

@@ -54,6 +54,9 @@ def _cases(use: UseCase, entrants: list[Entrant], stage: Stage) -> Iterator[Case
             name: _read_trajectories(source, zone and str(zone), scenario.day_first)
             for name, source in protocol.trajectories.items()
         }
+    for path in (scenario.records, scenario.stations, scenario.friends, *protocol.trajectories.values()):
+        if isinstance(path, Path):  # a report is passed around, so it names files but not their folders
+            reading_notes = [text.replace(str(path), path.name) for text in reading_notes]
     if use.tile_sizes or scenario.grid_crs or scenario.tiles is not None or scenario.boundary is not None:
         stations = None
     sizes: tuple[float | None, ...] = (None,)
@@ -178,6 +181,7 @@ def _made_elsewhere(name: str, records: pd.DataFrame, trial: Trial) -> Days:
     if not len(days):
         first, last = _dates(trial.verification_days[[0, -1]])
         raise InputError(f"{name} has no record in the verification period, {first} to {last}.")
+    note(f"{name} is scored on its own starts and numbers of hops, while the models are given theirs.")
     theirs, real = np.unique(days.person), np.unique(trial.truth.person)
     paired = len(np.intersect1d(theirs, real))
     if not paired:

@@ -10,10 +10,11 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from stsepr_mesa.messages import InputError, note
+from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.scenario import Scenario, Table, anchor, find_scenario, overlay, read_settings
-from stsepr_mesa.sources.settings import SourceSettings
 
-_USED = {"records", "friends", "seed", "tiles", "tiling", "tile_size", "grid_crs", "boundary", "coverage"}
+_FOR_RUNS = {*Parameters.model_fields, "model", "people", "start", "days", "homes", "timing_from"}
+_FOR_RUNS |= {"relevance", "relevance_column", "relevance_law_from"}
 
 
 class Protocol(BaseModel):
@@ -107,7 +108,7 @@ def _use_case(settings: dict[str, Any]) -> UseCase:
     sizes = sizes if isinstance(sizes, list | tuple) else [sizes]
     tile_sizes = tuple(dict.fromkeys(Scenario(**settings, tile_size=size).tile_size for size in sizes))
     scenario = Scenario(**settings)
-    if idle := sorted(scenario.given.keys() - _USED - SourceSettings.model_fields.keys()):
+    if idle := sorted(scenario.given.keys() & _FOR_RUNS):
         note(f"A verification does not use {', '.join(idle)}. Models and their parameters go in models.")
     default = scenario.records.name.partition(".")[0] if isinstance(scenario.records, Path) else ""
     return UseCase(protocol.name or default or "records", scenario, protocol, tile_sizes)
