@@ -1,0 +1,31 @@
+"""Which places WHERE takes for home, work and third place."""
+
+import pytest
+
+from stsepr_mesa import Scenario, load_inputs
+from tests.helpers import line, records_on
+
+TILES = line(range(6))
+SATURDAY = 5 * 24
+
+
+@pytest.mark.parametrize(
+    ("seen", "places"),
+    [
+        # Most records are on tile 3 at the weekend, yet the night decides home and office hours decide work.
+        (
+            {1: [19, 30.9], 2: [9, 16.9], 3: [SATURDAY + hour for hour in range(9, 15)], 4: [7, 8, 17]},
+            [1, 2, 3],
+        ),
+        ({4: [7, 8, 17], 5: [7.5, 18], 0: [18.5]}, [4, 5, 0]),  # both windows are empty
+        ({2: [1, 12]}, [2]),
+    ],
+)
+def test_a_persons_places(seen, places):
+    rows = [("ann", hour, tile) for tile, hours in seen.items() for hour in hours]
+    scenario = Scenario(records=records_on(TILES, rows), tiles=TILES, model="where3", kind="check-ins")
+    fitted = load_inputs(scenario).profile.fits["where"]
+    assert [
+        tile for kind in (fitted.homes, fitted.workplaces, fitted.third_places) for tile, _ in kind
+    ] == places
+    assert fitted.half_width == pytest.approx(1)
