@@ -3,6 +3,7 @@
 The function and the tasks are pickled, and the function must be importable by the workers.
 """
 
+import gc
 import logging
 import os
 import pickle
@@ -63,6 +64,8 @@ def _attempt(parcel: bytes) -> Outcome:
         return Outcome(position, function(task))
     except Exception as error:
         return Outcome(position, error=_describe(error))
+    finally:
+        gc.collect()  # a model is a cycle of few objects and large arrays, so it would linger
 
 
 def _describe(error: BaseException) -> str:
@@ -94,6 +97,9 @@ def _on_processes(parcel: Callable[[int], bytes], count: int, workers: int | Non
     waiting = [(task, 1) for task in reversed(range(count))]
     running: dict[Future[Outcome], tuple[loky.ProcessPoolExecutor, int, int]] = {}
     with ExitStack() as cleanup:
+        # loky renews a worker that has grown, as one does by compiling, and no task suffers.
+        cleanup.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", module="loky")
         # A pool for each worker, because the death of one process fails every task in its pool.
         idle = [start() for _ in range(min(count, workers or loky.cpu_count()))]
         while waiting or running:

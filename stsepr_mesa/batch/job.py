@@ -11,6 +11,7 @@ import stsepr_mesa
 from stsepr_mesa.fitting.inputs import Inputs
 from stsepr_mesa.messages import InputError, collect_notes
 from stsepr_mesa.model import MobilityModel
+from stsepr_mesa.population.populate import NOT_ANONYMOUS
 from stsepr_mesa.report.run import write_trajectories
 from stsepr_mesa.scenario import TABLE_KEYS, Scenario
 
@@ -59,7 +60,7 @@ def perform(job: Job) -> Product:
             result["scores"] = scores.where(scores.notna(), None).to_numpy().tolist()
             result["summary"] = replace(summary, tile_visits=summary.tile_visits[:0]).to_json()
             notes += comparison.notes
-    result["notes"] = notes
+    result["notes"] = notes + [NOT_ANONYMOUS] * (job.trajectories and model.replays_history)
     if not job.trajectories:
         return Product(result)
     with TemporaryDirectory() as folder:

@@ -64,7 +64,7 @@ def run_batch(
         with store.claim(planned, overwrite):
             due = [key for key in planned if not store.has(key, trajectories)]
             errors = {}
-            advance = stage(f"Simulating {len(due):,} of {len(planned):,} runs")
+            advance = stage(f"Simulating {batch.name} ({len(due):,} of {len(planned):,} runs to do)")
             advance(len(planned) - len(due), len(planned))
             outcomes = execute(perform, [jobs[key] for key in due], workers=workers, scheduler=scheduler)
             with closing(outcomes):

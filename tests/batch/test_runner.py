@@ -45,6 +45,7 @@ def test_sharing_inputs_changes_no_model(town, tmp_path, in_process):
         town.replace(days=1), tmp_path / "out", sweep={"model": CATALOGUE.keys()}, trajectories=True
     )
     assert len({id(job.inputs) for job in in_process}) == 1
+    assert any("not anonymous" in text for text in results.notes)
     for combination, table in zip(results.batch.combinations, trajectories(results), strict=True):
         pd.testing.assert_frame_equal(table, MobilityModel(combination.scenario, engine="compiled").run())
 

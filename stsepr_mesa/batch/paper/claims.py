@@ -91,6 +91,10 @@ def _daily_rhythm(runs: Experiment) -> tuple[str, str]:
 
 def new_york_claims(runs: Experiment) -> Iterator[Claim]:
     rivals = MODELS[:3]
+    yield Claim(
+        "Jump length: both models with the gravity law beat both without",
+        *_ranked(runs, _JUMPS, MODELS[2:], MODELS[:2]),
+    )
     for measure in _JUMPS, _RADII:
         title = MEASURES[measure].title
         yield Claim(
@@ -100,10 +104,6 @@ def new_york_claims(runs: Experiment) -> Iterator[Claim]:
         yield Claim(
             f"{title}: fine tiles are better", *_by_size(runs, measure, FINEST, _COARSEST, *MODELS[2:])
         )
-    yield Claim(
-        "Jump length: both models with the gravity law beat both without",
-        *_ranked(runs, _JUMPS, MODELS[2:], MODELS[:2]),
-    )
     yield Claim("Radius of gyration: STS-EPR is best", *_ranked(runs, _RADII, [STS_EPR], rivals))
     yield Claim("Radius of gyration: every model has too few people under 1 km", *_small_radii(runs))
     yield Claim(
