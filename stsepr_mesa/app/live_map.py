@@ -31,7 +31,7 @@ class LiveMap(anywidget.AnyWidget):
     _esm = assets.script("live_map.js")
     _css = assets.read("live_map.css")
 
-    scenes = traitlets.List().tag(sync=True)
+    scenes: traitlets.List[dict[str, Any]] = traitlets.List().tag(sync=True)
     frame = traitlets.Dict().tag(sync=True)
     network = traitlets.Dict().tag(sync=True)
     realism = traitlets.Dict().tag(sync=True)
@@ -125,4 +125,7 @@ class LiveMap(anywidget.AnyWidget):
                 self._measurer.submit(self._measure, [measurement(model) for model in self.models], key)
 
     def _measure(self, measurements: list[Callable[[], Any]], key: str) -> None:
-        self.realism = {"key": key, "sides": [measure() for measure in measurements]}
+        try:
+            self.realism = {"key": key, "sides": [measure() for measure in measurements]}
+        except Exception as error:  # the pool would swallow it, and the panel would wait for ever
+            self.realism = {"key": key, "sides": [], "problem": f"Measuring failed: {error}"}

@@ -76,8 +76,9 @@ class Tab:
         self._redraw()
 
     def close(self) -> None:
-        for part in (self.workspace, self.map, self.saver, *self.uploads.values()):
-            part.close()
+        self.workspace.close()
+        for widget in (self.map, self.saver, *self.uploads.values()):
+            widget.close()
 
     @contextmanager
     def _working(self, activity: str = "Placing people") -> Iterator[None]:

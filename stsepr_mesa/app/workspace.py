@@ -25,6 +25,7 @@ OWN_RECORDS = "Your records"
 _HEADLESS = "`stsepr run` has no such limit."
 
 Settings = dict[str, Any]
+Loaded = tuple[Inputs, list[str]]  # with the notes made in reading them
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Workspace:
         self.choices = Choices(city, shared, (own,))
         self.models: list[MobilityModel] = []
         self.notes: list[str] = []
-        self._read: dict[str, tuple[Inputs, list[str]]] = {}
+        self._read: dict[str, Loaded] = {}
         self._folder: tempfile.TemporaryDirectory[str] | None = None
 
     def reset(self) -> None:
@@ -133,7 +134,9 @@ class Workspace:
 
         place = choices.reading if "records" in choices.uploads else self.cities[choices.city]
         common = overlay(place, choices.uploads | choices.shared)
-        models, notes, read = [], [], {}
+        models = []
+        notes: list[str] = []
+        read: dict[str, Loaded] = {}
         try:
             for own in choices.sides:
                 scenario = Scenario(**overlay(common, own))
@@ -160,7 +163,7 @@ def _short(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def _load(scenario: Scenario) -> tuple[Inputs, list[str]]:
+def _load(scenario: Scenario) -> Loaded:
     with collect_notes() as notes:
         return load_inputs(scenario), notes
 

@@ -150,9 +150,9 @@ def test_play_pause_step_and_two_tabs(open_tab):
     press(page, "Step")
     expect(page.locator(".time")).to_contain_text("01:00")
     before = [picture(page, canvas) for canvas in (".people", ".chart canvas")]
-    page.get_by_label("Speed", exact=True).select_option("8")
+    page.get_by_label("Speed", exact=True).select_option("1")
     press(page, "Play")
-    expect(page.locator(".date")).not_to_have_text("Tuesday 10 April 2012")
+    expect(page.locator(".time")).not_to_contain_text(re.compile("0[12]:00"))
     page.get_by_label("Find an id").fill("5")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="Person 5")).to_be_visible()  # answered while it plays

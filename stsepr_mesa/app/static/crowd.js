@@ -58,7 +58,7 @@ export class Crowd {
     };
     const groups = this.byAction.map((people) => people.filter(visible));
     const shown = groups.reduce((sum, people) => sum + people.length, 0);
-    const radius = Math.max(0.7, Math.min(4.5, 0.105 * Math.sqrt((width * height) / (shown + 1))));
+    const radius = Math.max(0.7, Math.min(4.5, 0.12 * Math.sqrt((width * height) / (shown + 1))));
     groups.forEach((people, action) => {
       context.fillStyle = this.colours[action];
       for (const i of people) {

@@ -44,7 +44,7 @@ export class RunMap {
     this.redraw("people", [showPeople, pointedAt], (surface) => {
       const context = surface.clear();
       const view = camera.on(surface);
-      context.globalAlpha = this.person ? 0.6 : 0.92;
+      context.globalAlpha = this.person ? 0.78 : 0.92;
       if (showPeople) crowd.draw(context, view, surface);
       context.globalAlpha = 1;
       const where = (i) => [view.left + crowd.at[2 * i] * view.scale, view.top - crowd.at[2 * i + 1] * view.scale];

@@ -15,7 +15,7 @@ class MeasureChart {
     const badge = (measure, side) =>
       measure &&
       h(
-        `span.grade.${measure.grade.replace(" ", "-")}`,
+        `span.grade.grade-${measure.grade.replace(" ", "-")}`,
         { title: measure.direction },
         sides.length > 1 && `${SIDE_NAMES[side]}: `,
         measure.grade,
@@ -29,7 +29,7 @@ class MeasureChart {
     const { real, labels } = this.sides.find(Boolean);
     const curves = this.sides.map((measure) => measure?.synthetic ?? []);
     const tallest = real.map((share, bin) => Math.max(share, ...curves.map((curve) => curve[bin] ?? 0)));
-    const [first, last] = [tallest.findIndex((share) => share > 0.001), tallest.findLastIndex((share) => share > 0.001)];
+    const [first, last] = [tallest.findIndex((share) => share > 0.004), tallest.findLastIndex((share) => share > 0.004)];
     const context = this.surface.clear();
     if (first < 0) return;
     const { width } = this.surface;
@@ -50,10 +50,14 @@ class MeasureChart {
       Object.assign(context, { strokeStyle: SIDE_COLOURS[side], lineWidth: 1.6 }).stroke();
     });
     context.fillStyle = MUTED;
-    const middle = Math.round((first + last) / 2);
     Object.assign(context, { textAlign: "left" }).fillText(labels[first], 0, lower + 13);
     if (last > first) Object.assign(context, { textAlign: "right" }).fillText(labels[last], width, lower + 13);
-    if (last - first > 3) Object.assign(context, { textAlign: "center" }).fillText(labels[middle], x(middle + 0.5), lower + 13);
+    const middle = Math.floor((first + last) / 2);
+    const across = (bin) => context.measureText(labels[bin]).width;
+    const clear = Math.min(x(middle + 0.5) - across(first), width - across(last) - x(middle + 0.5));
+    if (last - first > 3 && clear > across(middle) / 2 + 5) {
+      Object.assign(context, { textAlign: "center" }).fillText(labels[middle], x(middle + 0.5), lower + 13);
+    }
   }
 }
 
@@ -77,7 +81,7 @@ export class RealismPanel {
     }
     const realism = this.model.get("realism");
     if (this.waiting && realism.key === this.asked) {
-      this.show(realism.sides);
+      this.show(realism);
       Object.assign(this, { waiting: false, resting: true });
       // Resting four times as long as it took leaves most of the time to the model.
       setTimeout(() => ((this.resting = false), this.redraw()), Math.max(800, 4 * (performance.now() - this.askedAt)));
@@ -89,15 +93,16 @@ export class RealismPanel {
     else this.ask({ ask: "realism", key });
   }
 
-  show(sides) {
+  show({ sides, problem = "This scenario has no real data to compare with." }) {
     const measured = sides.filter(Boolean);
-    if (!measured.length) return this.summary.replaceChildren(h("p.hint", {}, "This scenario has no real data to compare with."));
+    if (!measured.length) return this.summary.replaceChildren(h("p.hint", {}, problem));
     const name = (side) => (sides.length > 1 ? SIDE_NAMES[side] : "Synthetic");
     this.summary.replaceChildren(
       h("p", {}, swatch(REAL), h("b", {}, "Real"), ", whole period."),
       ...sides.map((run, side) =>
         h("p", {}, run && [swatch(SIDE_COLOURS[side]), h("b", {}, name(side)), `, to ${run.until}. ${run.headline}`]),
       ),
+      h("p.aside", {}, measured[0].notes.length > 0 && "Read the grades with the notes below the charts."),
     );
     for (const [key, measure] of measured.flatMap((run) => Object.entries(run.measures))) {
       if (this.charts.has(key)) continue;
