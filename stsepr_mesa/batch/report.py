@@ -58,7 +58,7 @@ def render_batch(results: Results) -> str:
         left_out=len(overall) - len(rows),
         overall=overall,
         one_reference=one_reference,
-        closest=overall.idxmin() if len(overall) > 1 and one_reference else None,
+        closest=overall.idxmin() if overall.nunique() > 1 and one_reference else None,
         cell=lambda row, measure, score=_JUDGED: cells.get((row, measure, score), Cell()),
         sections=sections,
         score_kinds=SCORES,
@@ -99,7 +99,8 @@ def _section(results: Results, measure: Measure, scores: pd.DataFrame) -> dict[s
     assert synthetic is not None
     return {
         "measure": measure,
-        "best": best,
+        "best": set(scores.index[scores["mean"] == scores["mean"].min()]),
+        "differ": scores["mean"].nunique() > 1,
         "name": results.batch.combinations[best].name,
         "direction": verdict.direction(measure, real, synthetic),
         "scores": data_uri(score_chart(results.batch, scores)),
