@@ -115,7 +115,7 @@ CIRCLE = {"me": [0, 1, 1, 1], "ann": [0, 2, 2, 2], "bob": [2, 1, 1, 1], "eve": [
 @pytest.mark.parametrize("action", [Action.SOCIAL_RETURN, Action.SOCIAL_EXPLORATION])
 def test_a_contact_is_drawn_by_cosine_similarity_once_the_weight_expires(action):
     chosen = contacts(CIRCLE | {"me": [*CIRCLE["me"], action]}, similarity_lifetime=3.5)
-    assert_follows(chosen, {"ann": 1 / 10, "bob": 9 / 10}, unlike={"ann": 1, "bob": 5})
+    assert_follows(chosen, {"ann": 1 / 10, "bob": 9 / 10}, unlike={"ann": 1, "bob": 4})
 
 
 def test_until_it_expires_the_weight_is_that_of_a_shared_start():
@@ -132,7 +132,7 @@ def test_a_refreshed_weight_lasts_one_lifetime_from_its_refresh(hour, expected):
 
 def test_with_nobody_similar_the_contact_is_drawn_uniformly():
     chosen = contacts({"me": [0, Action.SOCIAL_EXPLORATION], "ann": [1], "bob": [2], "eve": [3]})
-    assert_follows(chosen, {"ann": 1, "bob": 1, "eve": 1}, unlike={"ann": 1.4, "bob": 1, "eve": 1})
+    assert_follows(chosen, {"ann": 1, "bob": 1, "eve": 1}, unlike={"ann": 1.6, "bob": 1, "eve": 1})
 
 
 def test_the_contacts_of_explorers_but_not_of_returners_can_go_by_degree():

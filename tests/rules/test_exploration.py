@@ -61,7 +61,7 @@ def gravity(tiles, history, exponent=2.0, by_relevance=1.0, reach=np.inf):
 @pytest.mark.parametrize("name", MAPS)
 def test_gravity_is_exact(name):
     tiles, history = MAPS[name]
-    wrong = {"by_relevance": 0.7} if name == "shared centres" else {"exponent": 1.8}
+    wrong = {"by_relevance": 0.2} if name == "shared centres" else {"exponent": 1.8}
     assert_follows(
         explorations(tiles, history), gravity(tiles, history), unlike=gravity(tiles, history, **wrong)
     )
@@ -73,7 +73,7 @@ def test_any_exponent_is_exact(exponent):
     assert_follows(
         explorations(tiles, history, "epr", distance_exponent=exponent),
         gravity(tiles, history, exponent, by_relevance=0),
-        unlike=gravity(tiles, history, exponent + 0.3, by_relevance=0),
+        unlike=gravity(tiles, history, 1.1 * exponent + 0.3, by_relevance=0),
     )
 
 

@@ -28,7 +28,7 @@ def test_random_waypoint_goes_to_any_other_place_with_no_memory():
     ],
 )
 def test_a_levy_walk_goes_by_distance_alone(settings, weights, unlike):
-    last = last_moves(LINE, {"me": [1, 0, None]}, "levy", copies=1000, **settings)
+    last = last_moves(LINE, {"me": [1, 0, None]}, "levy", copies=2000, **settings)
     assert_follows(last["tile"], weights, unlike=unlike)
 
 
