@@ -168,7 +168,7 @@ def test_the_wait_after_a_postponed_move_is_a_whole_wait():
 
 
 def test_a_postponed_social_exploration_comes_back_as_an_individual_one():
-    scripts = {"me": [0, SE, None, None, None], "ann": [1]}
+    scripts = {"me": [0, SE, *[None] * 11], "ann": [1]}
     model = scripted(line([0, 1.1]), scripts, hours=[1, 500], speed=1, n_max=10, copies=100)
     table = moves(model)
     first = table[table["uid"] != "ann"].groupby("uid").nth(1)
