@@ -27,6 +27,7 @@ _STOPS: dict[str, Sequence[float]] = {
     "alpha": _steps(1, 0.01),
     "frequency_share": _steps(1, 0.05),
     "distance_exponent": _steps(4, 0.05),
+    "n_w": _steps(20, 0.5),
     "speed": (0.5, 1, 2, 5, 10, 20, 50, 100),
     "memory_days": (1, 2, 3, 7, 14, 28, 56, 100, 200, 365),
 }

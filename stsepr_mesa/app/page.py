@@ -10,6 +10,8 @@ from stsepr_mesa.app import assets
 from stsepr_mesa.app.controls import Button, box
 from stsepr_mesa.app.sidebar import sidebar
 from stsepr_mesa.app.tab import Tab
+from stsepr_mesa.app.workspace import Workspace
+from stsepr_mesa.messages import InputError
 
 
 @solara.component
@@ -20,11 +22,23 @@ def Layout(children: list[Any] = []) -> Any:  # noqa: B006 (Solara's own convent
 
 @solara.component
 def Page() -> Any:
+    def read() -> Workspace | str:
+        try:
+            return Workspace(os.environ["STSEPR_APP_SCENARIO"])
+        except InputError as error:  # the file was edited after the app started
+            return str(error)
+
+    workspace = solara.use_memo(read, [])
+    return solara.Error(workspace) if isinstance(workspace, str) else Workbench(workspace)
+
+
+@solara.component
+def Workbench(workspace: Workspace) -> Any:
     _, set_version = solara.use_state(0)
 
     def open_tab() -> Tab:
-        start, basemap = os.environ["STSEPR_APP_SCENARIO"], os.environ["STSEPR_APP_BASEMAP"]
-        return Tab(start, basemap, lambda: set_version(lambda version: version + 1))
+        basemap = os.environ["STSEPR_APP_BASEMAP"]
+        return Tab(workspace, basemap, lambda: set_version(lambda version: version + 1))
 
     tab = solara.use_memo(open_tab, [])
 

@@ -14,8 +14,8 @@ from stsepr_mesa.model import MobilityModel
 
 
 class Tab:
-    def __init__(self, start: str, basemap: str, redraw: Callable[[], None]) -> None:
-        self.workspace, self._redraw = Workspace(start), redraw
+    def __init__(self, workspace: Workspace, basemap: str, redraw: Callable[[], None]) -> None:
+        self.workspace, self._redraw = workspace, redraw
         self.map, self.saver = LiveMap(basemap=basemap, on_reset=self.reset), Download()
         self.uploads = {
             key: Upload(label, MAX_UPLOAD_BYTES, partial(self.upload, key))

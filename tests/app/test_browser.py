@@ -63,7 +63,7 @@ def app(tmp_path_factory, streets):
         log.open("w") as stderr,
         running_app(*arguments, log=stderr, environment={"TMPDIR": str(temporary)}) as url,
     ):
-        yield SimpleNamespace(url=url, host=urlsplit(url).netloc, temporary=temporary, log=log)
+        yield SimpleNamespace(url=url, host=urlsplit(url).netloc, temporary=temporary, log=log, start=start)
     assert not re.search("Outside request|Traceback", log.read_text()), log.read_text()
     assert not list(temporary.iterdir())
 
@@ -272,6 +272,18 @@ def test_every_model_and_city_can_be_chosen(page, own_files):
     expect(page.locator(".time")).to_contain_text("BST")
 
 
+def test_a_fitted_parameter_can_be_set_and_fitted_again(page):
+    choose(page, "Model", "timegeo")
+    unfold(page, "More settings")
+    setting = page.locator(".setting-n_w")
+    expect(setting.locator("output")).to_have_text("fitted")
+    setting.locator(".v-slider").click()
+    expect(page.locator(".nameplate")).to_have_text("timegeo, n_w = 10")
+    press(page, "Restore n_w")
+    expect(page.locator(".nameplate")).to_have_text("timegeo")
+    expect(setting.locator("output")).to_have_text("fitted")
+
+
 def test_uploads_good_and_bad(page, app, own_files, tmp_path):
     records, friends, uids = own_files
     unfold(page, "Your data")
@@ -309,6 +321,16 @@ def test_uploads_good_and_bad(page, app, own_files, tmp_path):
     assert [path.read_bytes() for path in app.temporary.rglob(records.name)] == [records.read_bytes()]
     page.goto("about:blank")
     eventually(page, lambda: not list(app.temporary.iterdir()))
+
+
+def test_a_mistake_made_in_the_scenario_file_since_the_start_is_shown(page, app):
+    sound = app.start.read_text()
+    app.start.write_text(sound + "rhoo = 0.5\n")
+    try:
+        page.reload()
+        expect(page.get_by_role("alert")).to_contain_text("Did you mean 'rho'?")
+    finally:
+        app.start.write_text(sound)
 
 
 SOCKET = "/jupyter/api/kernels/k/channels?session_id=s"

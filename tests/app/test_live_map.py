@@ -2,8 +2,10 @@ import geopandas as gpd
 import numpy as np
 import pytest
 import shapely
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from stsepr_mesa import InputError, MobilityModel, Scenario
+from stsepr_mesa import InputError, MobilityModel, Person, Scenario
 from stsepr_mesa.app import LiveMap
 from stsepr_mesa.app.network import MAX_DRAWN, network_drawing
 from stsepr_mesa.app.portrait import decision, portrait
@@ -42,6 +44,28 @@ def test_runs_of_different_lengths_each_stop_at_their_end():
     short, long = nyc(people=10, days=1), nyc(people=10, days=2)
     LiveMap(short, long).advance(10**9)
     assert (short.steps, long.steps) == (24, 48)
+
+
+@settings(max_examples=5)
+@given(st.lists(st.integers(0, 30), max_size=4))
+def test_watching_a_run_does_not_change_it(strides):
+    watched, alone = nyc(people=20, days=3), nyc(people=20, days=3)
+    live = LiveMap(watched)
+    for hours in strides:
+        live.advance(hours)
+        live.select(str(hours))
+    assert watched.run().equals(alone.run())
+
+
+def test_a_rule_that_fails_is_reported_on_the_map():
+    class Faulty(Person):
+        def select_action(self):
+            raise KeyError("typo")
+
+    live = LiveMap(MobilityModel(Scenario.load("nyc", days=1), person=Faulty))
+    with pytest.raises(KeyError):
+        live._answer(live, {"ask": "advance", "hours": 24}, [])
+    assert live.frame["problem"] == "The model stopped. KeyError: 'typo'"
 
 
 def test_the_compiled_engine_is_refused():
