@@ -33,7 +33,34 @@ _WALK = {**_HOPPING, "destination": "distance", "exploration": "distance", "rsl"
 _WHERE = {**_HOPPING, "destination": "where", "scheduler": "calls", "exclude": "nothing"}
 _ISAACMAN = "Isaacman et al. (2012), Human Mobility Modeling at Metropolitan Scales, MobiSys"
 
+MECHANISMS = (
+    "varied_activity",
+    "varied_exploration",
+    "varied_range",
+    "bursts",
+    "weekends",
+    "repeats",
+    "distance_in_returns",
+    "wait_limits_distance",
+    "friends_nearby",
+    "night_homes",
+    "smoothing",
+)
+
 CATALOGUE = {
+    "sts-epr-plus": NamedModel(
+        "STS-EPR with people who differ, bursty time and every law fitted to the records.",
+        "This project's extension of STS-EPR",
+        {
+            "scheduler": "bursty",
+            "exploration": "fitted",
+            "exclude": "home",
+            "rho": None,
+            "gamma": None,
+            "alpha": None,
+        },
+        ("rho", "gamma", "alpha", *MECHANISMS, "by_degree", "speed"),
+    ),
     "sts-epr": NamedModel(
         "People explore, return and follow friends, on a diary, over a weighted map.",
         _STS_EPR,

@@ -24,6 +24,7 @@ class Stream(IntEnum):
     FRIENDSHIPS = 4
     RELEVANCE = 5
     THIRD_PLACES = 6
+    HABITS = 7
 
 
 @jitable

@@ -12,7 +12,7 @@ from numba.extending import register_jitable
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_COMPILED_SOURCES = ("jit.py", "draws.py", "rules/*.py", "timing/*.py")
+_COMPILED_SOURCES = ("jit.py", "draws.py", "rules/*.py", "timing/*.py", "fitting/bursty.py")
 
 
 @cache

@@ -11,10 +11,12 @@ import pandas as pd
 from stsepr_mesa.collectors import MobilityCollector
 from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.engine.table import trajectory_table
-from stsepr_mesa.fitting.inputs import Inputs, load_inputs, needed_fits
+from stsepr_mesa.fitting.fitters import needed_fits
+from stsepr_mesa.fitting.inputs import Inputs, load_inputs
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.metrics.comparison import Comparison, compare_summaries
 from stsepr_mesa.metrics.summary import Summary, summarise
+from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.person import Person
 from stsepr_mesa.population.populate import NOT_ANONYMOUS, populate
 from stsepr_mesa.rules.social import mobility_similarity
@@ -87,6 +89,11 @@ class MobilityModel(mesa.Model):
         return len(self.simulation.setup.known) > 0
 
     @property
+    def parameters(self) -> Parameters:
+        """The scenario's, with fitted values in place of None."""
+        return self.simulation.setup.parameters
+
+    @property
     def now(self) -> pd.Timestamp:
         """The local time up to which the model has run."""
         seconds = np.clip([self.simulation.tick * HOUR], self.clock.start, self.clock.end)
@@ -135,4 +142,4 @@ class MobilityModel(mesa.Model):
         reference = self.inputs.profile.reference
         if reference is None:
             raise InputError("There is nothing to compare with: the scenario has no records and no profile.")
-        return compare_summaries(reference, self.summary(), self.tiles, notes)
+        return compare_summaries(reference.on_more_tiles(len(self.tiles)), self.summary(), self.tiles, notes)

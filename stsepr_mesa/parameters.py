@@ -1,4 +1,7 @@
-"""The parameters of the movement rules and schedulers. The defaults are STS-EPR's."""
+"""The parameters of the movement rules and schedulers. The defaults are STS-EPR's.
+
+A rho, gamma or alpha of None is fitted to the records.
+"""
 
 from typing import Literal
 
@@ -8,19 +11,20 @@ from pydantic import BaseModel, ConfigDict, Field
 class Parameters(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    rho: float = Field(
+    rho: float | None = Field(
         0.6, ge=0, le=1, description="The chance to explore is rho·S^−gamma, with S places known."
     )
-    gamma: float = Field(0.21, ge=0, le=10, description="How fast the urge to explore fades.")
-    alpha: float = Field(0.2, ge=0, le=1, description="The chance that a friend guides a move.")
+    gamma: float | None = Field(0.21, ge=0, le=10, description="How fast the urge to explore fades.")
+    alpha: float | None = Field(0.2, ge=0, le=1, description="The chance that a friend guides a move.")
     rsl: bool = Field(True, description="Start on a tile drawn by relevance, not uniformly.")
 
     destination: Literal["epr", "distance", "where", "universal", "buscope"] = Field(
         "epr",
         description="How an away trip's place is chosen: explore or return, or by another model's rule.",
     )
-    exploration: Literal["gravity", "distance", "rank"] = Field(
-        "gravity", description="A new place is drawn by relevance and distance, distance alone, or its rank."
+    exploration: Literal["gravity", "distance", "rank", "fitted"] = Field(
+        "gravity",
+        description="A new place is drawn by relevance and distance, distance alone, rank, or fitted laws.",
     )
     distance_exponent: float = Field(
         2, ge=0, le=10, description="A new place's pull falls as distance^−this."
@@ -63,9 +67,9 @@ class Parameters(BaseModel):
     )
     n_max: int = Field(2, ge=0, le=20, description="How often an exploration with nothing in reach waits.")
 
-    scheduler: Literal["diary", "waiting-time", "timegeo", "calls", "waiting-time-diary", "random-diary"] = (
-        Field("diary", description="What says when people move.")
-    )
+    scheduler: Literal[
+        "diary", "bursty", "waiting-time", "timegeo", "calls", "waiting-time-diary", "random-diary"
+    ] = Field("diary", description="What says when people move.")
     wrap: bool = Field(True, description="The diary replays stays modulo 24 hours, as published.")
     beta: float = Field(0.8, ge=0.05, le=10, description="Waits have density ∝ Δt^(−1−beta)·exp(−Δt/tau).")
     tau: float = Field(17, ge=0.1, le=10_000, description="The cut-off of waits, in hours.")
@@ -75,3 +79,23 @@ class Parameters(BaseModel):
     )
     beta1: float | None = Field(None, ge=0, le=1000, description="TimeGeo's dwell rate; else fitted.")
     beta2: float | None = Field(None, ge=0, le=1000, description="TimeGeo's burst rate; else fitted.")
+
+    # The mechanisms of sts-epr-plus. They act with scheduler = "bursty" and exploration = "fitted".
+    varied_activity: bool = Field(True, description="Some people leave many more records than others.")
+    varied_exploration: bool = Field(
+        True, description="Some people explore more than others; rho is the mean."
+    )
+    varied_range: bool = Field(True, description="Some people roam farther from home than others.")
+    bursts: bool = Field(True, description="Records come in bursts, with long silences between them.")
+    weekends: bool = Field(True, description="Each day of the week has its own rhythm.")
+    repeats: bool = Field(True, description="People leave several records in a row at one place.")
+    distance_in_returns: bool = Field(True, description="Distance also weighs on returns and social choices.")
+    wait_limits_distance: bool = Field(True, description="After a short wait, people go less far.")
+    friends_nearby: bool = Field(True, description="Friends tend to live near each other.")
+    night_homes: bool = Field(True, description="People live where real people spend the night.")
+    smoothing: bool = Field(True, description="Relevance spills over to places that the sample missed.")
+
+    @property
+    def has_habits(self) -> bool:
+        """Whether any rule comes from the fit of `sts-epr-plus`."""
+        return self.exploration == "fitted" or None in (self.rho, self.gamma, self.alpha)

@@ -27,7 +27,7 @@ class Person(CellAgent):
         self.uid: str = model.ids[index]
         self._world = model.simulation.world
         self._row = self._world.people[index]
-        self._next_time: int | None = None
+        self._next_time: int | None = 0  # None while a step has yet to plan
         self.cell = model.space[self.tile]
         model.network.place_agent(self, self.uid)
 

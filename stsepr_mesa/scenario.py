@@ -46,6 +46,10 @@ class Scenario(Parameters, SourceSettings):
     profile: Path | None = Field(None, description="A fitted profile, in place of records.")
     timing_from: Path | None = Field(None, description="A profile whose timing to borrow.")
 
+    outages: Literal["days", "hours", "none"] = Field(
+        "days", description="Which failures of collection sts-epr-plus leaves out of its fit."
+    )
+
     tile_size: float = Field(250, ge=1, le=1e6, description="The side of a square tile, in metres.")
     grid_crs: str | None = Field(None, description="Lay the grid in this projection, not in ground metres.")
     boundary: Table | None = Field(None, description="Polygons of the land to tile.")

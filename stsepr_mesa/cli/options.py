@@ -39,7 +39,10 @@ def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
             raise InputError(f"--set {pair}: {error}") from None
         key, _, inner = key.partition(".")
         value = None if text.lower() == "none" else value
-        settings[key.replace("-", "_")] = {**settings.get(key, {}), inner: value} if inner else value
+        key = key.replace("-", "_")
+        if inner and not isinstance(settings.get(key, {}), dict):
+            raise InputError(f"--set {pair}: {key} was already set to something that is not a table.")
+        settings[key] = {**settings.get(key, {}), inner: value} if inner else value
     return settings
 
 

@@ -11,6 +11,7 @@ from stsepr_mesa.draws import Stream, person_keys
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.rules.gravity import build_blocks
+from stsepr_mesa.rules.laws import RINGS, ring_table
 from stsepr_mesa.rules.phases import correction_table
 from stsepr_mesa.rules.ranks import rank_table
 from stsepr_mesa.rules.state import (
@@ -67,6 +68,7 @@ class Setup:
     traits: dict[str, np.ndarray]  # by field of `PERSON`; `home` at least
     known: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int64))  # rows of (person, tile)
     hops: Hops = NO_HOPS
+    laws: np.ndarray = field(default_factory=lambda: np.empty((0, RINGS)))  # see `rules.laws`
 
     @property
     def people(self) -> int:
@@ -84,11 +86,16 @@ def build_world(setup: Setup, mapper: Mapper = map) -> World:
     tiles = tile_rows(setup.tiles)
     # A relevance of 0 keeps explorers out even in models that otherwise ignore relevance.
     weight = setup.relevance / setup.relevance.max()
-    tiles["weight"] = weight if parameters.exploration == "gravity" else weight > 0
+    tiles["weight"] = weight if parameters.exploration in ("gravity", "fitted") else weight > 0
     nodes, order = build_tree(tiles)
+    by_laws = parameters.exploration == "fitted" and parameters.destination == "epr"
+    blocks = build_blocks(
+        tiles, nodes, order, 2.0 if by_laws else float(parameters.distance_exponent), not by_laws
+    )
 
     people = np.zeros(count, PERSON)
     people["key"] = person_keys(setup.seed, Stream.MOVES, count)
+    people["rho"] = parameters.rho
     people["work"] = people["third"] = NONE
     for name, values in setup.traits.items():
         people[name] = values
@@ -113,8 +120,10 @@ def build_world(setup: Setup, mapper: Mapper = map) -> World:
         nodes=nodes,
         order=order,
         cumulative=np.append(0, np.cumsum(tiles["weight"][order])),
-        blocks=build_blocks(tiles, nodes, order, float(parameters.distance_exponent)),
+        blocks=blocks,
         ranks=rank_table(len(tiles), parameters.recency_exponent, parameters.rank_exponent),
+        laws=setup.laws,
+        rings=ring_table(blocks if by_laws else blocks[:0]),
         hops=setup.hops,
     )
 
@@ -139,9 +148,10 @@ def _rules(setup: Setup) -> np.ndarray:
         "lifetime": round(given.similarity_lifetime * HOUR),
         "memory": round((given.memory_days or 0) * DAY),
         "end": setup.clock.end,
-        "first_hour": setup.clock.wall_origin.hour,
         "destination": DESTINATIONS.index(given.destination),
         "scripted": isinstance(setup.scheduler, Script),
+        "by_laws": given.exploration == "fitted",
+        "distance_in_returns": given.exploration == "fitted" and given.distance_in_returns,
         "by_rank": given.exploration == "rank",
         "first_explorations": 2 if given.exploration == "rank" else 0,
         "elastic": setup.scheduler.elastic,

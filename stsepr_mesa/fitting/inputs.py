@@ -1,9 +1,9 @@
 """Everything that a run takes from files. Reading and fitting once serves any number of seeds."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import NamedTuple
 
 import geopandas as gpd
 import numpy as np
@@ -12,30 +12,20 @@ import pandas as pd
 from stsepr_mesa.data.friends import read_friends
 from stsepr_mesa.data.layers import read_homes
 from stsepr_mesa.engine.setup import Script
+from stsepr_mesa.fitting.evidence import Evidence
+from stsepr_mesa.fitting.fitters import FITS, TIMING_FITS, learn, needed_fits
 from stsepr_mesa.fitting.history import History, read_history
-from stsepr_mesa.fitting.markov import fit_transitions
-from stsepr_mesa.fitting.observations import Observations
+from stsepr_mesa.fitting.observations import Observations, opens_group
 from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.fitting.tiling import counted_relevance, on_tiles, tessellate
-from stsepr_mesa.fitting.timegeo import fit_weekly_habits
-from stsepr_mesa.fitting.where import fit_calls, fit_places
 from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.metrics.summary import reference
-from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.scenario import MAX_DAYS, Scenario
 from stsepr_mesa.social.graph import degrees, numbered_edges
 from stsepr_mesa.sources.reading import read_inferring
 from stsepr_mesa.space.relevance import PowerLaw
 from stsepr_mesa.space.tessellation import OUTSIDE, Tessellation
-
-# What schedulers and rules learn from records. The others need no data.
-FITTERS: dict[str, Callable[[Observations, Tessellation], Any]] = {
-    "diary": lambda seen, _: fit_transitions(seen),
-    "timegeo": fit_weekly_habits,
-    "calls": lambda seen, _: fit_calls(seen),
-    "where": fit_places,
-}
-_TIED_TO_TILES = {"where"}  # the other fits can be borrowed by another city
+from stsepr_mesa.timing.clock import DAY
 
 # With neither records nor a profile: a thousand people for a week, from a Monday.
 _PEOPLE, _START, _DAYS = 1000, datetime(2024, 1, 1), 7.0
@@ -54,29 +44,40 @@ class Inputs:
     script: Script | None = None  # replaces the scheduler
 
 
-def needed_fits(parameters: Parameters, scheduled: bool = True) -> set[str]:
-    """Keys of `FITTERS`, and "history". Without `scheduled`, someone else says when people move."""
-    names = {parameters.destination, parameters.scheduler} if scheduled else {parameters.destination}
-    return (names & FITTERS.keys()) | ({"history"} if names & {"universal", "buscope"} else set())
+class Tables(NamedTuple):
+    """A scenario's files, as read."""
+
+    records: pd.DataFrame | None
+    stations: gpd.GeoDataFrame | None
+    friends: pd.DataFrame | None
+    homes: pd.DataFrame | None
 
 
-def load_inputs(scenario: Scenario, fits: Collection[str] | None = None) -> Inputs:
-    """Read the files, and fit what the scenario needs or else what is named."""
-    wanted = needed_fits(scenario) if fits is None else set(fits)
+def read_tables(scenario: Scenario) -> Tables:
     friends = None if scenario.friends is None else read_friends(scenario.friends)
     records = stations = None
     if scenario.records is not None:
         records, stations, _ = read_inferring(scenario.records, scenario)
-    homes = None if scenario.homes is None else read_homes(scenario.homes)
+    return Tables(records, stations, friends, None if scenario.homes is None else read_homes(scenario.homes))
+
+
+def load_inputs(
+    scenario: Scenario, fits: Collection[str] | None = None, tables: Tables | None = None
+) -> Inputs:
+    """Read the files unless `tables` has them, and fit what the scenario needs or else what is named."""
+    wanted = needed_fits(scenario) if fits is None else set(fits)
+    records, _, friends, homes = tables = tables or read_tables(scenario)
     ids = _everyone(records, friends, homes)
     edges = None if friends is None or ids is None else numbered_edges(friends, ids)
 
     lent = Profile.load(scenario.timing_from).fits if scenario.timing_from else {}
-    borrowed = {name: fit for name, fit in lent.items() if name not in _TIED_TO_TILES}
+    borrowed = {name: lent[name] for name in TIMING_FITS if name in lent}
     if scenario.profile:
         profile, history = Profile.load(scenario.profile), None
     else:
-        profile, history = _learn(scenario, records, stations, friends, wanted - borrowed.keys())
+        profile, history = _learn(scenario, tables, wanted - borrowed.keys())
+    if "habits" in lent and "habits" not in profile.fits:
+        borrowed["habits"] = lent["habits"]
     profile = replace(
         profile, fits=profile.fits | borrowed, people=profile.people if ids is None else len(ids)
     )
@@ -91,19 +92,14 @@ def fit(scenario: Scenario) -> Profile:
     """A profile of the scenario's records that serves every model that needs only aggregates."""
     if scenario.records is None:
         raise InputError("There is nothing to fit: give records.")
-    return load_inputs(scenario, FITTERS).profile
+    return load_inputs(scenario, FITS).profile
 
 
-def _learn(
-    scenario: Scenario,
-    records: pd.DataFrame | None,
-    stations: gpd.GeoDataFrame | None,
-    friends: pd.DataFrame | None,
-    wanted: set[str],
-) -> tuple[Profile, History | None]:
-    tiles, relevance = tessellate(scenario, records, stations)
+def _learn(scenario: Scenario, tables: Tables, wanted: set[str]) -> tuple[Profile, History | None]:
+    records, stations, friends, _ = tables
+    tiles, supplied, off_land = tessellate(scenario, records, stations)
     if records is None:
-        return Profile(tiles, relevance, _PEOPLE, _START, _DAYS, scenario.timezone, None, {}, None), None
+        return Profile(tiles, supplied, _PEOPLE, _START, _DAYS, scenario.timezone, None, {}, None), None
     records = on_tiles(records, tiles, stations)
     wall, zone = records["datetime"].dt.tz_localize(None), records["datetime"].dt.tz
     start, last = wall.min().normalize(), wall.max().normalize()
@@ -112,17 +108,21 @@ def _learn(
             f"The records run from {start:%Y-%m-%d} to {last:%Y-%m-%d}; the limit is {MAX_DAYS:,} days. "
             "Is one of those dates a mistake?"
         )
-    seen = Observations.of(records)
+    seen, edges = Observations.of(records), None
+    if friends is not None:
+        everyone = pd.concat([records["uid"][opens_group(seen.person)], friends["source"], friends["target"]])
+        edges = numbered_edges(friends, pd.Index(everyone.unique()))
+    relevance = counted_relevance(records, tiles) if supplied is None else supplied
+    evidence = Evidence(seen, tiles, relevance, supplied is not None, edges, off_land, scenario.outages)
+    days, fits = (last - start).days + 1, learn(evidence, wanted)
+    if "bursty" in fits and (lost := days - np.diff(evidence.spans).sum() / DAY) > 0:
+        note(
+            f"Collection seems to have failed for {lost:.1f} of the {days} days. Synthetic people carry on "
+            f"through them, and so leave about {lost / (days - lost):.0%} more records."
+        )
+    real = reference(records, tiles, friends)
     profile = Profile(
-        tiles=tiles,
-        relevance=counted_relevance(records, tiles) if relevance is None else relevance,
-        people=seen.people,
-        start=start.to_pydatetime(),
-        days=(last - start).days + 1,
-        timezone=zone and str(zone),
-        degree_counts=None,
-        fits={name: fitter(seen, tiles) for name, fitter in FITTERS.items() if name in wanted},
-        reference=reference(records, tiles, friends),
+        tiles, relevance, seen.people, start.to_pydatetime(), days, zone and str(zone), None, fits, real
     )
     return profile, read_history(seen, records) if "history" in wanted else None
 

@@ -86,3 +86,8 @@ def rounded(values: np.ndarray, per_doubling: int) -> np.ndarray:
     """To steps of equal ratio, so that a histogram's row stands for a kind of person."""
     with np.errstate(divide="ignore"):
         return np.round(2 ** (np.round(np.log2(values) * per_doubling) / per_doubling), 4)
+
+
+def significant(values: np.ndarray, digits: int = 4) -> np.ndarray:
+    """Fitted values cut to the digits that matter, which keeps a profile small."""
+    return np.array([float(f"{value:.{digits}g}") for value in np.ravel(values)]).reshape(np.shape(values))

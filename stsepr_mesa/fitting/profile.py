@@ -1,6 +1,7 @@
 """What is learnt from records, and its file. A profile holds aggregates only, and nothing per person."""
 
 import json
+import zoneinfo
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -8,12 +9,15 @@ from typing import Any, Self
 
 import numpy as np
 
+from stsepr_mesa.engine.habits import Attraction, Habits
 from stsepr_mesa.fitting.where import WherePlaces
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.metrics.summary import Reference
+from stsepr_mesa.scenario import MAX_DAYS
 from stsepr_mesa.space.places import Places
 from stsepr_mesa.space.squares import SquareTiles
 from stsepr_mesa.space.tessellation import Tessellation
+from stsepr_mesa.timing.bursty import RecordTiming
 from stsepr_mesa.timing.calls import CallHabits
 from stsepr_mesa.timing.markov import Transitions
 from stsepr_mesa.timing.timegeo import WEEK_SLOTS, WeeklyHabits
@@ -27,6 +31,9 @@ _FITS: dict[str, Any] = {
     "timegeo": WeeklyHabits,
     "calls": CallHabits,
     "where": WherePlaces,
+    "bursty": RecordTiming,
+    "habits": Habits,
+    "attraction": Attraction,
 }
 
 
@@ -97,6 +104,10 @@ class Profile:
 
     def _check(self) -> None:
         """Compiled code trusts these sizes and signs."""
+        if self.people < 1 or not 0 < self.days <= MAX_DAYS:
+            raise ValueError(f"it has {self.people} people and {self.days:g} days")
+        if self.timezone is not None:
+            zoneinfo.ZoneInfo(self.timezone)
         if self.relevance is not None and not (
             self.relevance.shape == (len(self.tiles),) and self.relevance.min() >= 0 < self.relevance.max()
         ):

@@ -45,7 +45,13 @@ def fit_weekly_habits(seen: Observations, tiles: Tessellation) -> WeeklyHabits:
         ]
     )
     tours = np.bincount(stays.person[flexible & (origin == home[stays.person])], minlength=len(home))
-    n_w = rounded(7 * tours / np.maximum(days, 7), per_doubling=2)
+    # n_w is the rate of leaving while at home, so it is tours by the weeks of rhythm spent there.
+    below = np.cumsum(np.pad(rhythm, ((0, 0), (1, 0))), axis=1)
+    ends = np.where(np.roll(trip, -1), np.roll(stays.time, -1), last[stays.person])
+    weeks, slot = np.divmod(np.array([stays.time, ends]) // SLOT + 1, WEEK_SLOTS)
+    spent = np.diff(weeks + below[commuter[stays.person].astype(int), slot], axis=0)[0]
+    at_home = np.bincount(stays.person, spent * (stays.tile == home[stays.person]))
+    n_w = rounded(tours / np.maximum(at_home, 1), per_doubling=2)
     work_hours = _work_hours(stays, work)
 
     lengths, owner = np.diff(stays.time)[trip[1:]], stays.person[trip]

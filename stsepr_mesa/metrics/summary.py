@@ -1,6 +1,6 @@
 """What a comparison needs of a trajectory table: aggregates only, nothing per person."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, Self
 
@@ -62,6 +62,11 @@ class Reference:
 
     summary: Summary
     floor: dict[str, dict[str, float]]  # by measure and score; absent where undefined
+
+    def on_more_tiles(self, count: int) -> Self:
+        """For a tiling that was extended to `count` tiles, on the new ones of which nobody was seen."""
+        visits = np.pad(self.summary.tile_visits, (0, count - len(self.summary.tile_visits)))
+        return replace(self, summary=replace(self.summary, tile_visits=visits))
 
     def to_json(self) -> dict[str, Any]:
         return {"version": FORMAT_VERSION, "summary": self.summary.to_json(), "floor": self.floor}

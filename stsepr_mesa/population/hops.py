@@ -10,15 +10,16 @@ from stsepr_mesa.messages import InputError
 from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.rules.state import NO_HOPS, Hops
 from stsepr_mesa.space.tessellation import Tessellation
+from stsepr_mesa.timing.clock import HOUR, Clock
 
 MAX_UNIVERSAL_TILES = 15_000  # its table has a row and a column for each
 
 
-def hourly_table(fit: WherePlaces, tiles: int) -> Hops:
+def hourly_table(fit: WherePlaces, tiles: int, clock: Clock) -> Hops:
     pulls = np.zeros((24, tiles), np.float32)
     hour, tile, records = fit.hourly.T
     pulls[hour, tile] = records
-    return NO_HOPS._replace(pulls=pulls)
+    return NO_HOPS._replace(pulls=pulls, hours=np.array(clock.timestamps(np.arange(clock.ticks + 1) * HOUR).hour, np.int64))
 
 
 def opportunity_table(tiles: Tessellation, mass: np.ndarray) -> Hops:
@@ -63,12 +64,12 @@ def habit_table(history: History, ids: pd.Index, tiles: int, given: Parameters) 
     from_here, in_all = np.bincount(start, count)[start], np.bincount(person, count)[person]
     rows = np.flatnonzero(
         (from_here >= given.min_trips)
-        & (from_here >= given.min_support * in_all)
-        & (count >= given.min_confidence * from_here)
+        & (from_here / in_all >= given.min_support)
+        & (count / from_here >= given.min_confidence)
     )
     rows = rows[np.lexsort((destination[rows], -flow[rows], -count[rows], (person * tiles + origin)[rows]))]
     rows = rows[opens_group(start[rows])]
-    hops = Hops(
+    hops = NO_HOPS._replace(
         pulls=np.bincount(pairs % tiles, flows, tiles).astype(np.float32)[None],
         habits=np.column_stack([origin[rows], destination[rows]]).astype(np.int32),
         flow_first=np.searchsorted(pairs // tiles, np.arange(tiles + 1)),

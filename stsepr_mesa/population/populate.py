@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.draws import Stream, generator, person_keys, uniforms, weighted_choice
+from stsepr_mesa.engine.habits import home_groups, house, lay_out, with_habits
 from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.fitting.inputs import Inputs
 from stsepr_mesa.fitting.observations import opens_group
@@ -14,8 +15,11 @@ from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.population.hops import habit_table, hourly_table, opportunity_table, ranked_places
 from stsepr_mesa.population.places import move_in, where_places, workplaces
+from stsepr_mesa.rules.state import NONE
 from stsepr_mesa.scenario import Scenario
 from stsepr_mesa.social.graph import random_edges
+from stsepr_mesa.space.tessellation import Tessellation
+from stsepr_mesa.timing.bursty import Bursty
 from stsepr_mesa.timing.calls import Calls
 from stsepr_mesa.timing.clock import HOUR, Clock
 from stsepr_mesa.timing.markov import MarkovDiary
@@ -35,28 +39,45 @@ def populate(scenario: Scenario, inputs: Inputs, own: Scheduler | None) -> tuple
         ids, edges = pd.RangeIndex(scenario.people or profile.people).astype(str), None
     if edges is None:
         edges = random_edges(len(ids), profile.degree_counts, generator(seed, Stream.FRIENDSHIPS))
-    relevance = _relevance(scenario, inputs)
+    tiles, relevance, residents = _map(scenario, inputs)
     scheduler = inputs.script or (_scheduler(scenario, profile) if own is None else PythonScheduler(own))
     # Generated people are numbered, and a number may be a real id by chance.
     remembering = ids if ids is inputs.ids else ids[:0]
     known = _known_places(scenario, inputs, remembering)
 
-    draws = uniforms(person_keys(seed, Stream.HOMES, len(ids)))
-    if scenario.destination == "where":
-        residents = _fitted(profile, "where").homes
-        homes = residents[weighted_choice(residents[:, 1], draws), 0]
-    else:
-        homes = weighted_choice(relevance if scenario.rsl else relevance > 0, draws)
+    homes = np.full(len(ids), NONE)
     favourite = known[opens_group(known[:, 0])]
     homes[favourite[:, 0]] = favourite[:, 1]
     if inputs.homes is not None:
         move_in(homes, ids, inputs.homes)
+    if scenario.exploration == "fitted":
+        house(_fitted(profile, "habits"), scenario, tiles, residents, edges, homes, seed)
+    else:
+        drawn = weighted_choice(residents, uniforms(person_keys(seed, Stream.HOMES, len(ids))))
+        homes = np.where(homes == NONE, drawn, homes)
 
-    traits = {"home": homes, "work": workplaces(scheduler, profile.tiles, relevance, homes, seed)}
+    traits = {"home": homes, "work": workplaces(scheduler, tiles, relevance, homes, seed)}
     setup = Setup(
-        scenario, seed, _clock(scenario, profile), scheduler, profile.tiles, relevance, edges, traits
+        scenario, seed, _clock(scenario, profile), scheduler, tiles, relevance, edges, traits, known
     )
-    return ids, _with_destinations(replace(setup, known=known), inputs, remembering)
+    if scenario.has_habits:
+        setup = with_habits(setup, _fitted(profile, "habits"), home_groups(tiles, relevance, residents))
+    return ids, _with_destinations(setup, inputs, remembering)
+
+
+def _map(scenario: Scenario, inputs: Inputs) -> tuple[Tessellation, np.ndarray, np.ndarray]:
+    """The tiles, their relevance, and their weight as homes."""
+    profile, relevance = inputs.profile, _relevance(scenario, inputs)
+    if scenario.destination == "where":
+        tile, people = _fitted(profile, "where").homes.T
+        return profile.tiles, relevance, np.bincount(tile, people, len(relevance))
+    tiles, attraction = profile.tiles, profile.fits.get("attraction")
+    if scenario.exploration == "fitted" and attraction and scenario.relevance == "data":
+        land = lay_out(attraction, tiles, relevance, scenario.smoothing)
+        if scenario.night_homes and scenario.rsl:
+            return land.tiles, land.relevance(attraction), land.residents
+        tiles, relevance = land.tiles, land.relevance(attraction)
+    return tiles, relevance, relevance if scenario.rsl else 1.0 * (relevance > 0)
 
 
 def _fitted(profile: Profile, name: str) -> Any:
@@ -94,6 +115,11 @@ def _scheduler(scenario: Scenario, profile: Profile) -> BulkScheduler:
     match name:
         case "diary":
             return MarkovDiary(_fitted(profile, name), scenario.wrap)
+        case "bursty":
+            timing = _fitted(profile, name)
+            timing = timing if scenario.varied_activity else timing.without_variety()
+            timing = timing if scenario.bursts else timing.without_bursts()
+            return Bursty(timing if scenario.weekends else timing.without_weekends(), scenario.repeats)
         case "timegeo":
             return TimeGeo(_fitted(profile, name), scenario.n_w, scenario.beta1, scenario.beta2)
         case "calls":
@@ -124,7 +150,7 @@ def _with_destinations(setup: Setup, inputs: Inputs, remembering: pd.Index) -> S
             work, third = where_places(fit, tiles, traits["home"], given.places, setup.seed)
             work = np.where(work >= 0, work, traits["work"])
             return replace(
-                setup, hops=hourly_table(fit, len(tiles)), traits=traits | {"work": work, "third": third}
+                setup, hops=hourly_table(fit, len(tiles), setup.clock), traits=traits | {"work": work, "third": third}
             )
         case "universal":
             return replace(setup, hops=opportunity_table(tiles, setup.relevance))

@@ -8,10 +8,10 @@ This is rejection sampling, so it is exact whatever the blocks are; good blocks 
 
 import numpy as np
 
-from stsepr_mesa.draws import Key, branch, exponential, search, uniform
+from stsepr_mesa.draws import Key, branch, exponential, uniform
 from stsepr_mesa.jit import allocating_kernel, jitable
 from stsepr_mesa.rules.state import BLOCK, NONE, Row, World
-from stsepr_mesa.rules.tree import arc_km, box_chords2, distance_km
+from stsepr_mesa.rules.tree import arc_km, box_chords2, distance_km, draw_in_node
 from stsepr_mesa.rules.visits import can_explore
 
 _BLOCKS_PER_LEVEL = 5
@@ -22,16 +22,21 @@ def power(base: float, exponent: float) -> float:
     return base * base if exponent == 2 else base**exponent
 
 
-def build_blocks(tiles: np.ndarray, nodes: np.ndarray, order: np.ndarray, exponent: float) -> np.ndarray:
-    """For each origin, blocks that cover every other tile, nearest first."""
+def build_blocks(
+    tiles: np.ndarray, nodes: np.ndarray, order: np.ndarray, exponent: float, pulled: bool
+) -> np.ndarray:
+    """For each origin, blocks that cover every other tile, nearest first.
+
+    They are cut to suit the exponent. Without `pulled`, they accumulate plain weight and not pull.
+    """
     blocks = np.zeros((len(tiles), min(len(tiles), _BLOCKS_PER_LEVEL * len(tiles).bit_length())), BLOCK)
-    _fill_blocks(tiles, nodes, order, exponent, blocks)
+    _fill_blocks(tiles, nodes, order, exponent, pulled, blocks)
     return blocks
 
 
 @allocating_kernel
 def _fill_blocks(
-    tiles: np.ndarray, nodes: np.ndarray, order: np.ndarray, exponent: float, blocks: np.ndarray
+    tiles: np.ndarray, nodes: np.ndarray, order: np.ndarray, exponent: float, pulled: bool, blocks: np.ndarray
 ) -> None:
     width = blocks.shape[1]
     chosen, near = np.empty(width, np.int64), np.empty(width, np.float32)
@@ -45,6 +50,7 @@ def _fill_blocks(
                 near[index] = arc_km(nearest) * (1 - 1e-6)  # still a lower bound in single precision
                 pull[index] = node.weight / power(np.float64(near[index]), exponent)
                 waste[index] = max(0.0, pull[index] - node.weight / power(arc_km(farthest), exponent))
+                pull[index] = pull[index] if pulled else node.weight
                 if node.stop - node.first == 1:
                     waste[index] = -1
                     pull[index] *= order[node.first] != origin
@@ -82,9 +88,7 @@ def draw_by_gravity(world: World, person: Row, reach: float, key: Key, new: bool
         target, index = uniform(key, 3 * attempt) * row[count - 1].cumulative, 0
         while index < count - 1 and row[index].cumulative <= target:
             index += 1
-        node = world.nodes[row[index].node]
-        target = world.cumulative[node.first] + uniform(key, 3 * attempt + 1) * node.weight
-        tile = world.order[search(world.cumulative, node.first + 1, node.stop + 1, target) - 1]
+        tile = draw_in_node(world, row[index].node, uniform(key, 3 * attempt + 1))
         km = distance_km(world.tiles, person.tile, tile)
         accepted = km <= reach and uniform(key, 3 * attempt + 2) < power(row[index].near / km, exponent)
         if accepted and _is_candidate(world, person, tile, new):

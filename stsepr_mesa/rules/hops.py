@@ -34,7 +34,7 @@ def _any_other(world: World, person: Row, key: Key) -> int:
 def _where(world: World, person: Row, key: Key) -> int:
     """One of the person's places, by how busy each is at this hour."""
     rules = world.rules[0]
-    hourly = world.hops.pulls[(rules.first_hour + world.moves[person.cursor].time // HOUR) % 24]
+    hourly = world.hops.pulls[world.hops.hours[world.moves[person.cursor].time // HOUR]]
     chosen, total, any_place, places = NONE, 0.0, NONE, 0
     for tile in (person.home, person.work, person.third):
         if tile != NONE and not (rules.exclude_current and tile == person.tile):

@@ -9,6 +9,7 @@ from stsepr_mesa.draws import Key, branch, uniform
 from stsepr_mesa.jit import jitable, kernel
 from stsepr_mesa.rules.gravity import draw_by_gravity
 from stsepr_mesa.rules.hops import hop, nearest_place
+from stsepr_mesa.rules.laws import explore_by_laws, return_pull, wait_class
 from stsepr_mesa.rules.ranks import explore_by_rank, return_by_recency
 from stsepr_mesa.rules.social import follow_contact, select_contact
 from stsepr_mesa.rules.state import (
@@ -49,6 +50,14 @@ _WAIT_DRAWS = 3
 _EXTRA_WAIT = 20 * 60  # seconds, if none of those draws is longer than the stay so far
 
 
+@jitable
+def deciding(world: World, who: int) -> Row:
+    person = world.people[who]
+    if person.cursor == person.stop:  # the next row of `moves` is someone else's
+        raise RuntimeError("This person's diary has no entry left to decide.")
+    return person
+
+
 def correction_table(social_fallback: str, last_resort: Action) -> np.ndarray:
     """For each drawn action, the actions to try in turn. The last resort cannot fail."""
     explore_first = [INDIVIDUAL_EXPLORATION, INDIVIDUAL_RETURN]
@@ -63,7 +72,7 @@ def correction_table(social_fallback: str, last_resort: Action) -> np.ndarray:
 
 @kernel
 def select_action(world: World, who: int) -> int:
-    person, rules = world.people[who], world.rules[0]
+    person, rules = deciding(world, who), world.rules[0]
     if world.moves[person.cursor].tile != NONE:  # a script places the person
         return START
     trip = world.moves[person.cursor].trip
@@ -79,7 +88,7 @@ def select_action(world: World, who: int) -> int:
     if rules.by_rank:  # TimeGeo's S counts only the places other than home and work
         places -= 1 + (person.work != person.home and find_visit(world, person, person.work) != NONE)
     key = move_key(person, FOR_ACTION)
-    exploring = places < rules.first_explorations or uniform(key, 0) < rules.rho * places**-rules.gamma
+    exploring = places < rules.first_explorations or uniform(key, 0) < person.rho * places**-rules.gamma
     if uniform(key, 1) < rules.alpha:
         return SOCIAL_EXPLORATION if exploring else SOCIAL_RETURN
     return INDIVIDUAL_EXPLORATION if exploring else INDIVIDUAL_RETURN
@@ -87,12 +96,13 @@ def select_action(world: World, who: int) -> int:
 
 @jitable
 def _return_by_frequency(world: World, person: Row, reach: float, key: Key) -> int:
-    chosen, total = NONE, 0
+    chosen, total, wait = NONE, 0.0, wait_class(world, person)
     for index in range(person.known):
         visit = world.visits[person.visits + index]
         if can_return(world, person, visit) and in_reach(world, person, visit.tile, reach):
-            total += visit.count
-            if uniform(key, index) * total < visit.count:
+            pull = visit.count * return_pull(world, person, wait, visit.tile)
+            total += pull
+            if uniform(key, index) * total < pull:
                 chosen = visit.tile
     return chosen
 
@@ -100,7 +110,7 @@ def _return_by_frequency(world: World, person: Row, reach: float, key: Key) -> i
 @kernel
 def select_location(world: World, who: int, action: int) -> int:
     """The destination of an action, or `NONE` if it has no candidate."""
-    person, rules = world.people[who], world.rules[0]
+    person, rules = deciding(world, who), world.rules[0]
     person.out_of_reach = False
     if action == HOME:
         return person.home
@@ -121,6 +131,8 @@ def select_location(world: World, who: int, action: int) -> int:
     if action == INDIVIDUAL_EXPLORATION:
         if rules.by_rank:
             tile = explore_by_rank(world, person, reach, key)
+        elif rules.by_laws:
+            tile = explore_by_laws(world, person, reach, key)
         else:
             tile = draw_by_gravity(world, person, reach, key, True)
         if tile == NONE:
@@ -147,7 +159,7 @@ def _later_time(world: World, person: Row) -> int:
 @kernel
 def should_postpone(world: World, who: int, failed: int) -> bool:
     """Note that the action `failed`, and say whether a longer wait may bring a new place into reach."""
-    person, rules = world.people[who], world.rules[0]
+    person, rules = deciding(world, who), world.rules[0]
     move = world.moves[person.cursor]
     if move.corrected_from == NONE:
         move.corrected_from = failed
@@ -180,7 +192,7 @@ def next_time(world: World, person: Row) -> int:
 @kernel
 def plan(world: World, who: int, action: int, tile: int) -> int:
     """Make the move, as yet unseen by others, and return the time of the next."""
-    person, rules = world.people[who], world.rules[0]
+    person, rules = deciding(world, who), world.rules[0]
     move = world.moves[person.cursor]
     if action == POSTPONE:
         later = min(_later_time(world, person), rules.end)

@@ -4,6 +4,7 @@ import numpy as np
 
 from stsepr_mesa.draws import Key, uniform
 from stsepr_mesa.jit import jitable, kernel
+from stsepr_mesa.rules.laws import exploration_pull, return_pull, wait_class
 from stsepr_mesa.rules.state import NONE, Row, World
 from stsepr_mesa.rules.visits import can_explore, can_return, find_visit, in_reach
 
@@ -54,7 +55,8 @@ def select_contact(world: World, person: Row, by_degree: bool, key: Key) -> int:
 def follow_contact(world: World, person: Row, exploring: bool, reach: float, key: Key) -> int:
     """One of the contact's places, by the contact's visits: a new one, or one that the two share."""
     contact = world.people[person.contact]
-    chosen, total, candidates = NONE, 0, False
+    chosen, total, candidates = NONE, 0.0, False
+    wait = wait_class(world, person)
     for index in range(contact.shown):
         visit = world.visits[contact.visits + index]
         if exploring:
@@ -65,8 +67,12 @@ def follow_contact(world: World, person: Row, exploring: bool, reach: float, key
         if allowed and visit.shown > 0:
             candidates = True
             if in_reach(world, person, visit.tile, reach):
-                total += visit.shown
-                if uniform(key, index) * total < visit.shown:
+                if exploring and world.rules[0].distance_in_returns:
+                    pull = visit.shown * exploration_pull(world, person, wait, visit.tile)
+                else:
+                    pull = visit.shown * return_pull(world, person, wait, visit.tile)
+                total += pull
+                if uniform(key, index) * total < pull:
                     chosen = visit.tile
     person.out_of_reach = exploring and candidates and chosen == NONE
     return chosen

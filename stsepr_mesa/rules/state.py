@@ -44,6 +44,7 @@ def _record(**fields: str) -> np.dtype:
 
 PERSON = _record(
     key="u8",
+    rho="f8",
     first="i4",  # the person's diary is moves[first:stop]; those before `cursor` have been made
     stop="i4",
     cursor="i4",
@@ -63,6 +64,7 @@ PERSON = _record(
     habit_count="i4",
     contact="i4",  # who was asked in the latest social choice
     delay="i4",  # seconds by which postponements have shifted an elastic diary
+    range="u1",  # which of the fitted laws of distance from home
     postponements="u1",  # of the entry at `cursor`
     postponed="u1",  # times in this tick
     out_of_reach="?",  # the latest exploration had candidates, but all too far away
@@ -72,7 +74,6 @@ VISIT = _record(tile="i4", count="i4", shown="i4", last="i4")  # `last` is the l
 TIE = _record(contact="i4", expiry="i4", similarity="f8")
 TILE = _record(x="f8", y="f8", z="f8", weight="f8")  # on the unit sphere; its pull on explorers
 RULES = _record(
-    rho="f8",
     gamma="f8",
     alpha="f8",
     distance_exponent="f8",
@@ -85,12 +86,13 @@ RULES = _record(
     lifetime="i8",
     memory="i8",
     end="i8",
-    first_hour="i8",
     destination="i8",
     n_max="i8",
     first_explorations="i8",
     by_degree="?",
     by_rank="?",
+    by_laws="?",
+    distance_in_returns="?",
     elastic="?",
     scripted="?",
     exclude_current="?",
@@ -107,6 +109,7 @@ class Hops(NamedTuple):
     """What the models that only choose the next location draw from."""
 
     pulls: np.ndarray  # WHERE: by hour and tile. Universal: cumulative, by origin. BuScope: arrivals.
+    hours: np.ndarray  # WHERE: the local hour of each tick
     habits: np.ndarray  # rows of (origin, destination)
     flow_first: np.ndarray  # the flows from tile s are those from flow_first[s] to flow_first[s + 1]
     flow_to: np.ndarray
@@ -114,7 +117,7 @@ class Hops(NamedTuple):
 
 
 NO_HOPS = Hops(
-    np.zeros((0, 0), np.float32),
+    np.zeros((0, 0), np.float32), np.zeros(0, np.int64),
     np.zeros((0, 2), np.int32),
     np.zeros(0, np.int64),
     np.zeros(0, np.int64),
@@ -135,6 +138,8 @@ class World(NamedTuple):
     cumulative: np.ndarray
     blocks: np.ndarray
     ranks: np.ndarray  # cumulative k^−exponent: row 0 for recency, row 1 for distance
+    laws: np.ndarray  # this and the next: see `laws`
+    rings: np.ndarray
     hops: Hops
 
 

@@ -5,8 +5,9 @@ A node covers `order[first:stop]`. One with a single tile is a leaf.
 
 import numpy as np
 
+from stsepr_mesa.draws import search
 from stsepr_mesa.jit import jitable
-from stsepr_mesa.rules.state import NODE, Row
+from stsepr_mesa.rules.state import NODE, Row, World
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM
 
 SHORTEST_KM = 0.001  # between two tiles, so that a shared centre has a finite pull
@@ -62,6 +63,14 @@ def arc_km(squared_chord: float) -> float:
 @jitable
 def distance_km(tiles: np.ndarray, a: int, b: int) -> float:
     return 0.0 if a == b else arc_km(chord2(tiles[a], tiles[b]))
+
+
+@jitable
+def draw_in_node(world: World, index: int, draw: float) -> int:
+    """One of a node's tiles, by weight."""
+    node = world.nodes[index]
+    target = world.cumulative[node.first] + draw * node.weight
+    return world.order[search(world.cumulative, node.first + 1, node.stop + 1, target) - 1]
 
 
 @jitable

@@ -69,7 +69,8 @@ def can_explore(world: World, person: Row, tile: int) -> bool:
 def reach_km(world: World, person: Row) -> float:
     """How far the stay now ending lets the person travel."""
     stay = world.moves[person.cursor].time - world.moves[person.cursor - 1].time
-    return world.rules[0].speed * stay / HOUR
+    speed = world.rules[0].speed
+    return speed if speed == np.inf else speed * stay / HOUR
 
 
 @jitable

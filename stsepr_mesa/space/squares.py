@@ -11,7 +11,7 @@ import pyproj
 import shapely
 
 from stsepr_mesa.messages import InputError
-from stsepr_mesa.space.sphere import lat_lng, unit_vectors
+from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, lat_lng, unit_vectors
 from stsepr_mesa.space.tessellation import MAX_TILES, OUTSIDE, Tessellation
 
 DEGREES = "EPSG:4326"
@@ -26,10 +26,11 @@ def _projection(crs: str) -> pyproj.Transformer:
 def local_crs(lat: np.ndarray, lng: np.ndarray) -> str:
     """An equal-area projection in ground metres around the bulk of the points.
 
+    It is of the sphere on which all distances are measured, so a step of one tile measures one tile size.
     The centre is rounded, so that a few records more or less seldom shift the grid.
     """
     centre_lat, centre_lng = lat_lng(np.median(unit_vectors(lat, lng), axis=0))
-    return f"+proj=laea +lat_0={centre_lat:.1f} +lon_0={centre_lng:.1f} +datum=WGS84 +units=m"
+    return f"+proj=laea +lat_0={centre_lat:.1f} +lon_0={centre_lng:.1f} +R={EARTH_RADIUS_KM * 1000:.0f} +units=m"
 
 
 def _pack(column: np.ndarray, row: np.ndarray) -> np.ndarray:
@@ -94,11 +95,11 @@ class Grid:
 
 
 class SquareTiles(Tessellation):
-    """Some squares of a grid, numbered from the south-west, row by row."""
+    """Some squares of a grid, in the order of their keys. Sorted keys run from the south-west, row by row."""
 
     def __init__(self, grid: Grid, keys: np.ndarray) -> None:
         self.grid = grid
-        self.keys = np.unique(keys)
+        self.keys, self._order = keys, np.argsort(keys)
         self.row, self.column = (part - _HALF for part in np.divmod(self.keys, 2 * _HALF))
         self.lng, self.lat = grid.degrees(self.column + 0.5, self.row + 0.5)
         self.ids = pd.RangeIndex(len(self.keys))
@@ -130,14 +131,23 @@ class SquareTiles(Tessellation):
     def covering(self, lat: np.ndarray, lng: np.ndarray) -> Self:
         """These squares, and any others of the grid that hold one of the points."""
         keys = pd.unique(self.grid.keys(lat, lng))
-        return type(self)(self.grid, np.append(self.keys, keys[keys >= 0]))
+        return self.extended(np.setdiff1d(keys[keys >= 0], self.keys))
+
+    def extended(self, keys: np.ndarray) -> Self:
+        """With more squares after these, which keep their numbers."""
+        return type(self)(self.grid, np.append(self.keys, keys.astype(np.int64)))
+
+    def keys_around(self) -> np.ndarray:
+        """The squares that touch these."""
+        steps = np.array([-1, 0, 1])
+        return np.setdiff1d(self.keys[:, None, None] + steps[:, None] * 2 * _HALF + steps, self.keys)
 
     def keep(self, tiles: np.ndarray) -> Self:
         return type(self)(self.grid, self.keys[tiles])
 
     def locate(self, lat: np.ndarray, lng: np.ndarray) -> np.ndarray:
         keys = self.grid.keys(lat, lng)
-        tile = np.minimum(np.searchsorted(self.keys, keys), len(self) - 1)
+        tile = self._order[np.minimum(np.searchsorted(self.keys[self._order], keys), len(self) - 1)]
         return np.where(self.keys[tile] == keys, tile, OUTSIDE)
 
     def geometry(self) -> gpd.GeoSeries:

@@ -37,7 +37,7 @@ class Clock:
     @property
     def week_offset(self) -> int:
         """Seconds from Monday's midnight to the origin."""
-        return self.wall_origin.dayofweek * DAY + self.wall_origin.hour * HOUR
+        return self.wall_origin.day_of_week * DAY + self.wall_origin.hour * HOUR
 
     @cached_property
     def _quarters(self) -> tuple[np.ndarray, np.ndarray]:

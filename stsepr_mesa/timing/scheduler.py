@@ -101,6 +101,8 @@ class PythonScheduler(BulkScheduler):
         start, end = (origin + timedelta(seconds=time) for time in (clock.start, clock.wall_end))
         entries, previous, second = [entry(clock.start, Trip.HOME)], datetime.min, clock.start
         for when, trip in self.scheduler.diary(start, end, rng):
+            if not isinstance(trip, Trip) or not isinstance(when, datetime) or when.tzinfo:
+                raise InputError(f"{name}.diary gave {(when, trip)!r}, not a time with no zone and a Trip.")
             if when <= previous:
                 raise InputError(f"{name}.diary gave {when} after {previous}: times must increase.")
             previous = when
@@ -111,5 +113,5 @@ class PythonScheduler(BulkScheduler):
                 break
             if trip == Trip.WORK and not getattr(self.scheduler, "has_work", False):
                 raise InputError(f"{name} sends people to work, so it must set has_work = True.")
-            entries.append(entry(second, Trip(trip)))
+            entries.append(entry(second, trip))
         return entries

@@ -31,6 +31,10 @@ class WaitingTimes(BulkScheduler):
     def wall_diaries(self, clock: Clock, keys: np.ndarray) -> Diaries:
         return Diaries(*_generate(self.law, self.slot, keys, clock.start, clock.wall_end))
 
+    def diaries(self, clock: Clock, keys: np.ndarray) -> Diaries:
+        """A wait is elapsed time, whatever the clocks do."""
+        return Diaries(*_generate(self.law, self.slot, keys, clock.start, clock.end))
+
 
 class EveryHour(BulkScheduler):
     """The random baseline diary of Pappalardo & Simini (2018): a new place in every slot."""

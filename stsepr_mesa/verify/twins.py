@@ -9,8 +9,10 @@ import pandas as pd
 
 from stsepr_mesa.draws import Stream, generator
 from stsepr_mesa.engine.setup import Script
+from stsepr_mesa.fitting.evidence import Evidence
+from stsepr_mesa.fitting.fitters import learn, needed_fits
 from stsepr_mesa.fitting.history import History, hops_in, read_history
-from stsepr_mesa.fitting.inputs import FITTERS, Inputs, needed_fits
+from stsepr_mesa.fitting.inputs import Inputs
 from stsepr_mesa.fitting.observations import MONDAY, Observations, opens_group
 from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.fitting.tiling import counted_relevance
@@ -84,9 +86,12 @@ class Twins:
         return twins.simulation.world.moves["tile"].astype(np.int64)
 
     def _profile(self, scenario: Scenario, people: int) -> Profile:
-        for name in (needed_fits(scenario, scheduled=False) & FITTERS.keys()) - self._fits.keys():
-            self._fits[name] = FITTERS[name](self._seen, self.tiles)
         relevance = counted_relevance(self.history, self.tiles)
+        if missing := needed_fits(scenario, scheduled=False) - self._fits.keys() - {"history"}:
+            ids = pd.Index(self.history["uid"][opens_group(self._seen.person)], dtype=str)
+            self._fits |= learn(
+                Evidence(self._seen, self.tiles, relevance, edges=self._edges(ids, scenario)), missing
+            )
         if scenario.destination == "universal":  # its mass is visits, with nothing for a tile never visited
             relevance = np.floor(relevance)
         return Profile(self.tiles, relevance, people, MONDAY.item(), 1, None, None, self._fits, None)

@@ -1,0 +1,197 @@
+"""Fitting the bursty scheduler by likelihood."""
+
+import numpy as np
+
+from stsepr_mesa.draws import Stream, person_keys
+from stsepr_mesa.fitting.factors import Factor, fit_odds, fit_rates
+from stsepr_mesa.fitting.observations import MONDAY, Observations, opens_group, significant
+from stsepr_mesa.jit import kernel
+from stsepr_mesa.timing.bursty import (
+    AGES,
+    AT_HOME,
+    AWAY,
+    FIRST_STAY,
+    NO_RECORD_YET,
+    STATES,
+    WEEK,
+    Bursty,
+    RecordTiming,
+)
+from stsepr_mesa.timing.clock import DAY, HOUR, Clock
+
+_FEWEST_AT_A_LEVEL = 8  # people, so that no level describes an individual
+_LOW_THRESHOLD = 10  # a minimum number of records up to this is taken for a filter on the data
+_RESOLUTIONS = (3600, 1800, 900, 600, 300, 60)
+_BROAD_AGES = np.digitize(AGES, [180, 900, HOUR, 4 * HOUR, 12 * HOUR, 30 * HOUR, 4 * DAY, 14 * DAY, 45 * DAY])
+_BROAD = _BROAD_AGES.max() + 1
+
+
+def activity_levels(seen: Observations) -> np.ndarray:
+    """Each person's level: half-doublings of their records, merged until each holds enough people."""
+    steps, step_of = np.unique(np.floor(2 * np.log2(np.bincount(seen.person))), return_inverse=True)
+    level, held, levels = 0, 0, np.empty(len(steps), np.int64)
+    for step, people in reversed(list(enumerate(np.bincount(step_of)))):
+        if held >= _FEWEST_AT_A_LEVEL:
+            level, held = level + 1, 0
+        levels[step], held = level, held + people
+    if held < _FEWEST_AT_A_LEVEL:
+        levels = np.minimum(levels, max(level - 1, 0))
+    return (levels.max() - levels)[step_of]
+
+
+def fit_timing(seen: Observations, spans: np.ndarray) -> RecordTiming:
+    """`spans` are the times in which collection worked."""
+    level, records = activity_levels(seen), np.bincount(seen.person)
+    first = opens_group(seen.person)
+    place = np.where(seen.tile == seen.night_homes()[seen.person], AT_HOME, AWAY)
+    repeat = np.where(first, place == AT_HOME, ~opens_group(seen.tile))
+    after = place + 2 * repeat
+    state = np.where(first, NO_RECORD_YET, np.roll(after, 1))
+    since = np.where(first, np.minimum(spans[0, 0], seen.time), np.roll(seen.time, 1))
+    wait, hour = np.digitize(seen.time - since, AGES) - 1, seen.time % WEEK // HOUR
+    observed = np.digitize(seen.time, spans.ravel()) % 2 == 1
+
+    # The silence after a person's last record is exposure too.
+    final, rows = np.roll(first, -1), level[seen.person]
+    exposure = np.zeros((level.max() + 1, STATES, len(AGES), 169))
+    _expose(exposure, rows, state, since, seen.time + 1, spans)
+    _expose(exposure, level, after[final], seen.time[final], np.full(len(level), spans[-1, 1]), spans)
+    exposure = np.maximum(np.cumsum(exposure, axis=-1)[..., :168], 0)
+    cell = np.ravel_multi_index((rows, state, wait, hour), exposure.shape)[observed]
+    events = np.bincount(cell, minlength=exposure.size).reshape(exposure.shape)
+
+    arrival = np.maximum.accumulate(np.where(first | ~repeat, np.arange(len(first)), 0))[
+        np.arange(len(first)) - 1
+    ]
+    stay = np.digitize(seen.time - seen.time[arrival], AGES) - 1
+    stay = np.where(first | first[arrival], FIRST_STAY, stay)
+    trip = np.where(repeat, 2, place)
+    odds = _fit_trips(np.stack([trip, rows, state, wait, hour, stay])[:, observed], len(events))
+    hazard, rhythm = _fit_hazard(events, exposure)
+
+    seconds, people = np.diff(spans).sum(), np.bincount(level)
+    daily = np.bincount(level, records) / people / seconds * DAY
+    steps = [step for step in _RESOLUTIONS if len(seen.time) >= 20 and not (seen.time % step).any()]
+    fewest = records.min() if records.min() <= _LOW_THRESHOLD else 0
+    tables = map(significant, (people / people.sum(), daily, hazard, rhythm, *odds))
+    timing = RecordTiming._make([*tables, np.array(max(steps, default=1)), np.array([fewest, seconds])])
+    return _with_fitted_pace(timing, spans[0, 0], spans[-1, 1])
+
+
+def _with_fitted_pace(timing: RecordTiming, start: int, end: int) -> RecordTiming:
+    """Scale the hazard of long waits until each level leaves as many records a day as its people did.
+
+    Likelihood alone misses that: a level is defined by a count, which waits drawn one by one do not know.
+    """
+    clock = Clock((MONDAY + start).item(), (end - start) / DAY)
+    hazard, slow = timing.hazard.copy(), AGES >= HOUR
+    for level, daily in enumerate(timing.daily):
+        wanted, scale = daily * (end - start) / DAY, 1.0
+        keys = person_keys(0, Stream.DIARIES, int(np.clip(20_000 / wanted, 4, 2000)))
+        for _ in range(4):
+            alone = timing._replace(hazard=hazard, levels=np.eye(len(hazard))[level])
+            made = Bursty(alone).wall_diaries(clock, keys).lengths.mean() - 1
+            scale = np.clip(scale * (wanted / max(made, 0.01)) ** 0.7, 0.5, 2)
+            hazard[level][:, slow] = timing.hazard[level][:, slow] * scale
+    return timing._replace(hazard=significant(hazard))
+
+
+@kernel
+def _expose(
+    steps: np.ndarray,
+    level: np.ndarray,
+    state: np.ndarray,
+    since: np.ndarray,
+    until: np.ndarray,
+    spans: np.ndarray,
+) -> None:
+    """Add each wait's seconds to its cells, as steps that a sum along the week turns into totals."""
+    for row in range(len(level)):
+        span = np.searchsorted(spans[:, 1], since[row], side="right")
+        for age in range(len(AGES)):
+            low = since[row] + AGES[age]
+            high = min(until[row], since[row] + AGES[age + 1]) if age + 1 < len(AGES) else until[row]
+            if low >= high:
+                break
+            week = steps[level[row], state[row], age]
+            while span < len(spans) and spans[span, 0] < high:
+                for time, sign in ((min(high, spans[span, 1]), 1), (max(low, spans[span, 0]), -1)):
+                    hour, within = divmod(time % WEEK, HOUR)
+                    week[0] += sign * (time // WEEK + 1) * HOUR
+                    week[hour] += sign * (within - HOUR)
+                    week[hour + 1] -= sign * within
+                if spans[span, 1] > high:
+                    break
+                span += 1
+
+
+def _hour_factors(place: np.ndarray, hour: np.ndarray) -> list[Factor]:
+    """From the broad to the fine, so that a cell with little data leans on the broader ones."""
+    kind_of_day = hour % 24 + 24 * (hour >= 5 * 24)
+    return [
+        Factor(hour % 24, 24, 2, True),
+        Factor(place * 2 + (hour >= 5 * 24), 4, 2, True),
+        Factor(place * 24 + hour % 24, 48, 10, True),
+        Factor(place * 48 + kind_of_day, 96, 10, True),
+        Factor(place * 168 + hour, 336, 30, True),
+    ]
+
+
+def _product(tables: list[np.ndarray], factors: list[Factor]) -> np.ndarray:
+    return np.prod([table[factor.cell] for table, factor in zip(tables, factors, strict=True)], axis=0)
+
+
+def _fit_hazard(events: np.ndarray, exposure: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    levels = len(events)
+    rate = (events.sum(axis=(1, 2, 3)) + 0.5) / (exposure.sum(axis=(1, 2, 3)) + 1)
+    # A wait that never ended in the records must still end, so only bins below the longest can be empty.
+    ends_later = np.cumsum(events.sum(axis=(0, 3))[:, ::-1], axis=1)[:, ::-1] > 0
+
+    def wait_factors(level: np.ndarray, state: np.ndarray, age: np.ndarray) -> list[Factor]:
+        # The wait for the first record says little about its length: a run may start at any hour.
+        fresh = state == NO_RECORD_YET
+        age = np.where(fresh, np.searchsorted(AGES, 4 * DAY) * (AGES[age] >= 4 * DAY), age)
+        return [
+            Factor(np.where(fresh, len(AGES) + (age > 0), age), len(AGES) + 2, 0.2),
+            Factor(state * len(AGES) + age, ends_later.size, 3, ends_later.ravel()),
+            Factor((level * 2 + fresh) * _BROAD + _BROAD_AGES[age], levels * 2 * _BROAD, 1),
+        ]
+
+    cells = np.nonzero(exposure + events)
+    level, state, age, hour = cells
+    factors = wait_factors(level, state, age) + _hour_factors(state & 1, hour)
+    tables = fit_rates(events[cells], exposure[cells] * rate[level], factors)
+    hazard = _product(tables[:3], wait_factors(*np.indices(events.shape[:3]))) * rate[:, None, None]
+    return hazard, _product(tables[3:], _hour_factors(*np.indices((2, 168))))
+
+
+def _fit_trips(records: np.ndarray, levels: int) -> list[np.ndarray]:
+    trip, level, state, wait, hour, stay = records
+    counts = np.bincount(state * 3 + trip, minlength=3 * STATES).reshape(STATES, 3).astype(float)
+    # A state with no data leads home from elsewhere, and away from home.
+    counts[np.arange(STATES), 1 - np.arange(STATES) % 2] += counts.sum(axis=1) == 0
+    base, place = counts / counts.sum(axis=1, keepdims=True), state & 1
+
+    def by_level(level: np.ndarray, state: np.ndarray) -> list[Factor]:
+        return [Factor(level * STATES + state, levels * STATES, 3)]
+
+    def by_wait(state: np.ndarray, wait: np.ndarray) -> list[Factor]:
+        return [Factor(state * _BROAD + _BROAD_AGES[wait] * (state != NO_RECORD_YET), STATES * _BROAD, 5)]
+
+    def by_stay(place: np.ndarray, stay: np.ndarray) -> list[Factor]:
+        return [Factor(place * (FIRST_STAY + 1) + stay, 2 * (FIRST_STAY + 1), 20, True)]
+
+    factors = (
+        by_level(level, state) + by_wait(state, wait) + by_stay(place, stay) + _hour_factors(place, hour)
+    )
+    tables = fit_odds(np.eye(3)[trip], base[state], factors)
+    by_hour = _product(tables[3:], _hour_factors(*np.indices((2, 168))))
+    # Someone who is at home at an hour when real people never are, or the reverse, stays put.
+    visits = np.bincount(place * 24 + hour % 24, minlength=48).reshape(2, 24)
+    by_hour[np.tile((visits == 0) & (visits[::-1] >= 20), 7), :2] = 0
+    return [
+        _product(tables[:1], by_level(*np.indices((levels, STATES)))) * base,
+        _product(tables[1:2], by_wait(*np.indices((STATES, len(AGES))))),
+        by_hour,
+        _product(tables[2:3], by_stay(*np.indices((2, FIRST_STAY + 1)))),
+    ]

@@ -1,0 +1,69 @@
+"""The statistics that real and simulated people must share once `sts-epr-plus` is fitted."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from stsepr_mesa.fitting.observations import Observations, opens_group, pair_numbers
+from stsepr_mesa.rules.laws import RINGS, WAIT_CLASSES, WAITS, rings_between
+
+
+def first_visits(seen: Observations, home: np.ndarray) -> np.ndarray:
+    """The records at a place that is new to the person. Home is never new."""
+    return opens_group(np.maximum.accumulate(pair_numbers(seen.person, seen.tile))) & (
+        seen.tile != home[seen.person]
+    )
+
+
+class MoveStatistics(NamedTuple):
+    near: np.ndarray  # explorations, by class of wait and ring from the place before
+    back: np.ndarray  # returns, likewise
+    ranges: np.ndarray  # explorations, by the person's range and ring from home
+    explored: np.ndarray  # explorations, by tile
+    friendships: int  # between people who both have records; the rest are means over these
+    similarity: float
+    home_sharing: float
+    home_ring: float
+
+    @classmethod
+    def of(
+        cls,
+        seen: Observations,
+        home: np.ndarray,
+        span: np.ndarray,
+        ranges: int,
+        edges: np.ndarray,
+        tiles: np.ndarray,
+    ) -> Self:
+        """`home` and `span` are by person, and `tiles` are rows of `TILE`."""
+        person, time, tile = seen
+        new = first_visits(seen, home)
+        moved = ~opens_group(person) & opens_group(tile) & (tile != home[person])
+        jump = np.digitize(time - np.roll(time, 1), WAITS) * RINGS + rings_between(
+            tiles, np.roll(tile, 1), tile
+        )
+        outing = span[person[new]] * RINGS + rings_between(tiles, home[person[new]], tile[new])
+
+        def table(cells: np.ndarray, rows: int) -> np.ndarray:
+            return np.bincount(cells, minlength=rows * RINGS).reshape(rows, RINGS)
+
+        visits = sparse.csr_array((np.ones(len(tile)), (person, tile)), (len(home), len(tiles)))
+        norm = np.sqrt((visits * visits).sum(axis=1))
+        a, b = edges[(norm[edges] > 0).all(axis=1)].T
+        similarity = (visits[a] * visits[b]).sum(axis=1) / (norm[a] * norm[b])
+        apart = home[a] != home[b]
+        return cls(
+            table(jump[moved & new], WAIT_CLASSES),
+            table(jump[moved & ~new], WAIT_CLASSES),
+            table(outing, ranges),
+            np.bincount(tile[new], minlength=len(tiles)),
+            len(a),
+            _mean(np.sqrt(similarity)),  # the root, so that a few couples do not outweigh all other friends
+            _mean(~apart),
+            _mean(rings_between(tiles, home[a[apart]], home[b[apart]])),
+        )
+
+
+def _mean(values: np.ndarray) -> float:
+    return float(values.sum() / max(len(values), 1))

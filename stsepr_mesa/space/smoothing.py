@@ -1,0 +1,39 @@
+"""Spreading counts to neighbouring tiles, so that places which a sample missed get their share."""
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, unit_vectors
+from stsepr_mesa.space.tessellation import Tessellation
+
+_NEIGHBOURS = 9  # a square and the eight around it
+_LANDMARKS = 48
+
+
+def nearest_tiles(tiles: Tessellation, count: int) -> np.ndarray:
+    """For each of the first `count` tiles, itself and its nearest neighbours."""
+    points = unit_vectors(tiles.lat, tiles.lng)
+    return KDTree(points).query(points[:count], np.arange(1, min(_NEIGHBOURS, len(tiles)) + 1))[1]
+
+
+def smoothed(counts: np.ndarray, nearest: np.ndarray, appeal: np.ndarray) -> np.ndarray:
+    """Absolute discounting (Ney, Essen & Kneser 1994), which leaves the large counts and their tail alone.
+
+    Each counted tile gives the same amount to the tiles around it, in proportion to their `appeal`. The
+    amount follows the share of tiles seen only once, so a sample that missed nothing is left as it is.
+    """
+    once, twice = (counts == 1).sum(), (counts == 2).sum()
+    discount = once / max(once + 2 * twice, 1) if once > 1 else 0
+    around = nearest[counts > 0]
+    shares = appeal[around] / np.maximum(appeal[around].sum(axis=1, keepdims=True), 1e-300)
+    kept = np.pad(np.maximum(counts - discount, 0), (0, len(appeal) - len(counts)))
+    return kept * (appeal > 0) + discount * np.bincount(around.ravel(), shares.ravel(), len(appeal))
+
+
+def remoteness(tiles: Tessellation, relevance: np.ndarray) -> np.ndarray:
+    """The mean log distance from each tile to where people go."""
+    cumulative = np.cumsum(relevance)
+    landmarks = np.searchsorted(cumulative, (np.arange(_LANDMARKS) + 0.5) / _LANDMARKS * cumulative[-1])
+    points = unit_vectors(tiles.lat, tiles.lng) * EARTH_RADIUS_KM
+    return np.log(0.5 + cdist(points, points[landmarks])).mean(axis=1)
