@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-DEFAULT_MODEL = "sts-epr"
+DEFAULT_MODEL = "sts-epr-plus"
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ MECHANISMS = (
     "varied_activity",
     "varied_exploration",
     "varied_range",
+    "varied_attachment",
     "bursts",
     "weekends",
     "repeats",
@@ -58,8 +59,9 @@ CATALOGUE = {
             "rho": None,
             "gamma": None,
             "alpha": None,
+            "loyalty": None,
         },
-        ("rho", "gamma", "alpha", *MECHANISMS, "by_degree", "speed"),
+        ("rho", "gamma", "alpha", "loyalty", *MECHANISMS, "by_degree", "speed"),
     ),
     "sts-epr": NamedModel(
         "People explore, return and follow friends, on a diary, over a weighted map.",

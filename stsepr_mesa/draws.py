@@ -92,6 +92,16 @@ def weighted_choice(weights: np.ndarray, draws: np.ndarray) -> np.ndarray:
     return np.searchsorted(cumulative / cumulative[-1], draws, side="right")
 
 
+def choice_by_row(shares: np.ndarray, row: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """For each person, a column drawn from their row of shares."""
+    cumulative = (
+        np.cumsum(shares, axis=1) / shares.sum(axis=1, keepdims=True) + np.arange(len(shares))[:, None]
+    )
+    return np.minimum(
+        np.searchsorted(cumulative.ravel(), row + draws, "right") - row * shares.shape[1], shares.shape[1] - 1
+    )
+
+
 def generator(seed: int, stream: Stream) -> np.random.Generator:
     """For what is drawn once for the whole population."""
     return np.random.default_rng([seed, stream])

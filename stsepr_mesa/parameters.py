@@ -1,6 +1,6 @@
 """The parameters of the movement rules and schedulers. The defaults are STS-EPR's.
 
-A rho, gamma or alpha of None is fitted to the records.
+A rho, gamma, alpha or loyalty of None is fitted to the records.
 """
 
 from typing import Literal
@@ -31,6 +31,9 @@ class Parameters(BaseModel):
     )
     rank_exponent: float = Field(
         0.86, ge=0, le=10, description="The k-th nearest new place has pull k^−this."
+    )
+    loyalty: float | None = Field(
+        1, ge=0, le=4, description="A known place pulls with its visits to this power."
     )
     frequency_share: float = Field(
         1, ge=0, le=1, description="The share of returns drawn by visit count; the rest go by recency."
@@ -86,6 +89,7 @@ class Parameters(BaseModel):
         True, description="Some people explore more than others; rho is the mean."
     )
     varied_range: bool = Field(True, description="Some people roam farther from home than others.")
+    varied_attachment: bool = Field(True, description="Some people's days revolve more around home.")
     bursts: bool = Field(True, description="Records come in bursts, with long silences between them.")
     weekends: bool = Field(True, description="Each day of the week has its own rhythm.")
     repeats: bool = Field(True, description="People leave several records in a row at one place.")
@@ -98,4 +102,4 @@ class Parameters(BaseModel):
     @property
     def has_habits(self) -> bool:
         """Whether any rule comes from the fit of `sts-epr-plus`."""
-        return self.exploration == "fitted" or None in (self.rho, self.gamma, self.alpha)
+        return self.exploration == "fitted" or None in (self.rho, self.gamma, self.alpha, self.loyalty)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stsepr_mesa.draws import Stream, person_keys, uniforms
+from stsepr_mesa.draws import Stream, choice_by_row, person_keys, uniforms
 from stsepr_mesa.engine.setup import Setup, tile_rows
 from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.rules.homes import settle
@@ -32,6 +32,7 @@ class Habits(NamedTuple):
     rho_shares: np.ndarray  # by activity group, the share of people with each of `RHO_VALUES`
     gamma: np.ndarray
     alpha: np.ndarray
+    loyalty: np.ndarray
     near: np.ndarray  # by class of wait and ring
     back: np.ndarray
     wait_shares: np.ndarray  # of moves, in each class of wait
@@ -94,16 +95,8 @@ def ranks(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def home_groups(tiles: Tessellation, relevance: np.ndarray, residents: np.ndarray) -> np.ndarray:
-    return np.digitize(ranks(remoteness(tiles, relevance), residents), np.arange(1, HOME_GROUPS) / HOME_GROUPS)
-
-
-def _pick(shares: np.ndarray, row: np.ndarray, draws: np.ndarray) -> np.ndarray:
-    """For each person, a column drawn from their row of shares."""
-    cumulative = (
-        np.cumsum(shares, axis=1) / shares.sum(axis=1, keepdims=True) + np.arange(len(shares))[:, None]
-    )
-    return np.minimum(
-        np.searchsorted(cumulative.ravel(), row + draws, "right") - row * shares.shape[1], shares.shape[1] - 1
+    return np.digitize(
+        ranks(remoteness(tiles, relevance), residents), np.arange(1, HOME_GROUPS) / HOME_GROUPS
     )
 
 
@@ -134,9 +127,9 @@ def with_habits(setup: Setup, habits: Habits, home_group: np.ndarray) -> Setup:
 
     rho = np.full(setup.people, habits.rho if given.rho is None else given.rho)
     if given.exploration == "fitted" and given.varied_exploration and habits.rho > 0:
-        rho *= RHO_VALUES[_pick(habits.rho_shares, activity, uniforms(keys, 1))] / habits.rho
+        rho *= RHO_VALUES[choice_by_row(habits.rho_shares, activity, uniforms(keys, 1))] / habits.rho
     shares, ranges = habits.range_shares.reshape(ACTIVITY_GROUPS * HOME_GROUPS, -1), habits.ranges
-    span = _pick(shares, activity * HOME_GROUPS + home_group[setup.traits["home"]], uniforms(keys, 2))
+    span = choice_by_row(shares, activity * HOME_GROUPS + home_group[setup.traits["home"]], uniforms(keys, 2))
     if not given.varied_range:
         span, ranges = 0 * span, shares.mean(axis=0)[None] @ ranges
 
@@ -147,7 +140,7 @@ def with_habits(setup: Setup, habits: Habits, home_group: np.ndarray) -> Setup:
         )
     fitted = {
         name: float(getattr(habits, name))
-        for name in ("rho", "gamma", "alpha")
+        for name in ("rho", "gamma", "alpha", "loyalty")
         if getattr(given, name) is None
     }
     return replace(

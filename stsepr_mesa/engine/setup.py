@@ -122,6 +122,7 @@ def build_world(setup: Setup, mapper: Mapper = map) -> World:
         cumulative=np.append(0, np.cumsum(tiles["weight"][order])),
         blocks=blocks,
         ranks=rank_table(len(tiles), parameters.recency_exponent, parameters.rank_exponent),
+        powers=np.arange(256.0) ** (parameters.loyalty or 0),
         laws=setup.laws,
         rings=ring_table(blocks if by_laws else blocks[:0]),
         hops=setup.hops,

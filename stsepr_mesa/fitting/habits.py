@@ -11,6 +11,7 @@ import numpy as np
 from stsepr_mesa.catalogue import CATALOGUE
 from stsepr_mesa.draws import Stream, generator
 from stsepr_mesa.engine.habits import (
+    ACTIVITY_EDGES,
     ACTIVITY_GROUPS,
     HOME_GROUPS,
     Attraction,
@@ -20,7 +21,6 @@ from stsepr_mesa.engine.habits import (
     house,
     lay_out,
     ranks,
-    ACTIVITY_EDGES,
     with_habits,
 )
 from stsepr_mesa.engine.setup import Setup, tile_rows
@@ -43,6 +43,7 @@ _RECORDS_A_ROUND = 120_000
 _RANGE_QUANTILES = (0.04, 0.12, 0.28, 0.5, 0.72, 0.9)
 _PEOPLE_A_RANGE = 20  # on average at least; with fewer people there are fewer ranges
 _FEWEST_FRIENDSHIPS = 30
+_FEWEST_RETURNS = 100
 _WEAKEST_PULL = 1e-6
 
 # The priors, which thin data fall back on.
@@ -68,6 +69,7 @@ def fit_habits(evidence: Evidence, timing: RecordTiming) -> tuple[Habits, Attrac
         rho_shares=rho_shares,
         gamma=np.array(gamma),
         alpha=np.array(_PRIOR_ALPHA),
+        loyalty=np.array(1.0),
         near=np.tile(_PRIOR_NEAR / _PRIOR_NEAR[0], (WAIT_CLASSES, 1)),
         back=np.ones(real.back.shape),
         wait_shares=waits / waits.sum(),
@@ -192,6 +194,10 @@ def _corrected_laws(habits: Habits, prior: Habits, real: MoveStatistics, made: M
         )
         return np.maximum(np.exp(law - law[:, :1]), _WEAKEST_PULL)
 
+    if min(real.back.sum(), made.back.sum()) >= _FEWEST_RETURNS:
+        habits = habits._replace(
+            loyalty=np.clip(habits.loyalty + 0.7 * (real.familiarity - made.familiarity), 0.5, 2)
+        )
     return habits._replace(**{name: corrected(name) for name in ("near", "back", "ranges")})
 
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from stsepr_mesa.fitting.observations import Observations, opens_group, pair_numbers
@@ -21,6 +22,7 @@ class MoveStatistics(NamedTuple):
     back: np.ndarray  # returns, likewise
     ranges: np.ndarray  # explorations, by the person's range and ring from home
     explored: np.ndarray  # explorations, by tile
+    familiarity: float  # over returns, the mean log of the person's earlier records at that place
     friendships: int  # between people who both have records; the rest are means over these
     similarity: float
     home_sharing: float
@@ -45,6 +47,8 @@ class MoveStatistics(NamedTuple):
         )
         outing = span[person[new]] * RINGS + rings_between(tiles, home[person[new]], tile[new])
 
+        earlier = pd.Series(tile).groupby(pair_numbers(person, tile), sort=False).cumcount().to_numpy()
+
         def table(cells: np.ndarray, rows: int) -> np.ndarray:
             return np.bincount(cells, minlength=rows * RINGS).reshape(rows, RINGS)
 
@@ -58,6 +62,7 @@ class MoveStatistics(NamedTuple):
             table(jump[moved & ~new], WAIT_CLASSES),
             table(outing, ranges),
             np.bincount(tile[new], minlength=len(tiles)),
+            _mean(np.log(earlier[moved & ~new])),
             len(a),
             _mean(np.sqrt(similarity)),  # the root, so that a few couples do not outweigh all other friends
             _mean(~apart),

@@ -118,6 +118,7 @@ def _scheduler(scenario: Scenario, profile: Profile) -> BulkScheduler:
         case "bursty":
             timing = _fitted(profile, name)
             timing = timing if scenario.varied_activity else timing.without_variety()
+            timing = timing if scenario.varied_attachment else timing.with_equal_attachment()
             timing = timing if scenario.bursts else timing.without_bursts()
             return Bursty(timing if scenario.weekends else timing.without_weekends(), scenario.repeats)
         case "timegeo":
@@ -150,7 +151,9 @@ def _with_destinations(setup: Setup, inputs: Inputs, remembering: pd.Index) -> S
             work, third = where_places(fit, tiles, traits["home"], given.places, setup.seed)
             work = np.where(work >= 0, work, traits["work"])
             return replace(
-                setup, hops=hourly_table(fit, len(tiles), setup.clock), traits=traits | {"work": work, "third": third}
+                setup,
+                hops=hourly_table(fit, len(tiles), setup.clock),
+                traits=traits | {"work": work, "third": third},
             )
         case "universal":
             return replace(setup, hops=opportunity_table(tiles, setup.relevance))

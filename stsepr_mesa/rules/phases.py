@@ -100,7 +100,9 @@ def _return_by_frequency(world: World, person: Row, reach: float, key: Key) -> i
     for index in range(person.known):
         visit = world.visits[person.visits + index]
         if can_return(world, person, visit) and in_reach(world, person, visit.tile, reach):
-            pull = visit.count * return_pull(world, person, wait, visit.tile)
+            count = visit.count
+            pull = world.powers[count] if count < len(world.powers) else count ** world.rules[0].loyalty
+            pull *= return_pull(world, person, wait, visit.tile)
             total += pull
             if uniform(key, index) * total < pull:
                 chosen = visit.tile

@@ -77,6 +77,7 @@ RULES = _record(
     gamma="f8",
     alpha="f8",
     distance_exponent="f8",
+    loyalty="f8",
     frequency_share="f8",
     memory_strength="f8",
     speed="f8",
@@ -117,7 +118,8 @@ class Hops(NamedTuple):
 
 
 NO_HOPS = Hops(
-    np.zeros((0, 0), np.float32), np.zeros(0, np.int64),
+    np.zeros((0, 0), np.float32),
+    np.zeros(0, np.int64),
     np.zeros((0, 2), np.int32),
     np.zeros(0, np.int64),
     np.zeros(0, np.int64),
@@ -138,6 +140,7 @@ class World(NamedTuple):
     cumulative: np.ndarray
     blocks: np.ndarray
     ranks: np.ndarray  # cumulative k^−exponent: row 0 for recency, row 1 for distance
+    powers: np.ndarray  # n^loyalty, for small n
     laws: np.ndarray  # this and the next: see `laws`
     rings: np.ndarray
     hops: Hops
