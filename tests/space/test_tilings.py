@@ -12,7 +12,7 @@ from stsepr_mesa import InputError, MobilityModel, Scenario, load_inputs
 from stsepr_mesa.messages import collect_notes
 from tests.helpers import MONDAY, commuters, line, on_map, simulate
 
-EARTH = pyproj.Geod(ellps="WGS84")
+EARTH = pyproj.Geod(a=6_371_010, f=0)  # the sphere of all our distances, within 0.6% of the ellipsoid
 LONDON = gpd.GeoDataFrame(geometry=[box(-0.2, 51.45, -0.05, 51.55)], crs=4326)
 
 
