@@ -9,6 +9,7 @@ from stsepr_mesa.cli.app import app
 from stsepr_mesa.cli.batch import batch
 from stsepr_mesa.cli.compare import compare
 from stsepr_mesa.cli.download import download
+from stsepr_mesa.cli.export import export
 from stsepr_mesa.cli.fit import fit
 from stsepr_mesa.cli.models import models
 from stsepr_mesa.cli.prepare import prepare
@@ -24,7 +25,7 @@ commands = typer.Typer(
     pretty_exceptions_enable=False,  # they would print the user's records
     rich_markup_mode=None,
 )
-for command in (run, app, fit, compare, verify, batch, reproduce, models, download, prepare):
+for command in (run, app, fit, compare, export, verify, batch, reproduce, models, download, prepare):
     commands.command()(command)
 
 

@@ -88,13 +88,22 @@ class RoadNetwork:
     def nearest(self, lat: np.ndarray, lng: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The position in `nodes` of each point's junction, and the km to it."""
         node = self._tree.query(unit_vectors(lat, lng))[1]
-        km = haversine_km(lat, lng, self.lat[node], self.lng[node])
+        return node, haversine_km(lat, lng, self.lat[node], self.lng[node])
+
+    def check_reach(self, lat: np.ndarray, lng: np.ndarray) -> None:
+        """Refuse tiles that are all far from the roads, and count those that are off them."""
+        km = self.nearest(lat, lng)[1]
         if len(km) and km.min() > NOWHERE_NEAR_KM:
             raise InputError(
                 f"{self.name} is nowhere near the tiles: the closest is {km.min():,.0f} km from its roads. "
                 "Check that both cover the same place, and that x is longitude and y latitude."
             )
-        return node, km
+        if (off := km > OFF_NETWORK_KM).any():
+            note(
+                f"{self.name}: {off.sum():,} of {len(km):,} tiles lie more than {OFF_NETWORK_KM:g} km from "
+                f"a junction (up to {km.max():,.1f} km), and reach it in a straight line at "
+                f"{ACCESS_KMH:g} km/h."
+            )
 
     def batches(self, origins: int, progress: Progress | None = None) -> Iterator[slice]:
         """Ranges of origins whose searches fit in memory together."""
@@ -105,18 +114,13 @@ class RoadNetwork:
                 progress(min(first + size, origins), origins)
 
     def travel_times(self, tiles: Tessellation, progress: Progress | None = None) -> TravelTimes:
+        self.check_reach(tiles.lat, tiles.lng)
         node, km = self.nearest(tiles.lat, tiles.lng)
         used, junction = np.unique(node, return_inverse=True)
         if len(used) > MAX_JUNCTIONS:
             raise InputError(
                 f"{self.name}: the tiles meet the roads at {len(used):,} junctions; the limit is "
                 f"{MAX_JUNCTIONS:,}. Use larger tiles or a smaller area."
-            )
-        if (off := km > OFF_NETWORK_KM).any():
-            note(
-                f"{self.name}: {off.sum():,} of {len(km):,} tiles lie more than {OFF_NETWORK_KM:g} km from "
-                f"a junction (up to {km.max():,.1f} km), and reach it in a straight line at "
-                f"{ACCESS_KMH:g} km/h."
             )
         seconds = np.empty((len(used), len(used)), np.float32)
         for rows in self.batches(len(used), progress):

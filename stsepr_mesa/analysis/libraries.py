@@ -1,0 +1,56 @@
+"""Trajectories as the objects of trackintel and MovingPandas, which the user installs."""
+
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+
+from stsepr_mesa.analysis.stays import SECOND, Stays, Trajectories
+from stsepr_mesa.messages import InputError, note
+from stsepr_mesa.space.squares import DEGREES
+
+
+def to_trackintel(trajectories: Trajectories) -> Any:
+    """`trackintel.Staypoints`, a row a stay, with the tile as its `location_id`."""
+    trackintel, stays = _library("trackintel"), Stays.read(trajectories)
+    start, end = stays.times(stays.start), stays.times(stays.end)
+    if stays.timezone is None:
+        note("The trajectories have no time zone and trackintel needs one, so their clock is labelled UTC.")
+        start, end = start.tz_localize("UTC"), end.tz_localize("UTC")
+    columns = {
+        "user_id": stays.uids(stays.person),
+        "started_at": start,
+        "finished_at": end,
+        "location_id": stays.tile_ids(stays.tile),
+    }
+    return trackintel.Staypoints(_at_centres(stays, columns).rename_axis("id"))
+
+
+def to_movingpandas(trajectories: Trajectories) -> Any:
+    """A `movingpandas.TrajectoryCollection`, with a point for each arrival and each departure.
+
+    Times are in UTC where a zone is known: MovingPandas drops zones, and would shuffle an hour that the
+    clocks repeat. It also keeps one point for each instant, so a move that takes no time is given a second.
+    """
+    movingpandas, stays = _library("movingpandas"), Stays.read(trajectories)
+    instant = np.roll(stays.continues, -1) & (stays.end == np.roll(stays.start, -1))
+    leaving = stays.end - instant * SECOND
+    shown = np.column_stack([~instant | (stays.end > stays.start), leaving > stays.start])
+    time = np.column_stack([stays.start, leaving])[shown].view("datetime64[us]")
+    at = stays[np.nonzero(shown)[0]]
+    points = _at_centres(at, {"uid": at.uids(at.person), "t": time, "tile": at.tile_ids(at.tile)})
+    return movingpandas.TrajectoryCollection(points.set_index("t"), "uid")
+
+
+def _at_centres(stays: Stays, columns: dict[str, Any]) -> gpd.GeoDataFrame:
+    centres = gpd.points_from_xy(stays.tiles["lng"], stays.tiles["lat"], crs=DEGREES)
+    return gpd.GeoDataFrame(columns, geometry=centres[stays.tile])
+
+
+def _library(name: str) -> ModuleType:
+    try:
+        return import_module(name)
+    except ImportError as error:
+        raise InputError(f"{name} cannot be imported ({error}). Install it: pip install {name}") from None

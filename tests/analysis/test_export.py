@@ -1,0 +1,162 @@
+import json
+import shutil
+from datetime import datetime
+
+import geopandas as gpd
+import osmnx
+import pandas as pd
+import pyarrow.parquet as pq
+import pyogrio
+import pytest
+import shapely
+
+from stsepr_mesa import MobilityModel, Scenario, analysis
+from stsepr_mesa.analysis import copresence, stays, tables, writers
+from stsepr_mesa.cli import main
+from stsepr_mesa.cli.export import TABLES
+from stsepr_mesa.data.output import digest
+from stsepr_mesa.report.run import stored_run, write_run
+from tests.helpers import commuters, line, on_map
+from tests.roads.towns import bypass
+
+IDS = ["007", "7", "NA", "=1+1"]
+
+
+def write(scenario, folder):
+    model = MobilityModel(scenario, engine="compiled")
+    model.run()
+    write_run(model, folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    """Four people on three named tiles, over the night on which the clocks go back."""
+    folder = tmp_path_factory.mktemp("run")
+    osmnx.save_graphml(bypass(), folder / "town.graphml")
+    tiles = line([0, 0.5, 4]).assign(tile=["01", "1", "Home, London"])
+    friends = pd.DataFrame({"source": IDS[:3], "target": IDS[1:]})
+    period = {"start": datetime(2024, 10, 26), "days": 4, "timezone": "Europe/London"}
+    return write(on_map(tiles, "geosim", friends=friends, **period), folder)
+
+
+@pytest.fixture
+def run(finished, tmp_path, monkeypatch):
+    for module, name in [(stays, "PART_ROWS"), (copresence, "_PART_PAIRS"), (tables, "_PART_ROUTES")]:
+        monkeypatch.setattr(module, name, 20)
+    folder = shutil.copytree(finished, tmp_path / "run")
+    monkeypatch.chdir(tmp_path)
+    return folder
+
+
+def amend(run, **changes):
+    (run / "run.json").write_text(json.dumps(json.loads((run / "run.json").read_text()) | changes))
+
+
+def export(arguments):
+    with pytest.raises(SystemExit) as stop:
+        main(["export", *arguments.split()])
+    return stop.value.code
+
+
+def test_every_table_is_the_same_in_every_format_and_carries_the_warning(run, capsys):
+    amend(run, warning="Not anonymous.")
+    for out in ("pq", "text --format csv", "all.gpkg"):
+        assert export(f"run --what {','.join(TABLES)} --per day --roads run/town.graphml --out {out}") == 0
+        assert "Not anonymous." in capsys.readouterr().err
+    described = json.loads((run.parent / "text" / "export.json").read_text())
+    assert described["warning"] == "Not anonymous."
+    for name in TABLES:
+        parquet, layer = pd.read_parquet(f"pq/{name}.parquet"), gpd.read_file("all.gpkg", layer=name)
+        text = pd.read_csv(f"text/{name}.csv", dtype=str, keep_default_na=False)
+        assert len(parquet) == len(layer) == len(text) == described["rows"][name] > 0
+        assert layer.crs == "EPSG:4326"
+        assert layer.geometry.is_valid.all()
+        assert pq.read_schema(f"pq/{name}.parquet").metadata[b"warning"] == b"Not anonymous."
+        assert pyogrio.read_info("all.gpkg", layer=name)["layer_metadata"]["warning"] == "Not anonymous."
+        for column in parquet.select_dtypes("datetimetz"):
+            assert (layer[column] == parquet[column]).all()
+            assert (pd.to_datetime(text[column], utc=True) == parquet[column]).all()
+        if "uid" in parquet:
+            assert set(parquet["uid"]) == set(layer["uid"]) == set(IDS)
+            assert set(text["uid"]) == {*IDS[:3], "'=1+1"}
+        if "tile" in parquet:
+            assert text["tile"].tolist() == layer["tile"].tolist() == parquet["tile"].tolist()
+    for name in ("occupancy", "contacts", "contact_time", "trips"):
+        pd.testing.assert_frame_equal(pd.read_parquet(f"pq/{name}.parquet"), getattr(analysis, name)(run))
+    assert gpd.read_parquet("pq/routes.parquet").geometry.tolist() == (
+        gpd.read_file("all.gpkg", layer="routes").geometry.tolist()
+    )
+    assert export("run --what flows --out flows.csv") == 2
+    assert "name a folder" in capsys.readouterr().err
+
+
+def test_squares_added_by_the_model_have_their_own_shapes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "run").mkdir()
+    write(Scenario(records=commuters(2), model="sts-epr"), tmp_path / "run")
+    known, rows = stored_run(tmp_path / "run").tiles, pd.read_parquet("run/trajectories.parquet")
+    wider = known.extended(known.keys_around()[::-1])
+    added = [len(wider) - 1, len(known) + 3]
+    rows.loc[:1, "tile"], rows.loc[:1, "lat"], rows.loc[:1, "lng"] = added, wider.lat[added], wider.lng[added]
+    rows.to_parquet("run/trajectories.parquet")
+    assert export("run --out city.gpkg") == 0
+    assert len(gpd.read_file("city.gpkg", layer="tiles")) == len(known) + 2
+    for name in ("tiles", "occupancy"):
+        layer = gpd.read_file("city.gpkg", layer=name)
+        assert set(added) <= set(layer["tile"])
+        assert shapely.equals(layer.geometry.to_numpy(), wider.geometry().to_numpy()[layer["tile"]]).all()
+
+
+def test_tables_with_no_rows_keep_their_columns(run):
+    pd.read_parquet(run / "trajectories.parquet")[:1].to_parquet(run / "trajectories.parquet")
+    for out in ("pq", "text --format csv", "all.gpkg"):
+        assert export(f"run --what flows,contacts,routes --per day --roads run/town.graphml --out {out}") == 0
+    for empty in (pd.read_csv("text/contacts.csv"), gpd.read_file("all.gpkg", layer="contacts")):
+        assert empty.empty
+        assert "weight" in empty
+
+
+def test_the_runs_own_roads_are_used_while_they_are_unchanged(run, capsys):
+    roads = run / "town.graphml"
+    amend(run, scenario={"roads": str(roads)}, inputs={"roads": {"sha256": digest(roads)}})
+    assert export("run --what road-loads --out loads.csv") == 0
+    arrivals = analysis.flows(run).groupby("destination")["trips"].sum()
+    assert (
+        pd.read_csv("loads.csv").query("name == 'Bypass'")["trips"].tolist() == [arrivals["Home, London"]] * 2
+    )
+    roads.write_text(roads.read_text().replace("100", "10"))
+    assert export("run --what routes --out routes.csv") == 2
+    assert "changed since the run" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("elsewhere --out x", "not the folder of a run"),
+        ("run --what flow --out x", "'flow' is not a table"),
+        ("run --what routes --out x", "without roads"),
+        ("run --out x.csv", "one table"),
+        ("run --format csv --out x.gpkg", "does not go with"),
+        ("run --out run --overwrite", "replace the run itself"),
+        ("run --what flows --out run/trajectories.parquet --overwrite", "replace the run itself"),
+    ],
+)
+def test_mistakes_write_nothing(run, capsys, arguments, cause):
+    before = digest(run.parent)
+    assert export(arguments) == 2
+    assert cause in capsys.readouterr().err
+    assert digest(run.parent) == before
+
+
+def test_a_failed_export_leaves_the_earlier_one(run, monkeypatch):
+    assert export("run --format csv --out text") == 0
+    before = digest(run.parent)
+    assert export("run --what trips --format csv --out text") == 2
+
+    def full_disk(*_):
+        raise OSError("No space left")
+
+    monkeypatch.setattr(writers, "write_csv", full_disk)
+    assert export("run --format csv --out text --overwrite") == 2
+    assert digest(run.parent) == before
