@@ -3,9 +3,13 @@
 A rho, gamma, alpha or loyalty of None is fitted to the records.
 """
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+Hour = Annotated[float, Field(ge=0, le=24)]
+Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+WEEKDAYS: tuple[Weekday, ...] = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 
 class Parameters(BaseModel):
@@ -71,7 +75,7 @@ class Parameters(BaseModel):
     n_max: int = Field(2, ge=0, le=20, description="How often an exploration with nothing in reach waits.")
 
     scheduler: Literal[
-        "diary", "bursty", "waiting-time", "timegeo", "calls", "waiting-time-diary", "random-diary"
+        "diary", "bursty", "waiting-time", "timegeo", "calls", "hours", "waiting-time-diary", "random-diary"
     ] = Field("diary", description="What says when people move.")
     wrap: bool = Field(True, description="The diary replays stays modulo 24 hours, as published.")
     beta: float = Field(0.8, ge=0.05, le=10, description="Waits have density ∝ Δt^(−1−beta)·exp(−Δt/tau).")
@@ -82,6 +86,19 @@ class Parameters(BaseModel):
     )
     beta1: float | None = Field(None, ge=0, le=1000, description="TimeGeo's dwell rate; else fitted.")
     beta2: float | None = Field(None, ge=0, le=1000, description="TimeGeo's burst rate; else fitted.")
+
+    # The diary of scheduler = "hours". Hours that end before they begin run past midnight.
+    employment: float = Field(0.6, ge=0, le=1, description="The share of people with a workplace.")
+    work_hours: tuple[Hour, Hour] = Field((9, 17), description="When work begins and ends.")
+    work_days: tuple[Weekday, ...] = Field(WEEKDAYS[:5], description="The days on which work begins.")
+    flexitime: float = Field(
+        1, ge=0, le=12, description="A person works up to this many hours early or late."
+    )
+    commute_km: float = Field(8, gt=0, le=1000, description="The mean distance sought from home to work.")
+    opening_hours: tuple[Hour, Hour] = Field((8, 22), description="When other places open and close.")
+    opening_days: tuple[Weekday, ...] = Field(WEEKDAYS, description="The days on which they open.")
+    daily_visits: float = Field(2, ge=0, le=48, description="The mean number of visits on a day off work.")
+    visit_hours: float = Field(1, ge=0.01, le=24, description="The mean length of a visit.")
 
     # The mechanisms of sts-epr-plus. They act with scheduler = "bursty" and exploration = "fitted".
     varied_activity: bool = Field(True, description="Some people leave many more records than others.")
@@ -98,6 +115,13 @@ class Parameters(BaseModel):
     friends_nearby: bool = Field(True, description="Friends tend to live near each other.")
     night_homes: bool = Field(True, description="People live where real people spend the night.")
     smoothing: bool = Field(True, description="Relevance spills over to places that the sample missed.")
+
+    @field_validator("work_hours", "opening_hours")
+    @classmethod
+    def _some_time(cls, hours: tuple[float, float]) -> tuple[float, float]:
+        if hours[0] - hours[1] in (0, 24):
+            raise ValueError("they end as they begin; all day is [0, 24]")
+        return hours
 
     @property
     def has_habits(self) -> bool:

@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import networkx as nx
-import pandas as pd
-import pyproj
 from pydantic import Field, InstanceOf, ValidationError, field_validator, model_validator
 
 from stsepr_mesa.catalogue import CATALOGUE, DEFAULT_MODEL
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.sources.settings import SourceSettings
+from stsepr_mesa.space.settings import MAP_TABLES, MapSettings, Table
 
 MAX_PEOPLE = 50_000_000
 MAX_DAYS = 7305
@@ -24,14 +23,11 @@ _PACKAGE = Path(__file__).parent
 # The wheel carries the folder inside the package; a checkout has it beside the package.
 BUNDLED = next(path for path in (_PACKAGE / "scenarios", _PACKAGE.parent / "scenarios") if path.is_dir())
 
-TABLE_KEYS = ("records", "friends", "boundary", "tiles", "homes", "stations")
+TABLE_KEYS = ("records", "friends", "homes", "stations", *MAP_TABLES)
 PROFILE_KEYS = ("profile", "timing_from", "relevance_law_from")
-_TILING_KEYS = ("tile_size", "grid_crs", "boundary", "tiles", "coverage", "relevance_column")
-
-Table = Path | InstanceOf[pd.DataFrame]
 
 
-class Scenario(Parameters, SourceSettings):
+class Scenario(Parameters, SourceSettings, MapSettings):
     """A parameter that is not given takes the named model's value."""
 
     model: str = Field(DEFAULT_MODEL, description="A name from `stsepr models`.")
@@ -48,21 +44,6 @@ class Scenario(Parameters, SourceSettings):
 
     outages: Literal["days", "hours", "none"] = Field(
         "days", description="Which failures of collection sts-epr-plus leaves out of its fit."
-    )
-
-    tile_size: float = Field(250, ge=1, le=1e6, description="The side of a square tile, in metres.")
-    grid_crs: str | None = Field(None, description="Lay the grid in this projection, not in ground metres.")
-    boundary: Table | None = Field(None, description="Polygons of the land to tile.")
-    coverage: Literal["relevant", "land"] | None = Field(
-        None, description="Keep the squares with a record (the default with records), or all on land."
-    )
-    tiles: Table | None = Field(None, description="Your own polygons or points, in place of squares.")
-    relevance_column: str | None = Field(None, description="The tiles' column of relevance.")
-    relevance: Literal["data", "power-law", "uniform"] = Field(
-        "data", description="From the tiles' column or else the records; drawn from a law; or all equal."
-    )
-    relevance_law_from: Path | None = Field(
-        None, description="Fit the power law to this profile's relevance; else it is the paper's."
     )
 
     def __init__(self, **settings: Any) -> None:
@@ -108,16 +89,6 @@ class Scenario(Parameters, SourceSettings):
             raise ValueError(f"the models are {', '.join(CATALOGUE)}")
         return name.lower()
 
-    @field_validator("grid_crs")
-    @classmethod
-    def _projected(cls, crs: str | None) -> str | None:
-        try:
-            if crs is None or pyproj.CRS(crs).is_projected:
-                return crs
-        except pyproj.exceptions.CRSError:
-            pass
-        raise ValueError("not a projected coordinate system; name one such as EPSG:3857")
-
     @field_validator("start", mode="before")
     @classmethod
     def _written_date(cls, start: Any) -> Any:
@@ -143,42 +114,10 @@ class Scenario(Parameters, SourceSettings):
         for key, value in CATALOGUE[self.model].settings.items():
             if key not in self.model_fields_set:
                 self.__dict__[key] = value  # not marked as given, so that `replace` can swap the model
-        self._check_sources()
-        return self
-
-    def _check_sources(self) -> None:
-        stated = {key for key, value in self.given.items() if value is not None}
-        if not stated & {"records", "profile", "tiles", "boundary"}:
-            raise ValueError(
-                "there is no map: name a scenario such as nyc, or give records, tiles or a boundary"
-            )
-        for key, rivals, reason in (
-            ("profile", ("records",), "a profile stands for the records that it was fitted to"),
-            (
-                "profile",
-                _TILING_KEYS,
-                "a profile's tiles are fixed. Give the records too (`stsepr download` fetches the paper's), "
-                'or borrow its timing alone with timing_from = "nyc"',
-            ),
-            (
-                "tiles",
-                ("tile_size", "grid_crs", "boundary", "coverage"),
-                "your own tiles replace the squares",
-            ),
-        ):
-            if key in stated and (clash := [rival for rival in rivals if rival in stated]):
-                raise ValueError(f"{clash[0]} does not go with {key}: {reason}")
-        for present, needed, name in (
-            (self.coverage == "land", "boundary", 'coverage = "land"'),
-            (self.coverage == "relevant", "records", 'coverage = "relevant"'),
-            (self.relevance_column, "tiles", "relevance_column"),
-        ):
-            if present and needed not in stated:
-                raise ValueError(f"{name} needs {needed}")
-        if self.relevance_law_from and self.relevance != "power-law":
-            raise ValueError('relevance_law_from needs relevance = "power-law"')
+        self._settle_map({key for key, value in self.given.items() if value is not None})
         if self.min_wait > 10 * self.tau:
             raise ValueError(f"min_wait = {self.min_wait:g} is more than ten times tau = {self.tau:g}")
+        return self
 
 
 def _explain(error: ValidationError) -> str:

@@ -1,10 +1,11 @@
-"""Boundaries, tiles and homes."""
+"""Boundaries, tiles, homes, and layers of population or points of interest."""
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
 
+from stsepr_mesa.data.columns import plain
 from stsepr_mesa.data.coordinates import (
     DEGREES,
     has_shapes,
@@ -15,6 +16,8 @@ from stsepr_mesa.data.coordinates import (
 from stsepr_mesa.data.tables import Source, Table, read_table
 from stsepr_mesa.data.values import as_numbers, as_text, decimal_marks
 from stsepr_mesa.messages import InputError, note
+
+_POPULATION = ("population", "pop", "residents", "inhabitants")
 
 
 def read_boundary(source: Source) -> gpd.GeoSeries:
@@ -34,11 +37,7 @@ def read_tiles(source: Source, *, relevance_column: str | None = None) -> gpd.Ge
     """Polygons or points in degrees, with `tile` ids and `relevance` where the source has them."""
     chosen = {} if relevance_column is None else {"relevance": relevance_column}
     table = _read_layer(source, ["geometry", "lat", "lng", "place", "relevance"], chosen)
-    shapes = _shapes(table)
-    if shapes is None:
-        points = leave_out_unplaced(table, read_positions(table))
-        shapes = gpd.GeoSeries.from_xy(points["lng"], points["lat"], index=points.index, crs=DEGREES)
-    tiles = gpd.GeoDataFrame(geometry=shapes.to_crs(DEGREES))
+    tiles = _features(table)
     if tiles.empty:
         raise table.nothing_left("tiles")
     if column := table.find("place"):
@@ -57,6 +56,35 @@ def read_tiles(source: Source, *, relevance_column: str | None = None) -> gpd.Ge
             tiles = tiles.drop(columns="tile")
     table.report()
     return tiles.reset_index(drop=True)
+
+
+def read_weights(source: Source, column: str | None, *, residents: bool) -> gpd.GeoDataFrame:
+    """Shapes in degrees, each with a `weight`: its residents, or else how much it attracts."""
+    chosen = {} if column is None else {"relevance": column}
+    table = _read_layer(source, ["geometry", "lat", "lng", "place", "relevance"], chosen)
+    layer = _features(table)
+    if layer.empty:
+        raise table.nothing_left("shapes or points")
+    if residents and column is None:
+        column = next((name for name in table.frame.columns if plain(name) in _POPULATION), None)
+        if column is None and (shapely.get_dimensions(layer.geometry.array) == 2).any():
+            raise InputError(
+                f"{table.name} has no column of residents. {table.describe_columns()} "
+                "Name it in population_column."
+            )
+    else:
+        column = table.find("relevance")
+    if column is None:
+        setting = "population_column" if residents else "poi_column"
+        note(f"{table.name}: each row counts once. For weights, set {setting}.")
+    rows = table.frame.loc[layer.index]
+    layer["weight"] = 1.0 if column is None else _relevance(table, rows[column], "weight")
+    if table.find("place"):  # without ids, equal rows may be two shops at one address
+        layer = table.leave_out(
+            layer, pd.DataFrame(rows).astype(str).duplicated(), "repeating an earlier row"
+        )
+    table.report()
+    return layer.reset_index(drop=True)
 
 
 def read_homes(source: Source) -> pd.DataFrame:
@@ -87,6 +115,15 @@ def _read_layer(source: Source, names: list[str], chosen: dict[str, str] | None 
     return read_table(source, names, chosen=chosen)
 
 
+def _features(table: Table) -> gpd.GeoDataFrame:
+    """The layer's shapes, or else its points, in degrees."""
+    shapes = _shapes(table)
+    if shapes is None:
+        points = leave_out_unplaced(table, read_positions(table))
+        shapes = gpd.GeoSeries.from_xy(points["lng"], points["lat"], index=points.index, crs=DEGREES)
+    return gpd.GeoDataFrame(geometry=shapes.to_crs(DEGREES))
+
+
 def _shapes(table: Table) -> gpd.GeoSeries | None:
     """The layer's shapes or a column of WKT, repaired where an outline crosses itself."""
     if has_shapes(table):
@@ -104,17 +141,17 @@ def _shapes(table: Table) -> gpd.GeoSeries | None:
     return shapes
 
 
-def _relevance(table: Table, cells: pd.Series) -> pd.Series:
+def _relevance(table: Table, cells: pd.Series, what: str = "relevance") -> pd.Series:
     relevance = as_numbers(cells if cells.dtype.kind in "fiu" else _ungrouped(table, cells))
     wrong = ~np.isfinite(relevance) | (relevance < 0)
     if wrong.any():
         row = wrong.idxmax()
         value = "missing" if pd.isna(cells[row]) or cells[row] == "" else str(cells[row])
         raise table.error(
-            row, f"the relevance in column {cells.name!r} is {value}; it must be a number, 0 or more."
+            row, f"the {what} in column {cells.name!r} is {value}; it must be a number, 0 or more."
         )
     if not relevance.any():
-        raise InputError(f"{table.name}: the relevance in column {cells.name!r} is 0 in every row.")
+        raise InputError(f"{table.name}: the {what} in column {cells.name!r} is 0 in every row.")
     return relevance
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import geopandas as gpd
 import numpy as np
@@ -17,10 +17,17 @@ from stsepr_mesa.fitting.fitters import FITS, TIMING_FITS, learn, needed_fits
 from stsepr_mesa.fitting.history import History, read_history
 from stsepr_mesa.fitting.observations import Observations, opens_group
 from stsepr_mesa.fitting.profile import Profile
-from stsepr_mesa.fitting.tiling import counted_relevance, on_tiles, tessellate
+from stsepr_mesa.fitting.tiling import (
+    Tiling,
+    counted_relevance,
+    on_tiles,
+    read_layers,
+    residents_on,
+    tessellate,
+)
 from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.metrics.summary import reference
-from stsepr_mesa.scenario import MAX_DAYS, Scenario
+from stsepr_mesa.scenario import BUNDLED, MAX_DAYS, Scenario
 from stsepr_mesa.social.graph import degrees, numbered_edges
 from stsepr_mesa.sources.reading import read_inferring
 from stsepr_mesa.space.relevance import PowerLaw
@@ -29,6 +36,7 @@ from stsepr_mesa.timing.clock import DAY
 
 # With neither records nor a profile: a thousand people for a week, from a Monday.
 _PEOPLE, _START, _DAYS = 1000, datetime(2024, 1, 1), 7.0
+_LENT_BY_DEFAULT = {"bursty": "the times of moves", "habits": "the habits of exploring and travelling"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,7 @@ class Inputs:
     relevance_law: PowerLaw
     history: History | None = None
     script: Script | None = None  # replaces the scheduler
+    residents: np.ndarray | None = None  # of each of the profile's tiles, from a layer of population
 
 
 class Tables(NamedTuple):
@@ -66,16 +75,19 @@ def load_inputs(
 ) -> Inputs:
     """Read the files unless `tables` has them, and fit what the scenario needs or else what is named."""
     wanted = needed_fits(scenario) if fits is None else set(fits)
-    records, _, friends, homes = tables = tables or read_tables(scenario)
+    records, stations, friends, homes = tables = tables or read_tables(scenario)
     ids = _everyone(records, friends, homes)
     edges = None if friends is None or ids is None else numbered_edges(friends, ids)
 
-    lent = Profile.load(scenario.timing_from).fits if scenario.timing_from else {}
+    lent = _lent_fits(scenario, wanted)
     borrowed = {name: lent[name] for name in TIMING_FITS if name in lent}
     if scenario.profile:
         profile, history = Profile.load(scenario.profile), None
+        residents = residents_on(profile.tiles, read_layers(scenario))
     else:
-        profile, history = _learn(scenario, tables, wanted - borrowed.keys())
+        tiling = tessellate(scenario, records, stations)
+        profile, history = _learn(scenario, tables, tiling, wanted - borrowed.keys())
+        residents = tiling.residents
     if "habits" in lent and "habits" not in profile.fits:
         borrowed["habits"] = lent["habits"]
     profile = replace(
@@ -85,7 +97,7 @@ def load_inputs(
         friendships = np.zeros(1, int) if edges is None else degrees(edges, profile.people)
         profile = replace(profile, degree_counts=np.bincount(friendships))
     home_tiles = None if homes is None else _home_tiles(homes, profile.tiles)
-    return Inputs(profile, ids, edges, home_tiles, _law(scenario), history)
+    return Inputs(profile, ids, edges, home_tiles, _law(scenario), history, residents=residents)
 
 
 def fit(scenario: Scenario) -> Profile:
@@ -95,9 +107,34 @@ def fit(scenario: Scenario) -> Profile:
     return load_inputs(scenario, FITS).profile
 
 
-def _learn(scenario: Scenario, tables: Tables, wanted: set[str]) -> tuple[Profile, History | None]:
+def _lent_fits(scenario: Scenario, wanted: set[str]) -> dict[str, Any]:
+    """Those of `timing_from`. With nothing to learn from, the default model takes New York's."""
+    no_data = scenario.records is None and scenario.profile is None
+    if scenario.timing_from:
+        lent = Profile.load(scenario.timing_from).fits
+        if missing := (wanted & {*TIMING_FITS, *(["habits"] if no_data else [])}) - lent.keys():
+            raise InputError(
+                f"timing_from = {scenario.timing_from} has no {min(missing)!r} fit to lend. "
+                "`stsepr fit` writes a profile with every fit."
+            )
+        return lent
+    if not no_data or not (needed := wanted & _LENT_BY_DEFAULT.keys()):
+        return {}
+    what = " and ".join(words for name, words in _LENT_BY_DEFAULT.items() if name in needed)
+    advice = ' Check-ins are sparse; for whole days, set scheduler = "hours".' if "bursty" in needed else ""
+    note(
+        f"There are no records, so {what} are borrowed from New York's check-ins of 2012. "
+        f"timing_from names another profile.{advice}"
+    )
+    lent = Profile.load(BUNDLED / "nyc.profile.json").fits
+    return {name: lent[name] for name in needed}
+
+
+def _learn(
+    scenario: Scenario, tables: Tables, tiling: Tiling, wanted: set[str]
+) -> tuple[Profile, History | None]:
     records, stations, friends, _ = tables
-    tiles, supplied, off_land = tessellate(scenario, records, stations)
+    tiles, supplied, off_land, _ = tiling
     if records is None:
         return Profile(tiles, supplied, _PEOPLE, _START, _DAYS, scenario.timezone, None, {}, None), None
     records = on_tiles(records, tiles, stations)

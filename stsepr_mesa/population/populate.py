@@ -9,6 +9,7 @@ import pandas as pd
 from stsepr_mesa.draws import Stream, generator, person_keys, uniforms, weighted_choice
 from stsepr_mesa.engine.habits import home_groups, house, lay_out, with_habits
 from stsepr_mesa.engine.setup import Setup
+from stsepr_mesa.fitting.fitters import TIMING_FITS
 from stsepr_mesa.fitting.inputs import Inputs
 from stsepr_mesa.fitting.observations import opens_group
 from stsepr_mesa.fitting.profile import Profile
@@ -18,10 +19,12 @@ from stsepr_mesa.population.places import move_in, where_places, workplaces
 from stsepr_mesa.rules.state import NONE
 from stsepr_mesa.scenario import Scenario
 from stsepr_mesa.social.graph import random_edges
+from stsepr_mesa.space.relevance import clustered
 from stsepr_mesa.space.tessellation import Tessellation
 from stsepr_mesa.timing.bursty import Bursty
 from stsepr_mesa.timing.calls import Calls
 from stsepr_mesa.timing.clock import HOUR, Clock
+from stsepr_mesa.timing.hours import WorkingHours
 from stsepr_mesa.timing.markov import MarkovDiary
 from stsepr_mesa.timing.scheduler import BulkScheduler, PythonScheduler, Scheduler
 from stsepr_mesa.timing.timegeo import TimeGeo
@@ -40,6 +43,8 @@ def populate(scenario: Scenario, inputs: Inputs, own: Scheduler | None) -> tuple
     if edges is None:
         edges = random_edges(len(ids), profile.degree_counts, generator(seed, Stream.FRIENDSHIPS))
     tiles, relevance, residents = _map(scenario, inputs)
+    if inputs.residents is not None:
+        residents = np.pad(inputs.residents, (0, len(tiles) - len(inputs.residents)))
     scheduler = inputs.script or (_scheduler(scenario, profile) if own is None else PythonScheduler(own))
     # Generated people are numbered, and a number may be a real id by chance.
     remembering = ids if ids is inputs.ids else ids[:0]
@@ -83,8 +88,9 @@ def _map(scenario: Scenario, inputs: Inputs) -> tuple[Tessellation, np.ndarray, 
 def _fitted(profile: Profile, name: str) -> Any:
     if name not in profile.fits:
         borrow = "" if name == "where" else ', or borrow a city\'s timing with timing_from = "nyc"'
+        hours = ' scheduler = "hours" needs no data.' if name in TIMING_FITS else ""
         raise InputError(
-            f"{name!r} is learnt from data. Give records or a profile from `stsepr fit`{borrow}."
+            f"{name!r} is learnt from data. Give records or a profile from `stsepr fit`{borrow}.{hours}"
         )
     return profile.fits[name]
 
@@ -97,15 +103,23 @@ def _clock(scenario: Scenario, profile: Profile) -> Clock:
 
 
 def _relevance(scenario: Scenario, inputs: Inputs) -> np.ndarray:
-    count = len(inputs.profile.tiles)
+    tiles, rng = inputs.profile.tiles, generator(scenario.seed, Stream.RELEVANCE)
     if scenario.relevance == "power-law":
-        return inputs.relevance_law.draw(count, generator(scenario.seed, Stream.RELEVANCE))
+        return inputs.relevance_law.draw(len(tiles), rng)
+    if scenario.relevance == "clustered":
+        if "relevance" not in scenario.given:
+            note(
+                "A boundary does not say where people go, so relevance is drawn: heavy-tailed, in clusters, "
+                "and highest near the centre. poi_layer or population_layer gives real places."
+            )
+        values = inputs.relevance_law.draw(len(tiles), rng)
+        return clustered(values, tiles, scenario.clustering, scenario.cluster_size, scenario.centre, rng)
     if scenario.relevance == "uniform":
-        return np.ones(count)
+        return np.ones(len(tiles))
     if inputs.profile.relevance is None:
         raise InputError(
-            "The tiles have no relevance. Give records or a relevance_column, "
-            'or set relevance = "power-law" or "uniform".'
+            "The tiles have no relevance. Give records, a relevance_column, a poi_layer or a "
+            'population_layer, or set relevance = "clustered", "power-law" or "uniform".'
         )
     return inputs.profile.relevance
 
@@ -125,6 +139,8 @@ def _scheduler(scenario: Scenario, profile: Profile) -> BulkScheduler:
             return TimeGeo(_fitted(profile, name), scenario.n_w, scenario.beta1, scenario.beta2)
         case "calls":
             return Calls(_fitted(profile, name))
+        case "hours":
+            return WorkingHours(scenario)
         case "waiting-time":
             return WaitingTimes(*law)
         case "waiting-time-diary":

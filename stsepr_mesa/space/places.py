@@ -10,8 +10,8 @@ import shapely
 from scipy.spatial import KDTree
 
 from stsepr_mesa.messages import InputError
+from stsepr_mesa.space.plane import DEGREES, local_crs
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, unit_vectors
-from stsepr_mesa.space.squares import DEGREES, local_crs
 from stsepr_mesa.space.tessellation import MAX_TILES, OUTSIDE, Tessellation
 
 # Points have no edge, so without a limit a record in another country would land on one.

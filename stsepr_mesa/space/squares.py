@@ -1,40 +1,27 @@
 """Square tiles. Only the tiles in use exist, so empty land between two cities costs nothing."""
 
 from dataclasses import asdict, dataclass
-from functools import lru_cache
 from typing import Any, Self
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import pyproj
 import shapely
 
 from stsepr_mesa.messages import InputError
-from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, lat_lng, unit_vectors
-from stsepr_mesa.space.tessellation import MAX_TILES, OUTSIDE, Tessellation
+from stsepr_mesa.space.plane import DEGREES, crs_around, flat_land, local_crs, projection, unbroken
+from stsepr_mesa.space.tessellation import OUTSIDE, Tessellation, check_count
 
-DEGREES = "EPSG:4326"
 _HALF = 2**30  # rows and columns lie within ±_HALF, so that a pair packs into one sortable key
-
-
-@lru_cache(maxsize=16)
-def _projection(crs: str) -> pyproj.Transformer:
-    return pyproj.Transformer.from_crs(DEGREES, crs, always_xy=True)
-
-
-def local_crs(lat: np.ndarray, lng: np.ndarray) -> str:
-    """An equal-area projection in ground metres around the bulk of the points.
-
-    It is of the sphere on which all distances are measured, so a step of one tile measures one tile size.
-    The centre is rounded, so that a few records more or less seldom shift the grid.
-    """
-    centre_lat, centre_lng = lat_lng(np.median(unit_vectors(lat, lng), axis=0))
-    return f"+proj=laea +lat_0={centre_lat:.1f} +lon_0={centre_lng:.1f} +R={EARTH_RADIUS_KM * 1000:.0f} +units=m"
 
 
 def _pack(column: np.ndarray, row: np.ndarray) -> np.ndarray:
     return (row.astype(np.int64) + _HALF) * 2 * _HALF + column.astype(np.int64) + _HALF
+
+
+def unpack(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    row, column = np.divmod(keys, 2 * _HALF)
+    return column - _HALF, row - _HALF
 
 
 @dataclass(frozen=True)
@@ -49,13 +36,13 @@ class Grid:
     @property
     def side(self) -> float:
         """The size in the projection's own unit, which may be feet."""
-        target = _projection(self.crs).target_crs
+        target = projection(self.crs).target_crs
         assert target is not None
         return self.size / target.axis_info[0].unit_conversion_factor
 
     def keys(self, lat: np.ndarray, lng: np.ndarray) -> np.ndarray:
         """The key of each point's square; negative where the projection does not reach."""
-        x, y = _projection(self.crs).transform(np.asarray(lng, float), np.asarray(lat, float))
+        x, y = projection(self.crs).transform(np.asarray(lng, float), np.asarray(lat, float))
         place = np.floor(np.array([x - self.west, y - self.south]).reshape(2, -1) / self.side)
         reached = (np.abs(place) < _HALF).all(axis=0)
         return np.where(reached, _pack(*np.where(reached, place, 0)), -1)
@@ -63,16 +50,15 @@ class Grid:
     def degrees(self, column: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Longitude and latitude of positions counted in tiles."""
         x, y = self.west + column * self.side, self.south + row * self.side
-        return _projection(self.crs).transform(x, y, direction="INVERSE")
+        return projection(self.crs).transform(x, y, direction="INVERSE")
 
     def keys_touching(self, land: shapely.Geometry) -> np.ndarray:
-        """The squares that share more than an edge with `land`, which is in the grid's projection.
+        """The squares that share more than an edge with `land`, as `flat_land` gives it.
 
         Blocks are quartered from the top down, so the work follows the land and not its bounding box.
         """
         side = self.side
         self._check_count(land.area / side**2)
-        shapely.prepare(land)
         west, south, east, north = (np.array(land.bounds) - [self.west, self.south] * 2) / side
         corners = np.floor([[west, south]])
         span = 2 ** int(np.ceil(np.log2(max(east - west, north - south) + 2)))
@@ -87,11 +73,7 @@ class Grid:
         return np.sort(_pack(*corners.T))
 
     def _check_count(self, tiles: float) -> None:
-        if tiles > MAX_TILES:
-            raise InputError(
-                f"tile_size = {self.size:g} m gives {tiles:,.0f} tiles or more over the boundary; "
-                f"the limit is {MAX_TILES:,}. Use larger tiles."
-            )
+        check_count(tiles, f"tile_size = {self.size:g} m")
 
 
 class SquareTiles(Tessellation):
@@ -100,7 +82,7 @@ class SquareTiles(Tessellation):
     def __init__(self, grid: Grid, keys: np.ndarray) -> None:
         self.grid = grid
         self.keys, self._order = keys, np.argsort(keys)
-        self.row, self.column = (part - _HALF for part in np.divmod(self.keys, 2 * _HALF))
+        self.column, self.row = unpack(keys)
         self.lng, self.lat = grid.degrees(self.column + 0.5, self.row + 0.5)
         self.ids = pd.RangeIndex(len(self.keys))
 
@@ -111,20 +93,14 @@ class SquareTiles(Tessellation):
         keys = np.unique(grid.keys(lat, lng))
         if keys[0] < 0:
             raise InputError(f"Some records lie beyond the reach of grid_crs = {grid.crs!r}.")
-        if len(keys) > MAX_TILES:
-            raise InputError(
-                f"tile_size = {size:g} m gives {len(keys):,} tiles; the limit is {MAX_TILES:,}. "
-                "Use larger tiles."
-            )
+        grid._check_count(len(keys))
         return cls(grid, keys)
 
     @classmethod
     def over_boundary(cls, boundary: gpd.GeoSeries, size: float, crs: str | None = None) -> Self:
         """The squares that touch land, on a grid anchored at the boundary's south-west corner."""
-        if crs is None:
-            lng, lat = boundary.to_crs(DEGREES).get_coordinates().to_numpy().T
-            crs = local_crs(lat, lng)
-        land = boundary.to_crs(crs).make_valid().union_all()
+        crs = crs or crs_around(boundary)
+        land = flat_land(boundary, crs)
         grid = Grid(crs, size, *land.bounds[:2])
         return cls(grid, grid.keys_touching(land))
 
@@ -154,8 +130,7 @@ class SquareTiles(Tessellation):
         lng, lat = self.grid.degrees(
             self.column[:, None] + np.array([0, 1, 1, 0]), self.row[:, None] + np.array([0, 0, 1, 1])
         )
-        # A tile astride the 180th meridian stays one small polygon.
-        lng += 360 * np.round((self.lng[:, None] - lng) / 360)
+        lng = unbroken(lng, self.lng[:, None])
         return gpd.GeoSeries(shapely.polygons(np.stack([lng, lat], axis=-1)), crs=DEGREES)
 
     def describe(self) -> str:

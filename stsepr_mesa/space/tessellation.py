@@ -36,7 +36,7 @@ class Tessellation(ABC):
 
     @abstractmethod
     def to_json(self) -> dict[str, Any]:
-        """Plain data with a `kind`, from which `tessellation_from_json` rebuilds the tiling."""
+        """Plain data with a `kind`, from which its class in `space.kinds` rebuilds the tiling."""
 
     def __len__(self) -> int:
         return len(self.lat)
@@ -59,6 +59,13 @@ class Tessellation(ABC):
         tile = tile[inside]
         return (
             records[inside].assign(tile=tile, lat=self.lat[tile], lng=self.lng[tile]).reset_index(drop=True)
+        )
+
+
+def check_count(tiles: float, cause: str) -> None:
+    if tiles > MAX_TILES:
+        raise InputError(
+            f"{cause} gives {tiles:,.0f} tiles or more; the limit is {MAX_TILES:,}. Use fewer, larger tiles."
         )
 
 

@@ -13,6 +13,7 @@ from stsepr_mesa.messages import collect_notes
 from tests.helpers import MONDAY, commuters, line, on_map, simulate
 
 EARTH = pyproj.Geod(a=6_371_010, f=0)  # the sphere of all our distances, within 0.6% of the ellipsoid
+WGS84 = pyproj.Geod(ellps="WGS84")  # named projections are of the ellipsoid
 LONDON = gpd.GeoDataFrame(geometry=[box(-0.2, 51.45, -0.05, 51.55)], crs=4326)
 
 
@@ -20,8 +21,8 @@ def profile(**settings):
     return load_inputs(Scenario(model="geosim", **settings)).profile
 
 
-def sides(tiles):
-    return np.array([EARTH.line_lengths(*square.exterior.xy) for square in tiles.geometry()])
+def sides(tiles, earth=EARTH):
+    return np.array([earth.line_lengths(*square.exterior.xy) for square in tiles.geometry()])
 
 
 def seen_at(lat, lng):
@@ -37,12 +38,14 @@ def test_metres_are_metres_on_the_ground(source):
 
 @pytest.mark.parametrize(("crs", "metres"), [("EPSG:3857", 623), ("EPSG:27700", 1000)])
 def test_a_grid_in_a_named_projection_has_that_projections_metres(crs, metres):
-    assert sides(profile(boundary=LONDON, tile_size=1000, grid_crs=crs).tiles) == pytest.approx(metres, abs=3)
+    assert sides(profile(boundary=LONDON, tile_size=1000, grid_crs=crs).tiles, WGS84) == pytest.approx(
+        metres, abs=3
+    )
 
 
 def test_a_grid_in_feet_still_takes_its_size_in_metres():
     tiles = profile(records=seen_at([40.7, 40.8], [-74, -73.9]), tile_size=1000, grid_crs="EPSG:2263").tiles
-    assert sides(tiles) == pytest.approx(1000, abs=1)
+    assert sides(tiles, WGS84) == pytest.approx(1000, abs=1)
 
 
 def test_new_yorks_land_tiles_are_the_papers(real_data):
