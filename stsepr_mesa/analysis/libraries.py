@@ -9,7 +9,7 @@ import numpy as np
 
 from stsepr_mesa.analysis.stays import SECOND, Stays, Trajectories
 from stsepr_mesa.messages import InputError, note
-from stsepr_mesa.space.squares import DEGREES
+from stsepr_mesa.space.plane import DEGREES
 
 
 def to_trackintel(trajectories: Trajectories) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -145,7 +145,7 @@ class Stays:
         return (grid - past)[past < quarter]
 
 
-Trajectories = pd.DataFrame | str | Path | Stays
+Trajectories: TypeAlias = pd.DataFrame | str | Path | Stays
 
 
 def _numbered(ids: pd.Series) -> tuple[np.ndarray, pd.Index]:

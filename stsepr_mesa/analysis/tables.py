@@ -21,7 +21,8 @@ from stsepr_mesa.data.output import digest
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.roads.network import RoadNetwork
 from stsepr_mesa.roads.routes import road_loads, routes
-from stsepr_mesa.space.squares import DEGREES, SquareTiles
+from stsepr_mesa.space.plane import DEGREES
+from stsepr_mesa.space.squares import SquareTiles
 from stsepr_mesa.space.tessellation import Tessellation
 
 FORMAT = "stsepr-export"

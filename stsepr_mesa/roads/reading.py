@@ -13,8 +13,8 @@ from shapely.errors import ShapelyError
 
 from stsepr_mesa.data import files
 from stsepr_mesa.messages import InputError, note
+from stsepr_mesa.space.plane import DEGREES
 from stsepr_mesa.space.sphere import haversine_km
-from stsepr_mesa.space.squares import DEGREES
 
 FALLBACK_KMH = 30.0  # for a network that states no speed at all
 _TAGS = ["name", "highway", "maxspeed", "speed_kph", "length", "geometry"]

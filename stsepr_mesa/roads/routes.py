@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.roads.network import Progress, RoadNetwork, access_seconds
-from stsepr_mesa.space.squares import DEGREES
+from stsepr_mesa.space.plane import DEGREES
 
 _ENDS = ["origin_lat", "origin_lng", "destination_lat", "destination_lng"]
 _WALKERS = 20_000  # paths that are traced at a time
