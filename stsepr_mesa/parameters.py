@@ -10,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 Hour = Annotated[float, Field(ge=0, le=24)]
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 WEEKDAYS: tuple[Weekday, ...] = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+HOURS_SETTINGS = {"employment", "work_hours", "work_days", "flexitime", "commute_km"}
+HOURS_SETTINGS |= {"opening_hours", "opening_days", "daily_visits", "visit_hours"}
 
 
 class Parameters(BaseModel):

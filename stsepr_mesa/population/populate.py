@@ -14,6 +14,7 @@ from stsepr_mesa.fitting.inputs import Inputs
 from stsepr_mesa.fitting.observations import opens_group
 from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.messages import InputError, note
+from stsepr_mesa.parameters import HOURS_SETTINGS
 from stsepr_mesa.population.hops import habit_table, hourly_table, opportunity_table, ranked_places
 from stsepr_mesa.population.places import move_in, where_places, workplaces
 from stsepr_mesa.rules.state import NONE
@@ -126,6 +127,8 @@ def _relevance(scenario: Scenario, inputs: Inputs) -> np.ndarray:
 
 def _scheduler(scenario: Scenario, profile: Profile) -> BulkScheduler:
     name, law = scenario.scheduler, (scenario.beta, scenario.tau, scenario.min_wait)
+    if name != "hours" and (idle := scenario.given.keys() & HOURS_SETTINGS):
+        note(f'{min(idle)} has no effect without scheduler = "hours".')
     match name:
         case "diary":
             return MarkovDiary(_fitted(profile, name), scenario.wrap)

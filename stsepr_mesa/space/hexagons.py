@@ -60,10 +60,9 @@ class HexTiles(Tessellation):
         """The cells that touch land. H3's own filling goes by centres, and so loses coasts and islets."""
         crs = crs_around(boundary)
         land = flat_land(boundary, crs)
-        inland = projection(crs).transform(*land.representative_point().coords[0], direction="INVERSE")
-        _check_count(
-            land.area / h3.cell_area(h3.latlng_to_cell(*inland[::-1], resolution), "m^2"), resolution
-        )
+        inland = land.representative_point()
+        lng, lat = projection(crs).transform(inland.x, inland.y, direction="INVERSE")
+        _check_count(land.area / h3.cell_area(h3.latlng_to_cell(lat, lng, resolution), "m^2"), resolution)
 
         grid = Grid(crs, 3 * _PROBE_SPACING * h3.average_hexagon_edge_length(resolution, "m"))
         squares = SquareTiles(grid, grid.keys_touching(land))

@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 from shapely import MultiPolygon, box
 
 from stsepr_mesa import InputError, MobilityModel, Scenario
+from stsepr_mesa.batch.plan import Batch
+from stsepr_mesa.batch.runner import run_batch
 from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.messages import collect_notes
 from stsepr_mesa.space.adaptive import AdaptiveTiles
@@ -112,12 +114,14 @@ def test_without_a_boundary_a_cell_ends_at_its_radius():
     assert tiles.locate(probes["lat"], probes["lng"]).tolist() == [0, -1, 2]
 
 
-def test_records_at_towers_keep_their_towers_ids():
-    towers = line([0, 1, 2, 3]).drop(columns="relevance").assign(tile=["007", "7", "B", "NA"])
-    calls = seen_at(0, np.zeros(5)).drop(columns=["lat", "lng"]).assign(tower=["7", "B", "B", "NA", "007"])
-    fitted = profile(records=calls, stations=towers, kind="cellular", tiling="voronoi")
+def test_stations_keep_their_ids_and_records_even_on_one_spot():
+    cameras = line([0, 1, 1, 3]).drop(columns="relevance").assign(tile=["007", "7", "B", "NA"])
+    passages = (
+        seen_at(0, np.zeros(5)).drop(columns=["lat", "lng"]).assign(station=["7", "B", "B", "NA", "007"])
+    )
+    fitted = profile(records=passages, stations=cameras, kind="camera", tiling="voronoi")
     assert dict(zip(fitted.tiles.ids, fitted.relevance, strict=True)) == {"007": 1, "7": 1, "B": 2, "NA": 1}
-    assert profile(stations=towers, tiling="voronoi").tiles.describe() == "4 Voronoi cells"
+    assert profile(stations=cameras, tiling="voronoi").tiles.describe() == "4 Voronoi cells"
 
 
 @pytest.mark.parametrize("tiling", ["squares", "hexagons", "adaptive", "voronoi"])
@@ -215,3 +219,11 @@ def test_a_stored_tiling_that_lost_a_part_is_refused(tiling):
     stored[key] = ["89283082e73fff0"] if tiling == "hexagons" else stored[key][1:]
     with pytest.raises(ValueError, match=r"H3|shape|ids"):
         TILINGS[tiling].from_json(stored)
+
+
+def test_a_batch_scores_each_tiling_on_its_own_tiles(tmp_path):
+    scenario = Scenario(records=wanderers(days=4), model="sts-epr", tile_size=2000)
+    sweep = {"tiling": ["squares", "hexagons", "adaptive"]}
+    results = run_batch(Batch(scenario, sweep=sweep), tmp_path, workers=1, report=False)
+    assert not results.failures
+    assert results.scores.query("measure == 'jump_length' and score == 'kl'")["value"].nunique() == 3

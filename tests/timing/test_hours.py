@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from stsepr_mesa import InputError, Scenario, Trip
+from stsepr_mesa.messages import collect_notes
 from stsepr_mesa.parameters import WEEKDAYS, Parameters
 from stsepr_mesa.timing.hours import WorkingHours
 from tests.helpers import MONDAY, assert_follows, diaries, distances, line, on_map, scattered, simulate
@@ -94,3 +95,9 @@ def test_any_diary_runs_forwards_and_nobody_leaves_work_early(
 def test_impossible_hours_are_refused(key, value):
     with pytest.raises(InputError, match=key):
         Scenario(records="r.csv", scheduler="hours", **{key: value})
+
+
+def test_hours_that_another_scheduler_ignores_get_a_note():
+    with collect_notes() as notes:
+        simulate(on_map(line([0, 1]), "geosim", people=1, work_hours=(8, 16)))
+    assert notes == ['work_hours has no effect without scheduler = "hours".']
