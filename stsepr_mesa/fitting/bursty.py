@@ -3,8 +3,9 @@
 import numpy as np
 
 from stsepr_mesa.draws import Stream, person_keys
-from stsepr_mesa.fitting.factors import Factor, fit_odds, fit_rates
+from stsepr_mesa.fitting.factors import CONVINCING, Factor, fit_odds, fit_rates
 from stsepr_mesa.fitting.mixture import fit_mixture
+from stsepr_mesa.fitting.moves import find_homes
 from stsepr_mesa.fitting.observations import MONDAY, Observations, opens_group, significant
 from stsepr_mesa.jit import kernel
 from stsepr_mesa.timing.bursty import (
@@ -23,6 +24,7 @@ from stsepr_mesa.timing.clock import DAY, HOUR, Clock
 
 _FEWEST_AT_A_LEVEL = 8  # people, so that no level describes an individual
 _LOW_THRESHOLD = 10  # a minimum number of records up to this is taken for a filter on the data
+_RARE = 0.01
 _RESOLUTIONS = (3600, 1800, 900, 600, 300, 60)
 _BROAD_AGES = np.digitize(AGES, [180, 900, HOUR, 4 * HOUR, 12 * HOUR, 30 * HOUR, 4 * DAY, 14 * DAY, 45 * DAY])
 _BROAD = _BROAD_AGES.max() + 1
@@ -45,13 +47,15 @@ def fit_timing(seen: Observations, spans: np.ndarray) -> RecordTiming:
     """`spans` are the times in which collection worked."""
     level, records = activity_levels(seen), np.bincount(seen.person)
     first = opens_group(seen.person)
-    place = np.where(seen.tile == seen.night_homes()[seen.person], AT_HOME, AWAY)
+    place = np.where(seen.tile == find_homes(seen)[seen.person], AT_HOME, AWAY)
     repeat = np.where(first, place == AT_HOME, ~opens_group(seen.tile))
-    after = place + 2 * repeat
+    # Among arrivals alone, a record at home as the period opens is no event, but like a run's placement.
+    placement = first & repeat & (seen.time == spans[0, 0]) & (repeat[~first].sum() < _RARE * len(first))
+    after = np.where(placement, NO_RECORD_YET, place + 2 * repeat)
     state = np.where(first, NO_RECORD_YET, np.roll(after, 1))
     since = np.where(first, np.minimum(spans[0, 0], seen.time), np.roll(seen.time, 1))
     wait, hour = np.digitize(seen.time - since, AGES) - 1, seen.time % WEEK // HOUR
-    observed = np.digitize(seen.time, spans.ravel()) % 2 == 1
+    observed = (np.digitize(seen.time, spans.ravel()) % 2 == 1) & ~placement
 
     # The silence after a person's last record is exposure too.
     final, rows = np.roll(first, -1), level[seen.person]
@@ -76,7 +80,7 @@ def fit_timing(seen: Observations, spans: np.ndarray) -> RecordTiming:
     seconds, people = np.diff(spans).sum(), np.bincount(level)
     daily = np.bincount(level, records) / people / seconds * DAY
     steps = [step for step in _RESOLUTIONS if len(seen.time) >= 20 and not (seen.time % step).any()]
-    fewest = records.min() if records.min() <= _LOW_THRESHOLD else 0
+    fewest = (records - placement[first]).min() if records.min() <= _LOW_THRESHOLD else 0
     tables = map(significant, (people / people.sum(), daily, hazard, rhythm, *odds, attachment_shares))
     timing = RecordTiming._make([*tables, np.array(max(steps, default=1)), np.array([fewest, seconds])])
     return _with_fitted_pace(timing, spans[0, 0], spans[-1, 1])
@@ -172,6 +176,9 @@ def _fit_hazard(events: np.ndarray, exposure: np.ndarray) -> tuple[np.ndarray, n
 def _fit_trips(records: np.ndarray, levels: int) -> list[np.ndarray]:
     trip, level, state, wait, hour, stay = records
     counts = np.bincount(state * 3 + trip, minlength=3 * STATES).reshape(STATES, 3).astype(float)
+    # A run may start at another hour than the records did, so its first trip may be any from home.
+    from_home = counts[AT_HOME] + counts[AT_HOME + 2]
+    counts[NO_RECORD_YET] += from_home / max(from_home.sum(), 1)
     # A state with no data leads home from elsewhere, and away from home.
     counts[np.arange(STATES), 1 - np.arange(STATES) % 2] += counts.sum(axis=1) == 0
     base, place = counts / counts.sum(axis=1, keepdims=True), state & 1
@@ -190,9 +197,13 @@ def _fit_trips(records: np.ndarray, levels: int) -> list[np.ndarray]:
     )
     tables = fit_odds(np.eye(3)[trip], base[state], factors)
     by_hour = _product(tables[3:], _hour_factors(*np.indices((2, 168))))
+    # A trip that real people never make at some hour is not made then, whatever came before it.
+    made = np.bincount((place * 24 + hour % 24) * 3 + trip, minlength=144).reshape(2, 24, 3)
+    visits = made.sum(axis=2)
+    usual = made.sum(axis=1, keepdims=True) / np.maximum(made.sum(axis=(1, 2), keepdims=True), 1)
+    by_hour[np.tile((made == 0) & (visits[..., None] * usual >= CONVINCING), (1, 7, 1))] = 0
     # Someone who is at home at an hour when real people never are, or the reverse, stays put.
-    visits = np.bincount(place * 24 + hour % 24, minlength=48).reshape(2, 24)
-    by_hour[np.tile((visits == 0) & (visits[::-1] >= 20), 7), :2] = 0
+    by_hour[np.tile((visits == 0) & (visits[::-1] >= 20), 7)] = 0, 0, 1
     return [
         _product(tables[:1], by_level(*np.indices((levels, STATES)))) * base,
         _product(tables[1:2], by_wait(*np.indices((STATES, len(AGES))))),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 _ROUNDS = 25
-_CONVINCING = 8  # expected events, of which none came: then there are none
+CONVINCING = 8  # expected events, of which none came: then there are none
 
 
 class Factor(NamedTuple):
@@ -33,7 +33,7 @@ def _fit(events: np.ndarray, base: np.ndarray, factors: list[Factor], shares: bo
     seen = [totals(factor, events) for factor in factors]
     tables = [
         1.0
-        - ((count == 0) & (totals(factor, expected) >= _CONVINCING) & np.reshape(factor.may_be_zero, (-1, 1)))
+        - ((count == 0) & (totals(factor, expected) >= CONVINCING) & np.reshape(factor.may_be_zero, (-1, 1)))
         for factor, count in zip(factors, seen, strict=True)
     ]
     for factor, table in zip(factors, tables, strict=True):

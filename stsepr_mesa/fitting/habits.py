@@ -7,6 +7,7 @@ ones and correcting, over and over. For the distance laws, equal counts are what
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from stsepr_mesa.catalogue import CATALOGUE
 from stsepr_mesa.draws import Stream, generator
@@ -20,14 +21,13 @@ from stsepr_mesa.engine.habits import (
     home_groups,
     house,
     lay_out,
-    ranks,
     with_habits,
 )
 from stsepr_mesa.engine.setup import Setup, tile_rows
 from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.fitting.evidence import Evidence
 from stsepr_mesa.fitting.exploration import fit_exploration
-from stsepr_mesa.fitting.moves import MoveStatistics, first_visits
+from stsepr_mesa.fitting.moves import MoveStatistics, find_homes, first_visits
 from stsepr_mesa.fitting.observations import MONDAY, Observations, opens_group, significant
 from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.rules.laws import RING_KM, WAIT_CLASSES
@@ -57,8 +57,9 @@ def fit_habits(evidence: Evidence, timing: RecordTiming) -> tuple[Habits, Attrac
     land = lay_out(attraction, evidence.tiles, evidence.relevance, smoothing=True)
     home_group = home_groups(land.tiles, land.popularity, land.residents)
     seen, edges = evidence.sample
-    home, records = seen.night_homes(), np.bincount(seen.person)
-    activity = np.digitize(ranks(records, np.ones(len(records))), ACTIVITY_EDGES)
+    home, records = find_homes(seen), np.bincount(seen.person)
+    # Equally active people share a rank, so that the order of ids plays no part.
+    activity = np.digitize((pd.Series(records).rank() - 0.5) / len(records), ACTIVITY_EDGES)
     span, range_shares = _ranges(seen, land, activity, home_group[home])
     ranges, points = range_shares.shape[-1], tile_rows(land.tiles)
     real = MoveStatistics.of(seen, home, span, ranges, edges, points)
@@ -101,7 +102,7 @@ def fit_habits(evidence: Evidence, timing: RecordTiming) -> tuple[Habits, Attrac
 
 def _count_attraction(evidence: Evidence) -> Attraction:
     seen, count = evidence.seen, len(evidence.tiles)
-    home = seen.night_homes()
+    home = find_homes(seen)
     visitors = np.bincount(seen.tile[first_visits(seen, home)], minlength=count)
     return Attraction(
         visitors[:0] if evidence.relevance_supplied else visitors,

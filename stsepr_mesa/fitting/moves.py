@@ -6,8 +6,22 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from stsepr_mesa.fitting.observations import Observations, opens_group, pair_numbers
+from stsepr_mesa.fitting.observations import Observations, commonest, opens_group, pair_numbers
 from stsepr_mesa.rules.laws import RINGS, WAIT_CLASSES, WAITS, rings_between
+from stsepr_mesa.timing.clock import DAY, HOUR
+
+_MOST_NIGHTS = 3  # a weekend's; a longer silence says no more about where someone slept
+
+
+def find_homes(seen: Observations) -> np.ndarray:
+    """Each person's tile with most records at night, or else where they were last seen before most nights.
+
+    Someone who is seen only on arriving, at 09:00 and 17:00, has no record at night.
+    """
+    nights = np.diff((seen.time - 3 * HOUR) // DAY, append=0)
+    nights = np.where(np.roll(opens_group(seen.person), -1), 1, np.minimum(nights, _MOST_NIGHTS))
+    at_night = (seen.hour >= 19) | (seen.hour < 7)
+    return seen.tile[commonest(seen.person, seen.tile, at_night, nights, np.ones(len(nights)))]
 
 
 def first_visits(seen: Observations, home: np.ndarray) -> np.ndarray:
