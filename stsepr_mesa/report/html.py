@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -16,6 +17,9 @@ from stsepr_mesa.report.figures import data_uri
 from stsepr_mesa.report.maps import heat_maps
 from stsepr_mesa.report.pages import render_page
 
+if TYPE_CHECKING:  # it imports the whole simulation, which `stsepr compare` does not need
+    from stsepr_mesa.report.held_out import HeldOut
+
 
 def _day(series: pd.DataFrame | None) -> dict[str, object] | None:
     if series is None or series.empty:
@@ -26,7 +30,12 @@ def _day(series: pd.DataFrame | None) -> dict[str, object] | None:
 
 
 def render_report(
-    comparison: Comparison, *, title: str, facts: Mapping[str, str] = {}, series: pd.DataFrame | None = None
+    comparison: Comparison,
+    *,
+    title: str,
+    facts: Mapping[str, str] = {},
+    series: pd.DataFrame | None = None,
+    held_out: "HeldOut | None" = None,
 ) -> str:
     """The report as HTML. `facts` describe the run; `series` is the model's per-tick table."""
     real, synthetic = comparison.real, comparison.synthetic
@@ -45,6 +54,7 @@ def render_report(
         charts={measure.key: data_uri(histogram_chart(measure, real, synthetic)) for measure in measures},
         random_pairs=[] if None in strangers else [f"{mean:.2g}" for mean in strangers],
         day=_day(series),
+        held_out=held_out,
         score_kinds=SCORES,
         scores={(row.measure, row.score): row for row in comparison.scores.itertuples()},
         halvings=HALVINGS,
@@ -60,8 +70,9 @@ def write_report(
     title: str,
     facts: Mapping[str, str] = {},
     series: pd.DataFrame | None = None,
+    held_out: "HeldOut | None" = None,
 ) -> None:
     """Write `report.html` and `scores.csv` into a folder that exists."""
-    page = render_report(comparison, title=title, facts=facts, series=series)
+    page = render_report(comparison, title=title, facts=facts, series=series, held_out=held_out)
     Path(folder, "report.html").write_text(page, encoding="utf-8")
     write_csv(comparison.scores, Path(folder, "scores.csv"))

@@ -1,0 +1,177 @@
+"""A trial of a scenario on people whom the fit never saw, and a check that it does not copy those it saw."""
+
+import threading
+from collections.abc import Callable
+from contextvars import Context
+from dataclasses import dataclass, replace
+from logging import LogRecord
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from stsepr_mesa.engine.table import trajectory_table
+from stsepr_mesa.fitting.inputs import Tables, load_inputs
+from stsepr_mesa.fitting.observations import Observations
+from stsepr_mesa.fitting.outages import observed_spans
+from stsepr_mesa.fitting.tiling import on_tiles, tessellate
+from stsepr_mesa.messages import InputError, logger, note
+from stsepr_mesa.metrics.copying import copied_share, favourites, paths
+from stsepr_mesa.metrics.registry import MEASURES
+from stsepr_mesa.metrics.scores import score_all
+from stsepr_mesa.metrics.summary import summarise
+from stsepr_mesa.metrics.tracks import is_placement
+from stsepr_mesa.model import MobilityModel
+from stsepr_mesa.scenario import Scenario
+from stsepr_mesa.social.graph import numbered_edges
+from stsepr_mesa.space.squares import SquareTiles
+from stsepr_mesa.space.tessellation import OUTSIDE
+from stsepr_mesa.timing.clock import DAY
+
+FEWEST_PEOPLE = 40
+_MOST_RECORDS, _MOST_PERSON_DAYS = 300_000, 300_000  # beyond either, people are sampled
+_TOLERATED = 0.01  # of copying above its floor
+_PRINTS = {"Paths of four stops": paths, "Three favourite places": favourites}
+
+
+class Row(NamedTuple):
+    """NaN where the data leave a figure undefined."""
+
+    title: str
+    value: float  # of synthetic people
+    floor: float  # of real people in their place
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    fitted_people: int
+    unseen_people: int
+    all_people: int  # more than the two halves if they are a sample
+    lost_days: float  # when collection failed, for which no synthetic record is scored
+    without_homes: bool  # the scenario supplies homes, and the trial drew its own
+    scores: tuple[Row, ...]  # Jensen-Shannon divergence from the unseen half, by measure
+    copying: tuple[Row, ...]  # shares that also occur in the fitted half
+
+    @property
+    def mean(self) -> Row:
+        _, values, floors = zip(*self.scores, strict=True)
+        return Row("Mean", float(np.mean(values)), float(np.mean(floors)))
+
+    def is_copied(self, row: Row) -> bool:
+        """Above the floor by more than two standard errors, if each person is one observation."""
+        floor = np.nan_to_num(row.floor)
+        share = (row.value + floor) / 2
+        error = np.sqrt(2 * share * (1 - share) / self.unseen_people)
+        return bool(row.value - floor > max(_TOLERATED, 2 * error))
+
+    @property
+    def copies(self) -> bool:
+        return any(map(self.is_copied, self.copying))
+
+
+def held_out(scenario: Scenario, tables: Tables) -> HeldOut | None:
+    """Fit on half the people and simulate both halves, over the records' own period.
+
+    Gives None without records, and None with a note where the records allow no trial.
+    """
+    if tables.records is None:
+        return None
+    try:
+        return _without_notes(lambda: _trial(scenario, tables))
+    except InputError as error:
+        note(f"There is no held-out score or copying check. {error}")
+        return None
+
+
+def _without_notes(work: Callable[[], HeldOut]) -> HeldOut:
+    """Notes on half of the people would only mislead."""
+    thread = threading.get_ident()
+
+    def from_elsewhere(record: LogRecord) -> bool:
+        return record.thread != thread
+
+    logger.addFilter(from_elsewhere)
+    try:
+        return Context().run(work)  # nobody collects notes in a new context
+    finally:
+        logger.removeFilter(from_elsewhere)
+
+
+def _period(records: pd.DataFrame) -> tuple[pd.Timestamp, int]:
+    first, last = (time.tz_localize(None).normalize() for time in records["datetime"].agg(["min", "max"]))
+    return first, (last - first).days + 1
+
+
+def _sample(records: pd.DataFrame, rng: np.random.Generator) -> tuple[pd.DataFrame, int]:
+    """The records of as many people as a quick trial takes, and how many people there are in all."""
+    ids = records["uid"].unique()
+    wanted = min(len(ids) * _MOST_RECORDS // len(records), _MOST_PERSON_DAYS // _period(records)[1])
+    chosen = rng.permutation(len(ids))[: max(wanted, FEWEST_PEOPLE)]
+    return records[records["uid"].isin(ids[chosen])], len(ids)
+
+
+def _simulate(scenario: Scenario, half: Tables, everyone: pd.DataFrame) -> MobilityModel:
+    """Fitted to `half`, with a synthetic person for each id in the records of `everyone`."""
+    ids, friends = pd.Index(everyone["uid"].unique()), half.friends
+    assert half.records is not None
+    if friends is not None:
+        friends = friends[friends["source"].isin(ids) & friends["target"].isin(ids)]
+        related = pd.concat([friends["source"], friends["target"]]).isin(half.records["uid"]).any()
+        half = half._replace(friends=friends if related else friends.iloc[:0])
+    start, days = _period(everyone)
+    scenario = scenario.replace(people=None, start=start.to_pydatetime(), days=days)
+    edges = None if friends is None else numbered_edges(friends, ids)
+    inputs = replace(load_inputs(scenario, tables=half), ids=ids, edges=edges)
+    model = MobilityModel(scenario, engine="compiled", inputs=inputs)
+    model.run_to_end()
+    return model
+
+
+def _trial(scenario: Scenario, tables: Tables) -> HeldOut:
+    assert tables.records is not None
+    rng = np.random.default_rng(scenario.seed)
+    records, all_people = _sample(tables.records, rng)
+    land = tessellate(scenario, records, tables.stations).tiles
+    records = records[land.locate(records["lat"].to_numpy(), records["lng"].to_numpy()) != OUTSIDE]
+    ids = records["uid"].unique()
+    if len(ids) < FEWEST_PEOPLE:
+        raise InputError(f"They take {FEWEST_PEOPLE} people with records, and there are {len(ids)}.")
+    fitted = ids[rng.permutation(len(ids))[::2]]
+    half = tables._replace(records=records[records["uid"].isin(fitted)], homes=None)
+    model = _simulate(scenario, half, records)
+
+    tiles = model.tiles
+    if isinstance(tiles, SquareTiles):
+        tiles = tiles.covering(records["lat"].to_numpy(), records["lng"].to_numpy())
+    real = on_tiles(records, tiles, tables.stations)
+    spans = observed_spans(Observations.of(real), scenario.outages)
+    made = trajectory_table(model.simulation, model.ids, numbered=True)
+    made = made[~is_placement(made) & (np.digitize(Observations.of(made).time, spans.ravel()) % 2 == 1)]
+    (seen, unseen), (namesakes, strangers) = (
+        [side[side["uid"].isin(fitted) == wanted] for wanted in (True, False)] for side in (real, made)
+    )
+
+    friends = None if tables.friends is None else model.friendships
+    target, *sides = (summarise(side, tiles, friends).histograms for side in (unseen, strangers, seen))
+    scores = [
+        Row(measure.title, *(score_all(measure, target[key], side[key])["jensen_shannon"] for side in sides))
+        for key, measure in MEASURES.items()
+        if key in target
+    ]
+    scores = [row for row in scores if not np.isnan(row.value + row.floor)]
+    if not scores:
+        raise InputError("The synthetic people of the trial left no record.")
+    # A model that replays history does so in those who bear the ids that it was fitted to.
+    copying = [
+        Row(title, *(copied_share(prints(side), prints(seen)) for side in (namesakes, unseen)))
+        for title, prints in _PRINTS.items()
+    ]
+    return HeldOut(
+        fitted_people=len(fitted),
+        unseen_people=len(ids) - len(fitted),
+        all_people=all_people,
+        lost_days=float(_period(records)[1] - np.diff(spans).sum() / DAY),
+        without_homes=tables.homes is not None,
+        scores=tuple(scores),
+        copying=tuple(copying),
+    )

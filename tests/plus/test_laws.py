@@ -1,0 +1,103 @@
+"""Exploration, return and social choice under the fitted laws, against their formulas."""
+
+import json
+
+import numpy as np
+import pytest
+
+from stsepr_mesa import Action
+from stsepr_mesa.scenario import BUNDLED
+from tests.helpers import assert_follows, distances, last_moves, scattered
+from tests.plus.towns import PLUS
+from tests.rules.test_exploration import MAPS, explorations
+
+RINGS = np.arange(24)
+# Each class of wait has its own slope, so that using the wrong one shows.
+NEAR = np.exp(-np.outer([0.9, 0.7, 0.5, 0.3, 0.1], RINGS) / 2)
+BACK = np.exp(-np.outer([1.0, 0.8, 0.6, 0.4, 0.0], RINGS) / 2)
+RANGES = {"wide": np.exp(-0.2 * RINGS), "narrow": np.exp(-0.9 * RINGS)}
+TOWN = scattered(40)
+
+
+@pytest.fixture(scope="module")
+def lenders(tmp_path_factory):
+    """Profiles to borrow these laws from, by the one range that all their people have."""
+    folder, stored = (
+        tmp_path_factory.mktemp("laws"),
+        json.loads((BUNDLED / "london.profile.json").read_text()),
+    )
+    for name, law in RANGES.items():
+        laws = {"near": NEAR, "back": BACK, "ranges": law[None], "range_shares": np.ones((6, 4, 1))}
+        stored["fits"]["habits"] |= {key: values.tolist() for key, values in laws.items()}
+        (folder / name).write_text(json.dumps(stored))
+    return {name: folder / name for name in RANGES}
+
+
+def rings(tiles, origin):
+    """Ring 0 ends at 150 m, and each further one √2 times farther out."""
+    return np.digitize(distances(tiles)[origin], 0.15 * 2 ** (RINGS[:-1] / 2))
+
+
+def pull_of_new(tiles, history, wait, span):
+    pull = NEAR[wait][rings(tiles, history[-1])] * RANGES[span][rings(tiles, history[0])]
+    pull[history] = 0
+    return pull
+
+
+@pytest.mark.parametrize("span", RANGES)
+@pytest.mark.parametrize(
+    "name", ["hundreds of tiles", "across the 180th meridian", "heavy tails and zeros", "nearly all visited"]
+)
+def test_exploration_goes_by_relevance_and_distance_from_here_and_from_home(lenders, name, span):
+    tiles, history = MAPS[name]
+    found = explorations(tiles, history, PLUS, timing_from=lenders[span])
+    pulls = {each: tiles["relevance"].to_numpy() * pull_of_new(tiles, history, 0, each) for each in RANGES}
+    assert_follows(found, pulls.pop(span), unlike=pulls.popitem()[1])
+
+
+def choices(lenders, scripts, hours, **settings):
+    """Where "me" goes at the last entry, which comes so many hours after the one before."""
+    times = np.arange(1.0, len(scripts["me"]))
+    times[-1] += hours - 1
+    moves = last_moves(TOWN, scripts, PLUS, hours=list(times), timing_from=lenders["wide"], **settings)
+    assert set(moves["action"]) == {scripts["me"][-1].name.lower()}
+    return moves["tile"]
+
+
+def visits(tiles):
+    return np.bincount(tiles, minlength=len(TOWN)).astype(float)
+
+
+@pytest.mark.parametrize(("hours", "wait"), [(0.5, 1), (1, 2), (15, 3), (16, 4)])
+def test_a_longer_wait_loosens_exploration(lenders, hours, wait):
+    found = choices(lenders, {"me": [0, 1, Action.INDIVIDUAL_EXPLORATION]}, hours, copies=5000)
+    right, wrong = (
+        TOWN["relevance"].to_numpy() * pull_of_new(TOWN, [0, 1], w, "wide") for w in (wait, wait - 1)
+    )
+    assert_follows(found, right, unlike=wrong)
+
+
+@pytest.mark.parametrize("by_distance", [True, False])
+def test_a_return_goes_by_visits_to_the_power_of_loyalty_and_by_distance(lenders, by_distance):
+    path = [0, 2, 3, 2, 4, 2, 3, 5, 6, 1]
+    scripts = {"me": [*path, Action.INDIVIDUAL_RETURN]}
+    found = choices(lenders, scripts, 0.1, loyalty=1.5, distance_in_returns=by_distance)
+    known, back = visits(path[1:-1]), BACK[0][rings(TOWN, 1)]
+    assert_follows(found, known**1.5 * back**by_distance, unlike=known**1.5 * back ** (not by_distance))
+    assert_follows(found, known**1.5 * back**by_distance, unlike=known * back**by_distance)
+
+
+FRIEND = [7, 2, 3, 2, 8, 9, 8, 4, 10]
+MINE = [0, 2, 3, 4, 5, 4, 5, 4, 1]
+
+
+def test_a_social_exploration_goes_by_the_friends_visits_and_both_distances(lenders):
+    found = choices(lenders, {"me": [*MINE, Action.SOCIAL_EXPLORATION], "friend": FRIEND}, 2)
+    pull = pull_of_new(TOWN, MINE, 2, "wide")
+    assert_follows(found, visits(FRIEND) * pull, unlike=visits(FRIEND) * (pull > 0))
+
+
+def test_a_social_return_goes_by_the_friends_visits_and_distance(lenders):
+    found = choices(lenders, {"me": [*MINE, Action.SOCIAL_RETURN], "friend": FRIEND}, 2)
+    shared = visits(FRIEND) * (visits(MINE[1:-1]) > 0)
+    assert_follows(found, shared * BACK[2][rings(TOWN, 1)], unlike=shared)

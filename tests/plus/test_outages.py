@@ -1,0 +1,61 @@
+"""Days on which collection failed are not learnt as behaviour."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stsepr_mesa import Scenario
+from stsepr_mesa.fitting.observations import Observations
+from stsepr_mesa.fitting.outages import observed_spans
+from stsepr_mesa.messages import collect_notes
+from tests.helpers import MONDAY, wanderers
+from tests.plus.towns import HOUR, arrivals, outings, records_of, run, weekday_commuters
+
+WHOLE = wanderers(60, 42)
+HOURS = (WHOLE["datetime"] - MONDAY) // HOUR
+
+
+def lost_hours(records, outages="days"):
+    seen = Observations.of(records.sort_values(["uid", "datetime"]).assign(tile=0))
+    spans = (observed_spans(seen, outages) - seen.time.min() // 86400 * 86400) // 3600
+    return set(range(spans[-1, 1])).difference(*(range(*span) for span in spans))
+
+
+@given(st.sets(st.integers(1, 40), max_size=12))
+def test_exactly_the_deleted_days_are_found(days):
+    lost = HOURS[(HOURS // 24).isin(days)].index
+    assert {hour // 24 for hour in lost_hours(WHOLE.drop(lost))} == days
+
+
+def test_a_shorter_gap_is_left_out_only_on_request():
+    records = WHOLE[~HOURS.between(250, 257)]
+    assert lost_hours(records, "hours") == set(range(250, 258))
+    assert lost_hours(records) == set()
+    assert lost_hours(WHOLE[HOURS // 24 != 9], "none") == set()
+
+
+@pytest.mark.parametrize("days", [[2, 9, 10, 16, 23, 24, 30], range(7, 35)], ids=["scattered", "four weeks"])
+def test_people_carry_on_at_the_same_rate_through_lost_days(days):
+    scenario = Scenario(records=WHOLE[~(HOURS // 24).isin(days)], people=300)
+    with collect_notes() as notes:
+        times = records_of(run(scenario))["datetime"]
+    assert f"failed for {len(days)}.0 of the 42 days" in notes[0]
+    real = len(WHOLE) / 60 / 42
+    daily = times.dt.normalize().value_counts() / 300
+    assert len(daily) == 42
+    assert daily.mean() == pytest.approx(real, rel=0.04)
+    assert daily.min() > 0.8 * real
+    np.testing.assert_allclose(daily.groupby(daily.index.day_of_week).mean(), real, rtol=0.08)
+    assert len(records_of(run(scenario, outages="none"))) / 300 / 42 < 0.9 * real
+
+
+def test_silent_weekends_are_behaviour_even_beside_an_outage():
+    records = arrivals(weekday_commuters(42))
+    assert lost_hours(records) == set()
+    friday_and_monday = records["datetime"].dt.normalize().isin(pd.to_datetime(["2024-01-12", "2024-01-15"]))
+    records = records[~friday_and_monday]
+    assert {hour // 24 for hour in lost_hours(records)} == {11, 14}
+    days = outings(run(Scenario(records=records), days=14))["datetime"].dt.day_of_week
+    assert days.value_counts().to_dict() == dict.fromkeys(range(5), 100)

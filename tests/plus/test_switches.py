@@ -1,0 +1,110 @@
+"""Each mechanism does what its sentence says: on New York's profile, its effect goes when it is off."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from stsepr_mesa import MobilityModel, Scenario, load_inputs
+from stsepr_mesa.catalogue import MECHANISMS
+from tests.plus.towns import HOUR, km_apart
+
+CITY = Scenario.load("nyc", people=3000, days=42)
+
+
+class Run:
+    def __init__(self, inputs, **changes):
+        self.model = MobilityModel(CITY.replace(**changes), engine="compiled", inputs=inputs)
+        table = self.model.run()
+        self.homes = table[table["action"] == "start"].set_index("uid")
+        before, home = table.shift(), self.homes.loc[table["uid"]]
+        self.records = table.assign(
+            wait=(table["datetime"] - before["datetime"]) / HOUR,
+            jump=km_apart(table, before),
+            from_home=km_apart(table, home),
+        )[(table["action"] != "start") & (before["action"] != "start")]
+        self.explorations, self.returns = (
+            self.records[self.records["action"].str.endswith(kind)] for kind in ("exploration", "return")
+        )
+
+
+def spread(values, by, fewest=15):
+    """How much people's means differ, among those with enough values."""
+    people = values.groupby(by)
+    return people.mean()[people.size() >= fewest].std()
+
+
+def spread_of_activity(run):
+    counts = run.records["uid"].value_counts()
+    return counts.std() / counts.mean()
+
+
+def spread_of_exploration(run):
+    trips = pd.concat([run.explorations.assign(new=1), run.returns.assign(new=0)])
+    return spread(trips["new"], trips["uid"])
+
+
+def weekend_gap(run):
+    """The share of a weekend's records that would have to move to give it a weekday's hours."""
+    times = run.records["datetime"].dt
+    return (
+        pd.crosstab(times.hour, times.day_of_week >= 5, normalize="columns").diff(axis=1).abs().sum().max()
+        / 2
+    )
+
+
+def wait_effect(run):
+    jumps, waits = run.explorations["jump"], run.explorations["wait"]
+    return jumps[waits > 16].median() / jumps[waits < 1 / 6].median()
+
+
+def friends_closeness(run):
+    a, b = (run.homes.loc[run.model.friendships[side]] for side in ("source", "target"))
+    return (km_apart(a, b) < 1).mean()
+
+
+def share_keeping_near_home(run):
+    people = run.explorations.groupby("uid")["from_home"]
+    return (people.median()[people.size() >= 8] < 1.2).mean()
+
+
+def on_real_homes(run):
+    residents = run.model.inputs.profile.fits["attraction"].residents
+    return run.homes["tile"].isin(np.flatnonzero(residents)).mean()
+
+
+# What is measured, and how many times greater the mechanism makes it at least.
+EFFECTS = {
+    "varied_activity": (spread_of_activity, 2),
+    "varied_exploration": (spread_of_exploration, 1.3),
+    "varied_range": (share_keeping_near_home, 1.4),
+    "varied_attachment": (lambda run: spread(run.records["from_home"] == 0, run.records["uid"]), 1.2),
+    "bursts": (lambda run: (run.records["wait"] < 1 / 6).mean(), 3),
+    "weekends": (weekend_gap, 3),
+    "repeats": (lambda run: (run.records["jump"] == 0).mean(), 20),
+    "distance_in_returns": (lambda run: 1 / run.returns["jump"][run.returns["wait"] < 1].median(), 1.2),
+    "wait_limits_distance": (wait_effect, 2),
+    "friends_nearby": (friends_closeness, 1.2),
+    "night_homes": (on_real_homes, 1.3),
+    "smoothing": (lambda run: (run.records["tile"] >= len(run.model.inputs.profile.tiles)).mean(), 100),
+}
+
+
+@pytest.fixture(scope="module")
+def whole():
+    return Run(load_inputs(CITY))
+
+
+@pytest.mark.parametrize("mechanism", MECHANISMS)
+def test_a_mechanism_has_its_effect(whole, mechanism):
+    measure, factor = EFFECTS[mechanism]
+    assert measure(whole) > factor * measure(Run(whole.model.inputs, **{mechanism: False}))
+
+
+def test_given_parameters_replace_the_fitted_ones(whole):
+    habits = whole.model.inputs.profile.fits["habits"]
+    fitted = whole.model.parameters
+    assert (fitted.rho, fitted.gamma, fitted.alpha) == (habits.rho, habits.gamma, habits.alpha)
+    assert whole.records["action"].str.startswith("social").any()
+    changed = Run(whole.model.inputs, alpha=0, rho=0.2)
+    assert not changed.records["action"].str.startswith("social").any()
+    assert len(changed.explorations) < 0.6 * len(whole.explorations)
