@@ -50,13 +50,11 @@ def exponential(key: Key, index: int) -> float:
 @jitable
 def search(cumulative: np.ndarray, first: int, stop: int, value: float) -> int:
     """The first index in [first, stop) whose cumulative weight exceeds `value`, else the last."""
-    last = stop - 1
-    while first < last:
-        middle = (first + last) >> 1
-        if cumulative[middle] > value:
-            last = middle
-        else:
-            first = middle + 1
+    count = stop - first
+    while count > 1:  # with no branch on the value, which a processor could not predict
+        half = count >> 1
+        first += half * (cumulative[np.uint64(first + half - 1)] <= value)
+        count -= half
     return first
 
 

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.extending import register_jitable
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_COMPILED_SOURCES = ("jit.py", "draws.py", "rules/*.py", "timing/*.py", "fitting/bursty.py")
+_COMPILED_SOURCES = ("jit.py", "draws.py", "rules/*.py", "timing/*.py", "fitting/bursty.py", "engine/fill.py")
 
 
 @cache
@@ -23,7 +25,9 @@ def _sources_digest() -> bytes:
 
 
 def _cached(function: F, allocates: bool) -> F:
-    dispatcher = numba.njit(cache=True, nogil=True, _nrt=allocates, **_OPTIONS)(function)
+    dispatcher = numba.njit(cache=True, nogil=True, forceinline=not allocates, _nrt=allocates, **_OPTIONS)(
+        function
+    )
     # numba stamps a cache entry with the function's own file, and would miss an edit to a callee elsewhere.
     dispatcher._cache._cache_file._source_stamp = _sources_digest()
     return dispatcher
@@ -43,5 +47,25 @@ def allocating_kernel(function: F) -> F:
 
 
 def jitable(function: F) -> F:
-    """A function that is compiled into the kernels that call it."""
+    """A function that is compiled into its callers, so that the run's many arrays are not passed around."""
+    return register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function)
+
+
+def seldom(function: F) -> F:
+    """A long function that most runs never reach. It is called, not inlined, which shortens compiling."""
     return register_jitable(_nrt=False, **_OPTIONS)(function)
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any, offset: Any) -> Any:
+    """Start loading the memory `offset` bytes into `array[index]`. An address out of range is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        byte, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        index, offset = (context.cast(builder, arguments[n], signature.args[n], numba.intp) for n in (1, 2))
+        row = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [index])
+        kind = ir.FunctionType(ir.VoidType(), [byte, word, word, word])
+        call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(call, [builder.gep(builder.bitcast(row, byte), [offset]), word(0), word(3), word(1)])
+
+    return numba.void(array, index, offset), generate

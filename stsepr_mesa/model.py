@@ -24,7 +24,6 @@ from stsepr_mesa.scenario import Scenario
 from stsepr_mesa.social.graph import named_edges
 from stsepr_mesa.social.network import SocialNetwork
 from stsepr_mesa.space.tile_space import TileSpace
-from stsepr_mesa.timing.clock import HOUR
 from stsepr_mesa.timing.scheduler import Scheduler
 
 Engine = Literal["mesa", "compiled"]
@@ -62,7 +61,7 @@ class MobilityModel(mesa.Model):
         self.scenario, self.engine = scenario, engine
         self.inputs = inputs or load_inputs(scenario, needed_fits(scenario, scheduled=scheduler is None))
         self.ids, setup = populate(scenario, self.inputs, scheduler)
-        self.simulation = Simulation(setup, threads)
+        self.simulation = Simulation(setup, threads, free_will=engine == "mesa")
         self.clock, self.tiles = setup.clock, setup.tiles
         self.datacollector = MobilityCollector(self.simulation, self.ids)
         self.people = [person(self, index) for index in range(len(self.ids))] if engine == "mesa" else []
@@ -96,8 +95,7 @@ class MobilityModel(mesa.Model):
     @property
     def now(self) -> pd.Timestamp:
         """The local time up to which the model has run."""
-        seconds = np.clip([self.simulation.tick * HOUR], self.clock.start, self.clock.end)
-        return self.clock.timestamps(seconds)[0]
+        return self.clock.timestamps([self.simulation.now])[0]
 
     def step(self) -> None:
         if not self.simulation.finished:

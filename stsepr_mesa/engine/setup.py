@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 import psutil
 
 from stsepr_mesa.draws import Stream, person_keys
+from stsepr_mesa.engine.fill import fill_moves
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.rules.gravity import build_blocks
@@ -33,10 +35,11 @@ from stsepr_mesa.social.graph import contacts, degrees
 from stsepr_mesa.space.sphere import unit_vectors
 from stsepr_mesa.space.tessellation import Tessellation
 from stsepr_mesa.timing.clock import DAY, HOUR, Clock
-from stsepr_mesa.timing.scheduler import BulkScheduler, Diaries, entry, times_and_trips
+from stsepr_mesa.timing.scheduler import BulkScheduler, Diaries, entry
 
 MAX_MOVES = 2**31 - 1
-_DIARIES_AT_ONCE = 1024
+_SAMPLE = 64  # people whose diaries tell how large the run will be
+_ENTRIES_AT_ONCE = 50_000
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
@@ -81,7 +84,7 @@ def tile_rows(tessellation: Tessellation) -> np.ndarray:
     return tiles
 
 
-def build_world(setup: Setup, mapper: Mapper = map) -> World:
+def build_world(setup: Setup, mapper: Mapper, free_will: bool) -> World:
     parameters, count = setup.parameters, setup.people
     tiles = tile_rows(setup.tiles)
     # A relevance of 0 keeps explorers out even in models that otherwise ignore relevance.
@@ -90,19 +93,19 @@ def build_world(setup: Setup, mapper: Mapper = map) -> World:
     nodes, order = build_tree(tiles)
     by_laws = parameters.exploration == "fitted" and parameters.destination == "epr"
     blocks = build_blocks(
-        tiles, nodes, order, 2.0 if by_laws else float(parameters.distance_exponent), not by_laws
+        tiles, nodes, order, 2.0 if by_laws else float(parameters.distance_exponent), not by_laws, mapper
     )
 
-    people = np.zeros(count, PERSON)
+    people = _aligned_zeros(count, PERSON)
     people["key"] = person_keys(setup.seed, Stream.MOVES, count)
     people["rho"] = parameters.rho
     people["work"] = people["third"] = NONE
     for name, values in setup.traits.items():
         people[name] = values
-    lengths, moves = _write_diaries(setup, mapper)
+    lengths, outings, moves = _write_diaries(setup, mapper)
     people["stop"] = np.cumsum(lengths)
     people["first"] = people["stop"] - lengths
-    visits = _make_room(people, setup.known, lengths, len(tiles))
+    visits = _make_room(people, setup.known, lengths if free_will else 1 + outings, len(tiles))
     people["degree"] = degrees(setup.edges, count)
     people["ties"] = np.cumsum(people["degree"]) - people["degree"]
     ties = np.zeros(2 * len(setup.edges), TIE)
@@ -122,11 +125,18 @@ def build_world(setup: Setup, mapper: Mapper = map) -> World:
         cumulative=np.append(0, np.cumsum(tiles["weight"][order])),
         blocks=blocks,
         ranks=rank_table(len(tiles), parameters.recency_exponent, parameters.rank_exponent),
-        powers=np.arange(256.0) ** (parameters.loyalty or 0),
+        powers=np.maximum(np.arange(256.0), 1)
+        ** np.array([[parameters.loyalty or 0], [-(parameters.gamma or 0)]]),
         laws=setup.laws,
         rings=ring_table(blocks if by_laws else blocks[:0]),
         hops=setup.hops,
     )
+
+
+def _aligned_zeros(count: int, kind: np.dtype) -> np.ndarray:
+    """Rows that begin on a cache line, and so span as few as they can."""
+    raw = np.zeros(count * kind.itemsize + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][: count * kind.itemsize].view(kind)
 
 
 def _make_room(people: np.ndarray, known: np.ndarray, lengths: np.ndarray, tiles: int) -> np.ndarray:
@@ -166,27 +176,31 @@ def _rules(setup: Setup) -> np.ndarray:
     )
 
 
-def _write_diaries(setup: Setup, mapper: Mapper) -> tuple[np.ndarray, np.ndarray]:
-    """Everyone's diary lengths, and one row of `moves` for each entry."""
+def _write_diaries(setup: Setup, mapper: Mapper) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Everyone's diary lengths, how many of the entries are outings, and a row of `moves` for each entry."""
+    scheduler, keys = setup.scheduler, person_keys(setup.seed, Stream.DIARIES, setup.people)
+    write = partial(scheduler.diaries, setup.clock)
+    if isinstance(scheduler, Script):
+        parts: list[Any] = [write(keys)]
+    else:
+        parts = [write(keys[:_SAMPLE])]
+        _check_memory(setup, parts[0].lengths.mean() * len(keys))
+        at_once = max(_SAMPLE, int(_ENTRIES_AT_ONCE / parts[0].lengths.mean()))
+        rest = (keys[first : first + at_once] for first in range(_SAMPLE, len(keys), at_once))
+        parts += (mapper if scheduler.thread_safe else map)(write, rest)
+    lengths = np.concatenate([part.lengths for part in parts])
+    _check_memory(setup, lengths.sum())
+    moves, outings = np.empty(lengths.sum(), MOVE), np.empty_like(lengths)
+    people, rows = (np.cumsum([0, *map(len, column)]) for column in zip(*parts, strict=True))
 
-    def write(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        lengths, entries = setup.scheduler.diaries(setup.clock, keys)
-        moves = np.empty(len(entries), MOVE)
-        moves["time"], moves["trip"] = times_and_trips(entries)
-        moves["tile"] = moves["action"] = moves["corrected_from"] = NONE
-        return lengths, moves.view(f"V{MOVE.itemsize}")  # plain bytes are joined much faster than fields
+    def fill(index: int) -> None:
+        fill_moves(parts[index].lengths, parts[index].entries, moves[rows[index] :], outings[people[index] :])
+        parts[index] = None
 
-    keys = person_keys(setup.seed, Stream.DIARIES, setup.people)
-    if isinstance(setup.scheduler, Script):
-        scripted = write(keys)[1].view(MOVE)
-        scripted["tile"] = setup.scheduler.tile
-        return setup.scheduler.lengths, scripted
-    sample = write(keys[:64])
-    _check_memory(setup, sample[0].mean() * len(keys))
-    rest = (keys[first : first + _DIARIES_AT_ONCE] for first in range(64, len(keys), _DIARIES_AT_ONCE))
-    lengths, moves = zip(sample, *(mapper if setup.scheduler.thread_safe else map)(write, rest), strict=True)
-    _check_memory(setup, sum(map(len, moves)))
-    return np.concatenate(lengths), np.concatenate(moves).view(MOVE)
+    list(mapper(fill, range(len(parts))))
+    if isinstance(scheduler, Script):
+        moves["tile"], outings = scheduler.tile, lengths
+    return lengths, outings, moves
 
 
 def _check_memory(setup: Setup, moves: float) -> None:

@@ -15,13 +15,14 @@ _PEOPLE_PER_THREAD = 400  # for fewer, waking a thread costs more than it saves
 
 
 class Simulation:
-    def __init__(self, setup: Setup, threads: int | None = None) -> None:
+    def __init__(self, setup: Setup, threads: int | None = None, free_will: bool = False) -> None:
+        """With `free_will`, rules in Python may send people anywhere at any diary entry."""
         self.setup, self.clock = setup, setup.clock
         # A plain pool, not numba's: those of its back ends that need no extra library are not safe
         # when two models run at once.
         self._threads = threads or numba.config.NUMBA_NUM_THREADS
-        self._pool = ThreadPoolExecutor(self._threads)
-        self.world = build_world(setup, self._pool.map)
+        self.pool = ThreadPoolExecutor(self._threads)
+        self.world = build_world(setup, self.pool.map, free_will)
         people, ticks = setup.people, self.clock.ticks
         self.calendar = Calendar(
             first=np.full(ticks + 1, NONE, np.int32),
@@ -36,6 +37,10 @@ class Simulation:
     def finished(self) -> bool:
         return self.tick == self.clock.ticks
 
+    @property
+    def now(self) -> int:
+        return min(max(self.tick * HOUR, self.clock.start), self.clock.end)
+
     def step(self, deciding: Callable[[np.ndarray, int], None] | None = None) -> None:
         """One hour. `deciding(due, until)` replaces the compiled decisions."""
         due = self.calendar.due[: self._due_count]
@@ -48,7 +53,7 @@ class Simulation:
         if threads < 2:
             return decide(self.world, due, until)
         own, *others = np.array_split(due, threads)
-        tasks = [self._pool.submit(decide, self.world, part, until) for part in others]
+        tasks = [self.pool.submit(decide, self.world, part, until) for part in others]
         decide(self.world, own, until)
         for task in tasks:
             task.result()

@@ -19,7 +19,9 @@ def hourly_table(fit: WherePlaces, tiles: int, clock: Clock) -> Hops:
     pulls = np.zeros((24, tiles), np.float32)
     hour, tile, records = fit.hourly.T
     pulls[hour, tile] = records
-    return NO_HOPS._replace(pulls=pulls, hours=np.array(clock.timestamps(np.arange(clock.ticks + 1) * HOUR).hour, np.int64))
+    return NO_HOPS._replace(
+        pulls=pulls, hours=np.array(clock.timestamps(np.arange(clock.ticks + 1) * HOUR).hour, np.int64)
+    )
 
 
 def opportunity_table(tiles: Tessellation, mass: np.ndarray) -> Hops:
@@ -53,8 +55,8 @@ def ranked_places(history: History, ids: pd.Index, first_visit: bool) -> np.ndar
     return np.column_stack([person[order], tile[order]])
 
 
-def habit_table(history: History, ids: pd.Index, tiles: int, given: Parameters) -> tuple[Hops, np.ndarray]:
-    """BuScope's flows and habits, and how many habits each person has."""
+def habit_table(history: History, ids: pd.Index, people: int, tiles: int, given: Parameters) -> Hops:
+    """BuScope's flows, and the habits of those of the people who have `ids`."""
     pair = history.trips["origin"].to_numpy() * tiles + history.trips["destination"].to_numpy()
     number, pairs = pd.factorize(pair, sort=True)
     flows = np.bincount(number, history.trips["trips"])
@@ -69,11 +71,11 @@ def habit_table(history: History, ids: pd.Index, tiles: int, given: Parameters) 
     )
     rows = rows[np.lexsort((destination[rows], -flow[rows], -count[rows], (person * tiles + origin)[rows]))]
     rows = rows[opens_group(start[rows])]
-    hops = NO_HOPS._replace(
+    return NO_HOPS._replace(
+        habit_first=np.searchsorted(person[rows], np.arange(people + 1)),
         pulls=np.bincount(pairs % tiles, flows, tiles).astype(np.float32)[None],
         habits=np.column_stack([origin[rows], destination[rows]]).astype(np.int32),
         flow_first=np.searchsorted(pairs // tiles, np.arange(tiles + 1)),
         flow_to=pairs % tiles,
         flow_cumulative=np.append(0.0, np.cumsum(flows)),
     )
-    return hops, np.bincount(person[rows], minlength=len(ids))

@@ -178,7 +178,7 @@ def _with_destinations(setup: Setup, inputs: Inputs, remembering: pd.Index) -> S
             return replace(setup, hops=opportunity_table(tiles, setup.relevance))
         case "buscope":
             assert inputs.history is not None
-            hops, count = habit_table(inputs.history, remembering, len(tiles), given)
-            habits = {"habits": np.cumsum(count) - count, "habit_count": count} if len(count) else {}
-            return replace(setup, hops=hops, traits=traits | habits)
+            return replace(
+                setup, hops=habit_table(inputs.history, remembering, setup.people, len(tiles), given)
+            )
     return setup

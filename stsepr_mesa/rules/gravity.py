@@ -6,15 +6,19 @@ tile within it by weight, and that tile is accepted with the ratio of its true p
 This is rejection sampling, so it is exact whatever the blocks are; good blocks only make it quick.
 """
 
+from collections.abc import Callable, Iterable
+from functools import partial
+
 import numpy as np
 
-from stsepr_mesa.draws import Key, branch, exponential, uniform
-from stsepr_mesa.jit import allocating_kernel, jitable
+from stsepr_mesa.draws import Key, branch, exponential, search, uniform
+from stsepr_mesa.jit import allocating_kernel, jitable, seldom
 from stsepr_mesa.rules.state import BLOCK, NONE, Row, World
 from stsepr_mesa.rules.tree import arc_km, box_chords2, distance_km, draw_in_node
 from stsepr_mesa.rules.visits import can_explore
 
 _BLOCKS_PER_LEVEL = 5
+_ORIGINS_AT_ONCE = 256
 
 
 @jitable
@@ -23,25 +27,37 @@ def power(base: float, exponent: float) -> float:
 
 
 def build_blocks(
-    tiles: np.ndarray, nodes: np.ndarray, order: np.ndarray, exponent: float, pulled: bool
+    tiles: np.ndarray,
+    nodes: np.ndarray,
+    order: np.ndarray,
+    exponent: float,
+    pulled: bool,
+    mapper: Callable[..., Iterable[None]],
 ) -> np.ndarray:
     """For each origin, blocks that cover every other tile, nearest first.
 
     They are cut to suit the exponent. Without `pulled`, they accumulate plain weight and not pull.
     """
     blocks = np.zeros((len(tiles), min(len(tiles), _BLOCKS_PER_LEVEL * len(tiles).bit_length())), BLOCK)
-    _fill_blocks(tiles, nodes, order, exponent, pulled, blocks)
+    fill = partial(_fill_blocks, tiles, nodes, order, exponent, pulled, blocks)
+    list(mapper(fill, range(0, len(tiles), _ORIGINS_AT_ONCE)))
     return blocks
 
 
 @allocating_kernel
 def _fill_blocks(
-    tiles: np.ndarray, nodes: np.ndarray, order: np.ndarray, exponent: float, pulled: bool, blocks: np.ndarray
+    tiles: np.ndarray,
+    nodes: np.ndarray,
+    order: np.ndarray,
+    exponent: float,
+    pulled: bool,
+    blocks: np.ndarray,
+    first: int,
 ) -> None:
     width = blocks.shape[1]
     chosen, near = np.empty(width, np.int64), np.empty(width, np.float32)
     pull, waste = np.empty(width), np.empty(width)
-    for origin in range(len(tiles)):
+    for origin in range(first, min(first + _ORIGINS_AT_ONCE, len(tiles))):
         chosen[0], worst = 1, 0
         for size in range(1, width + 1):
             for index in (worst, size - 1):
@@ -85,9 +101,7 @@ def draw_by_gravity(world: World, person: Row, reach: float, key: Key, new: bool
     exponent = world.rules[0].distance_exponent
     # By this many rejections a scan would have been as cheap, and it also finds out if nothing is left.
     for attempt in range(16 + (len(world.tiles) >> 3 if count == len(row) else 0)):
-        target, index = uniform(key, 3 * attempt) * row[count - 1].cumulative, 0
-        while index < count - 1 and row[index].cumulative <= target:
-            index += 1
+        index = search(row["cumulative"], 0, count, uniform(key, 3 * attempt) * row[count - 1].cumulative)
         tile = draw_in_node(world, row[index].node, uniform(key, 3 * attempt + 1))
         km = distance_km(world.tiles, person.tile, tile)
         accepted = km <= reach and uniform(key, 3 * attempt + 2) < power(row[index].near / km, exponent)
@@ -101,7 +115,7 @@ def _is_candidate(world: World, person: Row, tile: int, new: bool) -> bool:
     return can_explore(world, person, tile) if new else tile != person.tile
 
 
-@jitable
+@seldom
 def _scan(world: World, person: Row, blocks: int, reach: float, key: Key, new: bool) -> int:
     """Tiles race with exponential times at the rate of their pull, so few need the costly check."""
     winner, best = NONE, np.inf

@@ -3,22 +3,22 @@
 import numpy as np
 
 from stsepr_mesa.draws import Key, search, uniform
-from stsepr_mesa.jit import jitable, kernel
+from stsepr_mesa.jit import jitable, kernel, seldom
 from stsepr_mesa.rules.gravity import draw_by_gravity
 from stsepr_mesa.rules.state import BUSCOPE, NONE, UNIVERSAL, WHERE, Row, World
 from stsepr_mesa.rules.tree import distance_km
 from stsepr_mesa.timing.clock import HOUR
 
 
-@jitable
-def hop(world: World, person: Row, reach: float, key: Key) -> int:
-    family = world.rules[0].destination
+@seldom
+def hop(world: World, who: int, reach: float, key: Key) -> int:
+    person, family = world.people[who], world.rules[0].destination
     if family == WHERE:
         return _where(world, person, key)
     if family == UNIVERSAL:
         return _universal(world, person, key)
     if family == BUSCOPE:
-        return _buscope(world, person, key)
+        return _buscope(world, who, key)
     return draw_by_gravity(world, person, reach, key, False)
 
 
@@ -73,10 +73,10 @@ def _universal(world: World, person: Row, key: Key) -> int:
 
 
 @jitable
-def _buscope(world: World, person: Row, key: Key) -> int:
+def _buscope(world: World, who: int, key: Key) -> int:
     """The person's habit from here; else the population's flow from here; else its arrivals anywhere."""
-    hops = world.hops
-    for index in range(person.habits, person.habits + person.habit_count):
+    person, hops = world.people[who], world.hops
+    for index in range(hops.habit_first[who], hops.habit_first[who + 1]):
         if hops.habits[index, 0] == person.tile:
             return hops.habits[index, 1]
     first, stop = hops.flow_first[person.tile], hops.flow_first[person.tile + 1]

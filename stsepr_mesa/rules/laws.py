@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from stsepr_mesa.draws import Key, branch, exponential, search, uniform
-from stsepr_mesa.jit import jitable, kernel
+from stsepr_mesa.jit import jitable, kernel, seldom
 from stsepr_mesa.rules.state import NONE, Row, World
 from stsepr_mesa.rules.tree import chord2, draw_in_node
 from stsepr_mesa.rules.visits import can_explore, in_reach
@@ -28,7 +28,7 @@ NEAR, BACK, RANGE = 0, WAIT_CLASSES, 2 * WAIT_CLASSES  # the first row of each l
 @jitable
 def ring_between(a: Row, b: Row) -> int:
     # A float's exponent is its logarithm to base 2, rounded down.
-    exponent = (np.float64(chord2(a, b) / _FIRST_RING).view(np.int64) >> 52) - 1022
+    exponent = (np.float64(chord2(a, b) * (1 / _FIRST_RING)).view(np.int64) >> 52) - 1022
     return min(max(exponent, 0), RINGS - 1)  # type: ignore[return-value]
 
 
@@ -111,7 +111,12 @@ def explore_by_laws(world: World, person: Row, reach: float, key: Key) -> int:
         accepted = uniform(key, 3 * attempt + 2) * law[ring] < exploration_pull(world, person, wait, tile)
         if accepted and in_reach(world, person, tile, reach) and can_explore(world, person, tile):
             return tile
-    winner, best, race = NONE, np.inf, branch(key, -2)
+    return _scan(world, person, wait, reach, branch(key, -2))
+
+
+@seldom
+def _scan(world: World, person: Row, wait: int, reach: float, race: Key) -> int:
+    winner, best = NONE, np.inf
     for tile in range(len(world.tiles)):
         time = exponential(race, tile) / (
             world.tiles[tile].weight * exploration_pull(world, person, wait, tile)

@@ -5,12 +5,13 @@ Each takes a person's number and writes only that person's state, so people can 
 
 import numpy as np
 
-from stsepr_mesa.draws import Key, branch, uniform
-from stsepr_mesa.jit import jitable, kernel
+from stsepr_mesa.draws import branch, uniform
+from stsepr_mesa.jit import jitable, kernel, seldom
 from stsepr_mesa.rules.gravity import draw_by_gravity
 from stsepr_mesa.rules.hops import hop, nearest_place
-from stsepr_mesa.rules.laws import explore_by_laws, return_pull, wait_class
+from stsepr_mesa.rules.laws import explore_by_laws
 from stsepr_mesa.rules.ranks import explore_by_rank, return_by_recency
+from stsepr_mesa.rules.returns import return_by_frequency
 from stsepr_mesa.rules.social import follow_contact, select_contact
 from stsepr_mesa.rules.state import (
     EPR,
@@ -35,11 +36,9 @@ from stsepr_mesa.rules.state import (
     move_key,
 )
 from stsepr_mesa.rules.visits import (
-    can_return,
     count_visit,
     find_visit,
     forget,
-    in_reach,
     reach_km,
     spent_within,
 )
@@ -88,25 +87,11 @@ def select_action(world: World, who: int) -> int:
     if rules.by_rank:  # TimeGeo's S counts only the places other than home and work
         places -= 1 + (person.work != person.home and find_visit(world, person, person.work) != NONE)
     key = move_key(person, FOR_ACTION)
-    exploring = places < rules.first_explorations or uniform(key, 0) < person.rho * places**-rules.gamma
+    fading = world.powers[1, places] if places < world.powers.shape[1] else float(places) ** -rules.gamma
+    exploring = places < rules.first_explorations or uniform(key, 0) < person.rho * fading
     if uniform(key, 1) < rules.alpha:
         return SOCIAL_EXPLORATION if exploring else SOCIAL_RETURN
     return INDIVIDUAL_EXPLORATION if exploring else INDIVIDUAL_RETURN
-
-
-@jitable
-def _return_by_frequency(world: World, person: Row, reach: float, key: Key) -> int:
-    chosen, total, wait = NONE, 0.0, wait_class(world, person)
-    for index in range(person.known):
-        visit = world.visits[person.visits + index]
-        if can_return(world, person, visit) and in_reach(world, person, visit.tile, reach):
-            count = visit.count
-            pull = world.powers[count] if count < len(world.powers) else count ** world.rules[0].loyalty
-            pull *= return_pull(world, person, wait, visit.tile)
-            total += pull
-            if uniform(key, index) * total < pull:
-                chosen = visit.tile
-    return chosen
 
 
 @kernel
@@ -125,10 +110,10 @@ def select_location(world: World, who: int, action: int) -> int:
         return nearest_place(world, person, tile) if rules.destination == WHERE and tile != NONE else tile
     reach, key = reach_km(world, person), move_key(person, action)
     if action == HOP:
-        return hop(world, person, reach, key)
+        return hop(world, who, reach, key)
     if action == INDIVIDUAL_RETURN:
-        if uniform(key, -2) < rules.frequency_share:
-            return _return_by_frequency(world, person, reach, key)
+        if rules.frequency_share == 1 or uniform(key, -2) < rules.frequency_share:
+            return return_by_frequency(world, person, reach, key)
         return return_by_recency(world, person, reach, key)
     if action == INDIVIDUAL_EXPLORATION:
         if rules.by_rank:
@@ -147,7 +132,7 @@ def select_location(world: World, who: int, action: int) -> int:
     return NONE if person.contact == NONE else follow_contact(world, person, exploring, reach, key)
 
 
-@jitable
+@seldom
 def _later_time(world: World, person: Row) -> int:
     rules, key = world.rules[0], move_key(person, POSTPONE)
     arrival, now = world.moves[person.cursor - 1].time, world.moves[person.cursor].time
@@ -172,7 +157,7 @@ def should_postpone(world: World, who: int, failed: int) -> bool:
     return _later_time(world, person) < world.moves[person.cursor + 1].time
 
 
-@jitable
+@seldom
 def correct(world: World, who: int, action: int) -> tuple[int, int]:
     tile = NONE
     for step in range(world.corrections.shape[1]):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stsepr_mesa.draws import Key, search, uniform
-from stsepr_mesa.jit import jitable
+from stsepr_mesa.jit import jitable, seldom
 from stsepr_mesa.rules.state import NONE, Row, World
 from stsepr_mesa.rules.tree import SHORTEST_KM, arc_km, box_chords2, skip
 from stsepr_mesa.rules.visits import can_explore, can_return, in_reach, spent_within
@@ -21,7 +21,7 @@ def _draw_rank(world: World, law: int, candidates: int, key: Key) -> int:
     return 1 + search(cumulative, 0, candidates, uniform(key, 0) * cumulative[candidates - 1])
 
 
-@jitable
+@seldom
 def return_by_recency(world: World, person: Row, reach: float, key: Key) -> int:
     candidates = 0
     for slot in range(person.visits, person.visits + person.known):
@@ -40,7 +40,7 @@ def return_by_recency(world: World, person: Row, reach: float, key: Key) -> int:
     return world.moves[before].tile
 
 
-@jitable
+@seldom
 def _new_within(world: World, person: Row, km: float) -> int:
     count, index = 0, 1
     while index:
@@ -55,7 +55,7 @@ def _new_within(world: World, person: Row, km: float) -> int:
     return count - spent_within(world, person, km)
 
 
-@jitable
+@seldom
 def explore_by_rank(world: World, person: Row, reach: float, key: Key) -> int:
     """Narrow a ring around the person until it holds the drawn rank alone, or only tiles that tie with it."""
     inner, outer = 0.0, min(reach, arc_km(box_chords2(world.tiles[person.tile], world.nodes[1])[1]))

@@ -3,24 +3,25 @@
 import numpy as np
 
 from stsepr_mesa.draws import Key, uniform
-from stsepr_mesa.jit import jitable, kernel
+from stsepr_mesa.jit import jitable, kernel, prefetch
 from stsepr_mesa.rules.laws import exploration_pull, return_pull, wait_class
 from stsepr_mesa.rules.state import NONE, Row, World
-from stsepr_mesa.rules.visits import can_explore, can_return, find_visit, in_reach
+from stsepr_mesa.rules.visits import can_explore, can_return, find_visit, in_reach, prefetch_places, slots
 
 
 @jitable
 def _similarity(world: World, person: Row, contact: Row) -> float:
-    product = own = theirs = 0.0
-    for slot in range(person.visits, person.visits + person.known):
-        own += float(world.visits[slot].count) ** 2
-    for slot in range(contact.visits, contact.visits + contact.shown):
+    product = own = theirs = 0
+    for slot in slots(person, person.known):
         visit = world.visits[slot]
-        theirs += float(visit.shown) ** 2
+        own += visit.count * visit.count
+    for slot in slots(contact, contact.shown):
+        visit = world.visits[slot]
+        theirs += visit.shown * visit.shown
         shared = find_visit(world, person, visit.tile)
         if shared != NONE:
-            product += float(visit.shown) * world.visits[shared].count
-    return product / np.sqrt(own * theirs)
+            product += visit.shown * world.visits[shared].count
+    return product / np.sqrt(float(own) * theirs)
 
 
 @kernel
@@ -34,6 +35,12 @@ def select_contact(world: World, person: Row, by_degree: bool, key: Key) -> int:
     """By degree, or by similarity; uniformly if nobody is similar."""
     if person.degree == 0:
         return NONE
+    if person.degree == 1:
+        return world.ties[person.ties].contact
+    for index in range(person.ties, person.ties + person.degree):
+        prefetch(world.people, world.ties[index].contact, 64)
+    for index in range(person.ties, person.ties + person.degree):
+        prefetch_places(world, world.people[world.ties[index].contact])
     now = world.moves[person.cursor].time
     chosen, total = person.ties + int(uniform(key, 0) * person.degree), 0.0
     for index in range(person.degree):
@@ -53,17 +60,17 @@ def select_contact(world: World, person: Row, by_degree: bool, key: Key) -> int:
 
 @jitable
 def follow_contact(world: World, person: Row, exploring: bool, reach: float, key: Key) -> int:
-    """One of the contact's places, by the contact's visits: a new one, or one that the two share."""
+    """One of the contact's slots, by the contact's visits: a new one, or one that the two share."""
     contact = world.people[person.contact]
     chosen, total, candidates = NONE, 0.0, False
     wait = wait_class(world, person)
-    for index in range(contact.shown):
-        visit = world.visits[contact.visits + index]
+    for index, slot in enumerate(slots(contact, contact.shown)):
+        visit = world.visits[slot]
         if exploring:
             allowed = can_explore(world, person, visit.tile)
         else:
-            slot = find_visit(world, person, visit.tile)
-            allowed = slot != NONE and can_return(world, person, world.visits[slot])
+            own = find_visit(world, person, visit.tile)
+            allowed = own != NONE and can_return(world, person, world.visits[own])
         if allowed and visit.shown > 0:
             candidates = True
             if in_reach(world, person, visit.tile, reach):

@@ -44,6 +44,7 @@ def _record(**fields: str) -> np.dtype:
 
 PERSON = _record(
     key="u8",
+    filter="4u8",  # a bit for each known place, so that most unknown ones need no search
     rho="f8",
     first="i4",  # the person's diary is moves[first:stop]; those before `cursor` have been made
     stop="i4",
@@ -60,8 +61,8 @@ PERSON = _record(
     home="i4",
     work="i4",
     third="i4",  # WHERE3's third place
-    habits="i4",  # BuScope's are hops.habits[habits:habits + habit_count]
-    habit_count="i4",
+    slot="i4",  # of the latest move's place, in `visits`
+    spare="i4",  # fills the row to two cache lines
     contact="i4",  # who was asked in the latest social choice
     delay="i4",  # seconds by which postponements have shifted an elastic diary
     range="u1",  # which of the fitted laws of distance from home
@@ -111,6 +112,7 @@ class Hops(NamedTuple):
 
     pulls: np.ndarray  # WHERE: by hour and tile. Universal: cumulative, by origin. BuScope: arrivals.
     hours: np.ndarray  # WHERE: the local hour of each tick
+    habit_first: np.ndarray  # person p's habits are those from habit_first[p] to habit_first[p + 1]
     habits: np.ndarray  # rows of (origin, destination)
     flow_first: np.ndarray  # the flows from tile s are those from flow_first[s] to flow_first[s + 1]
     flow_to: np.ndarray
@@ -119,6 +121,7 @@ class Hops(NamedTuple):
 
 NO_HOPS = Hops(
     np.zeros((0, 0), np.float32),
+    np.zeros(0, np.int64),
     np.zeros(0, np.int64),
     np.zeros((0, 2), np.int32),
     np.zeros(0, np.int64),
@@ -140,7 +143,7 @@ class World(NamedTuple):
     cumulative: np.ndarray
     blocks: np.ndarray
     ranks: np.ndarray  # cumulative k^−exponent: row 0 for recency, row 1 for distance
-    powers: np.ndarray  # n^loyalty, for small n
+    powers: np.ndarray  # for small n: row 0 is n^loyalty, row 1 is n^−gamma
     laws: np.ndarray  # this and the next: see `laws`
     rings: np.ndarray
     hops: Hops

@@ -4,14 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stsepr_mesa.jit import jitable, kernel
+from stsepr_mesa.jit import jitable, kernel, prefetch
 from stsepr_mesa.rules.phases import correct, next_time, plan, select_action, select_location
-from stsepr_mesa.rules.state import NONE, POSTPONE, START, Action, World
-from stsepr_mesa.rules.visits import count_visit
+from stsepr_mesa.rules.state import NONE, POSTPONE, START, Action, Row, World
+from stsepr_mesa.rules.visits import count_visit, mark_known, prefetch_places, slots
 from stsepr_mesa.timing.clock import HOUR
 
 # A tick's tally has a column for each action, and then these.
 CORRECTIONS, AT_HOME = len(Action), len(Action) + 1
+_AHEAD = 4
 
 
 class Calendar(NamedTuple):
@@ -23,10 +24,23 @@ class Calendar(NamedTuple):
     tally: np.ndarray  # row 0 is the start, row t + 1 is tick t
 
 
+@jitable
+def _look_ahead(world: World, due: np.ndarray, place: int) -> Row:
+    """Waiting for memory is most of a large run, so the rows of those next in line are asked for early."""
+    later = due[min(place + 2 * _AHEAD, len(due) - 1)]
+    prefetch(world.people, later, 0)
+    prefetch(world.people, later, 64)
+    soon = world.people[due[min(place + _AHEAD, len(due) - 1)]]
+    prefetch(world.moves, soon.cursor - 2, 0)
+    prefetch(world.moves, soon.cursor + 2, 0)
+    return soon
+
+
 @kernel
 def decide(world: World, due: np.ndarray, until: int) -> None:
     """The compiled twin of `Person.step`."""
-    for who in due:
+    for place, who in enumerate(due):
+        prefetch_places(world, _look_ahead(world, due, place))
         time = next_time(world, world.people[who])
         while time < until:
             action = select_action(world, who)
@@ -67,7 +81,8 @@ def commit(world: World, calendar: Calendar, due: np.ndarray, tick: int) -> int:
     """Publish and count the tick's moves, book everyone's next, and return how many are due next tick."""
     tally = calendar.tally[tick + 1]
     tally[AT_HOME] = calendar.tally[tick, AT_HOME]
-    for who in due:
+    for place, who in enumerate(due):
+        prefetch(world.visits, _look_ahead(world, due, place).slot, 0)
         person = world.people[who]
         index = person.cursor - 1
         tally[AT_HOME] += person.tile == person.home
@@ -78,7 +93,10 @@ def commit(world: World, calendar: Calendar, due: np.ndarray, tick: int) -> int:
         tally[AT_HOME] -= world.moves[index].tile == person.home
         tally[POSTPONE] += person.postponed
         person.postponed = 0
-        _publish(world, who)
+        if index == person.cursor - 2 and not world.rules[0].memory:  # one move changes one count
+            world.visits[person.slot].shown, person.shown = world.visits[person.slot].count, person.known
+        else:
+            _publish(world, who)
         _book(world, calendar, who)
     return _list_due(calendar, tick + 1)
 
@@ -91,6 +109,9 @@ def place_everyone(world: World, calendar: Calendar) -> int:
         move = world.moves[person.first]
         person.cursor = person.remembered = person.run_start = person.first
         move.action, move.tile, person.tile, person.contact = START, person.home, person.home, NONE
+        for slot in slots(person, person.known):
+            visit = world.visits[slot]
+            mark_known(person, visit.tile)
         count_visit(world, person, person.home)
         person.cursor += 1
         for index in range(person.ties, person.ties + person.degree):

@@ -2,17 +2,43 @@
 
 import numpy as np
 
-from stsepr_mesa.jit import jitable
+from stsepr_mesa.jit import jitable, prefetch, seldom
 from stsepr_mesa.rules.state import NONE, Row, World
 from stsepr_mesa.rules.tree import distance_km
 from stsepr_mesa.timing.clock import HOUR
 
 
 @jitable
+def _filter_bit(tile: int) -> tuple[np.uint64, np.uint64]:
+    spread = np.uint64(tile) * np.uint64(0x9E3779B97F4A7C15)
+    return spread >> np.uint64(62), np.uint64(1) << (spread >> np.uint64(56) & np.uint64(63))
+
+
+@jitable
+def mark_known(person: Row, tile: int) -> None:
+    word, bit = _filter_bit(tile)
+    person.filter[word] |= bit
+
+
+@jitable
+def slots(person: Row, count: int) -> range:
+    """The first of a person's rows of `visits`. Unsigned, which spares numba a check for negative indices."""
+    return range(np.uint64(person.visits), np.uint64(person.visits + count))
+
+
+@jitable
+def prefetch_places(world: World, person: Row) -> None:
+    for line in range(8):
+        prefetch(world.visits, person.visits, 64 * line)
+
+
+@jitable
 def find_visit(world: World, person: Row, tile: int) -> int:
-    for slot in range(person.visits, person.visits + person.known):
-        if world.visits[slot].tile == tile:
-            return slot
+    word, bit = _filter_bit(tile)
+    if person.filter[word] & bit:
+        for slot in slots(person, person.known):
+            if world.visits[slot].tile == tile:
+                return np.intp(slot).item()
     return NONE
 
 
@@ -24,13 +50,14 @@ def count_visit(world: World, person: Row, tile: int) -> None:
         slot = person.visits + person.known
         world.visits[slot].tile = tile
         person.known += 1
+        mark_known(person, tile)
     visit = world.visits[slot]
     person.distinct += visit.count == 0
     visit.count += 1
-    visit.last = person.cursor
+    visit.last, person.slot = person.cursor, slot
 
 
-@jitable
+@seldom
 def forget(world: World, person: Row, before: int) -> None:
     """Uncount old visits, but never the current one."""
     while person.remembered < person.cursor - 1 and world.moves[person.remembered].time < before:
@@ -78,7 +105,7 @@ def in_reach(world: World, person: Row, tile: int, reach: float) -> bool:
     return reach == np.inf or distance_km(world.tiles, person.tile, tile) <= reach
 
 
-@jitable
+@seldom
 def spent_within(world: World, person: Row, reach: float) -> int:
     """How many tiles within a distance attract explorers, but are not new to this person."""
     spent = 0

@@ -61,6 +61,13 @@ class Clock:
     def timestamps(self, seconds: ArrayLike) -> pd.DatetimeIndex:
         """Elapsed times as local timestamps."""
         micros = np.multiply(seconds, 1_000_000, dtype=np.int64)
-        micros += self.origin.as_unit("us").asm8.view(np.int64)
+        return self.from_micros(micros + self.origin_micros)
+
+    @property
+    def origin_micros(self) -> int:
+        return int(self.origin.as_unit("us").asm8.view(np.int64))
+
+    def from_micros(self, micros: np.ndarray) -> pd.DatetimeIndex:
+        """Microseconds since 1970 as local timestamps, without a copy."""
         dtype = pd.DatetimeTZDtype("us", self.timezone) if self.timezone else "datetime64[us]"
         return pd.DatetimeIndex(micros, dtype=dtype, copy=False)

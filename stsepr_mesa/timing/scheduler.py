@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from stsepr_mesa.jit import jitable
+from stsepr_mesa.jit import allocating_kernel, jitable
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.timing.clock import Clock
 
@@ -48,7 +48,18 @@ def entry(time: Any, trip: Any) -> Any:
     return time * 4 + trip
 
 
-def times_and_trips(entries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+@allocating_kernel
+def with_room(entries: np.ndarray, used: int, more: int) -> np.ndarray:
+    if used + more <= len(entries):
+        return entries
+    larger = np.empty(2 * (used + more), np.int64)
+    for index in range(used):
+        larger[index] = entries[index]
+    return larger
+
+
+@jitable
+def times_and_trips(entries: Any) -> tuple[Any, Any]:
     return entries >> 2, entries & 3
 
 
