@@ -28,7 +28,7 @@ class Stream(IntEnum):
 
 
 @jitable
-def branch(key: Key, index: int) -> Key:
+def branch(key: Key, index: int | np.ndarray) -> Key:
     """The key's `index`-th child."""
     z = key + np.uint64(index + 1) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -58,7 +58,7 @@ def seldom(function: F) -> F:
 
 @intrinsic
 def prefetch(_: Any, array: Any, index: Any, offset: Any) -> Any:
-    """Start loading the memory `offset` bytes into `array[index]`. An address out of range is harmless."""
+    """Start loading the memory `offset` bytes into `array.flat[index]`. A wrong address is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         byte, word = ir.IntType(8).as_pointer(), ir.IntType(32)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.collectors import MobilityCollector
+from stsepr_mesa.engine.setup import for_another_thread
 from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.engine.table import trajectory_table
 from stsepr_mesa.fitting.fitters import needed_fits
@@ -74,7 +75,7 @@ class MobilityModel(mesa.Model):
 
     @cached_property
     def network(self) -> SocialNetwork:
-        similarity = partial(mobility_similarity, self.simulation.world)
+        similarity = partial(mobility_similarity, for_another_thread(self.simulation.world))
         return SocialNetwork(self.ids, self.simulation.setup.edges, similarity)
 
     @property

@@ -1,9 +1,9 @@
 """Filling the arrays of a run."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import psutil
@@ -72,10 +72,34 @@ class Setup:
     known: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int64))  # rows of (person, tile)
     hops: Hops = NO_HOPS
     laws: np.ndarray = field(default_factory=lambda: np.empty((0, RINGS)))  # see `rules.laws`
+    members: np.ndarray | None = None  # if this is part of a run, its people's numbers in the whole
 
     @property
     def people(self) -> int:
         return len(self.traits["home"])
+
+    def keys(self, stream: Stream) -> np.ndarray:
+        if self.members is None:
+            return person_keys(self.seed, stream, self.people)
+        return person_keys(self.seed, stream, int(self.members[-1]) + 1)[self.members]
+
+    def part(self, members: np.ndarray) -> Self:
+        """Some of the people, by number and in order, who keep their draws and the ties among them."""
+        number = np.full(self.people, NONE)
+        number[members] = np.arange(len(members))
+        hops, known = self.hops, self.known[number[self.known[:, 0]] != NONE]
+        if len(hops.habit_first):
+            counts = np.diff(hops.habit_first)
+            habits = hops.habits[np.repeat(number != NONE, counts)]
+            hops = hops._replace(habit_first=np.append(0, np.cumsum(counts[members])), habits=habits)
+        return replace(
+            self,
+            members=members,
+            edges=number[self.edges[(number[self.edges] != NONE).all(axis=1)]],
+            traits={name: values[members] for name, values in self.traits.items()},
+            known=np.column_stack([number[known[:, 0]], known[:, 1]]),
+            hops=hops,
+        )
 
 
 def tile_rows(tessellation: Tessellation) -> np.ndarray:
@@ -97,7 +121,7 @@ def build_world(setup: Setup, mapper: Mapper, free_will: bool) -> World:
     )
 
     people = _aligned_zeros(count, PERSON)
-    people["key"] = person_keys(setup.seed, Stream.MOVES, count)
+    people["key"] = setup.keys(Stream.MOVES)
     people["rho"] = parameters.rho
     people["work"] = people["third"] = NONE
     for name, values in setup.traits.items():
@@ -130,7 +154,17 @@ def build_world(setup: Setup, mapper: Mapper, free_will: bool) -> World:
         laws=setup.laws,
         rings=ring_table(blocks if by_laws else blocks[:0]),
         hops=setup.hops,
+        **_scratch(len(tiles)),
     )
+
+
+def _scratch(tiles: int) -> dict[str, np.ndarray]:
+    return {"slot_of": np.full(tiles, NONE, np.int32), "envelope": _aligned_zeros(2 * RINGS, np.dtype(float))}
+
+
+def for_another_thread(world: World) -> World:
+    """The same run, with scratch space of its own."""
+    return world._replace(**_scratch(len(world.tiles)))  # type: ignore[arg-type]
 
 
 def _aligned_zeros(count: int, kind: np.dtype) -> np.ndarray:
@@ -178,7 +212,7 @@ def _rules(setup: Setup) -> np.ndarray:
 
 def _write_diaries(setup: Setup, mapper: Mapper) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Everyone's diary lengths, how many of the entries are outings, and a row of `moves` for each entry."""
-    scheduler, keys = setup.scheduler, person_keys(setup.seed, Stream.DIARIES, setup.people)
+    scheduler, keys = setup.scheduler, setup.keys(Stream.DIARIES)
     write = partial(scheduler.diaries, setup.clock)
     if isinstance(scheduler, Script):
         parts: list[Any] = [write(keys)]

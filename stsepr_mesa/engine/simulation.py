@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numba
 import numpy as np
 
-from stsepr_mesa.engine.setup import Setup, build_world
+from stsepr_mesa.engine.setup import Setup, build_world, for_another_thread
 from stsepr_mesa.rules.state import NONE
 from stsepr_mesa.rules.tick import AT_HOME, Calendar, commit, decide, place_everyone
 from stsepr_mesa.timing.clock import HOUR
@@ -23,6 +23,7 @@ class Simulation:
         self._threads = threads or numba.config.NUMBA_NUM_THREADS
         self.pool = ThreadPoolExecutor(self._threads)
         self.world = build_world(setup, self.pool.map, free_will)
+        self._other_worlds = [for_another_thread(self.world) for _ in range(1, self._threads)]
         people, ticks = setup.people, self.clock.ticks
         self.calendar = Calendar(
             first=np.full(ticks + 1, NONE, np.int32),
@@ -48,12 +49,25 @@ class Simulation:
         self._due_count = commit(self.world, self.calendar, due, self.tick)
         self.tick += 1
 
+    def state(self) -> dict[str, np.ndarray]:
+        """Everything that changes during a run, without copies. The rest follows from the setup."""
+        changing = {name: getattr(self.world, name) for name in ("people", "moves", "visits", "ties")}
+        return changing | self.calendar._asdict() | {"position": np.array([self.tick, self._due_count])}
+
+    def restore(self, read: Callable[[str], np.ndarray]) -> None:
+        """Continue a run with the same setup. `read(name)` gives the arrays of its `state`, one at a time."""
+        for name, array in self.state().items():
+            array[...] = read(name)
+        self.tick, self._due_count = read("position").tolist()
+
     def _decide(self, due: np.ndarray, until: int) -> None:
         threads = min(self._threads, len(due) // _PEOPLE_PER_THREAD)
         if threads < 2:
             return decide(self.world, due, until)
         own, *others = np.array_split(due, threads)
-        tasks = [self.pool.submit(decide, self.world, part, until) for part in others]
+        tasks = [
+            self.pool.submit(decide, *work, until) for work in zip(self._other_worlds, others, strict=False)
+        ]
         decide(self.world, own, until)
         for task in tasks:
             task.result()

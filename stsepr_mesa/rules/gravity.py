@@ -71,10 +71,9 @@ def _fill_blocks(
                     waste[index] = -1
                     pull[index] *= order[node.first] != origin
             if size < width:  # halve the block that would cause the most rejections
-                worst = 0
+                worst, most = 0, waste[0]
                 for index in range(1, size):
-                    if waste[index] > waste[worst]:
-                        worst = index
+                    worst, most = index if waste[index] > most else worst, max(waste[index], most)
                 chosen[worst] *= 2
                 chosen[size] = chosen[worst] + 1
         row = blocks[origin]

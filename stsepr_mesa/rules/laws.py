@@ -4,14 +4,12 @@ A new place j pulls with w_j · near[wait][ring from here] · range[person][ring
 one with visits · back[wait][ring from here]. No table rises with distance, and none exceeds 1.
 """
 
-from typing import Any
-
 import numpy as np
 
 from stsepr_mesa.draws import Key, branch, exponential, search, uniform
-from stsepr_mesa.jit import jitable, kernel, seldom
-from stsepr_mesa.rules.state import NONE, Row, World
-from stsepr_mesa.rules.tree import chord2, draw_in_node
+from stsepr_mesa.jit import jitable, kernel, prefetch, seldom
+from stsepr_mesa.rules.state import NONE, RING, Row, World
+from stsepr_mesa.rules.tree import binary_exponent, chord2, draw_in_node
 from stsepr_mesa.rules.visits import can_explore, in_reach
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM
 from stsepr_mesa.timing.clock import HOUR
@@ -27,9 +25,7 @@ NEAR, BACK, RANGE = 0, WAIT_CLASSES, 2 * WAIT_CLASSES  # the first row of each l
 
 @jitable
 def ring_between(a: Row, b: Row) -> int:
-    # A float's exponent is its logarithm to base 2, rounded down.
-    exponent = (np.float64(chord2(a, b) * (1 / _FIRST_RING)).view(np.int64) >> 52) - 1022
-    return min(max(exponent, 0), RINGS - 1)  # type: ignore[return-value]
+    return min(max(binary_exponent(chord2(a, b) * (1 / _FIRST_RING)) + 1, 0), RINGS - 1)
 
 
 @kernel
@@ -45,9 +41,9 @@ def rings_between(tiles: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray
 
 
 def ring_table(blocks: np.ndarray) -> np.ndarray:
-    """For each origin, the weight of the blocks that begin before each ring's inner edge."""
+    """For each origin, the weight and the number of the blocks that begin before each ring's inner edge."""
     edges_km = 2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(_FIRST_RING * 2.0 ** np.arange(RINGS - 1)) / 2)
-    table = np.zeros((len(blocks), RINGS + 1))
+    table = np.zeros((len(blocks), RINGS + 1), RING)
     _fill_table(blocks, np.append(edges_km, np.inf), table)
     return table
 
@@ -59,7 +55,8 @@ def _fill_table(blocks: np.ndarray, outer_km: np.ndarray, table: np.ndarray) -> 
         for ring in range(RINGS):
             while index < blocks.shape[1] and blocks[origin, index].near < outer_km[ring]:
                 index += 1
-            table[origin, ring + 1] = blocks[origin, index - 1].cumulative if index else 0.0
+            table[origin, ring + 1].block = index
+            table[origin, ring + 1].below = blocks[origin, index - 1].cumulative if index else 0.0
 
 
 @jitable
@@ -82,33 +79,37 @@ def exploration_pull(world: World, person: Row, wait: int, tile: int) -> float:
 
 
 @jitable
-def _total(below: np.ndarray, law: np.ndarray) -> Any:
-    total = 0.0
-    for ring in range(RINGS):
-        total += (below[ring + 1] - below[ring]) * law[ring]
-    return total
-
-
-@jitable
 def explore_by_laws(world: World, person: Row, reach: float, key: Key) -> int:
-    """Rejection sampling as in `gravity`, proposing by whichever of the two laws is the tighter bound."""
-    wait = wait_class(world, person)
-    origin, row = person.tile, NEAR + wait
-    total = _total(world.rings[origin], world.laws[row])
-    around_home = _total(world.rings[person.home], world.laws[RANGE + person.range])
-    if around_home < total:
-        origin, row, total = person.home, RANGE + person.range, around_home
+    """Rejection sampling as in `gravity`, from two origins: here and home.
+
+    A tile is proposed from the origin that it is nearer to. It is then at least as far from the other one,
+    and at least half the way between the two, which bounds the other law.
+    """
+    wait, here, home = wait_class(world, person), world.tiles[person.tile], world.tiles[person.home]
+    for line in range(7):
+        prefetch(world.rings, person.home * (RINGS + 1), 64 * line)
+    origins = person.tile, person.home
+    laws = world.laws[NEAR + wait], world.laws[RANGE + person.range]
+    halfway, total = max(ring_between(here, home) - 2, 0), 0.0
+    for side in range(1 + (person.tile != person.home)):
+        rings, own, other = world.rings[origins[side]], laws[side], laws[1 - side]
+        for ring in range(RINGS):
+            total += (rings[ring + 1].below - rings[ring].below) * own[ring] * other[max(ring, halfway)]
+            world.envelope[side * RINGS + ring] = total
     if total == 0:
         return NONE
-    below, law, blocks = world.rings[origin], world.laws[row], world.blocks[origin]
     for attempt in range(16 + (len(world.tiles) >> 2)):
-        target, ring = uniform(key, 3 * attempt) * total, 0
-        while ring < RINGS - 1 and target >= (below[ring + 1] - below[ring]) * law[ring]:
-            target -= (below[ring + 1] - below[ring]) * law[ring]
-            ring += 1
-        block = search(blocks["cumulative"], 0, len(blocks), below[ring] + target / law[ring])
-        tile = draw_in_node(world, blocks[block].node, uniform(key, 3 * attempt + 1))
-        accepted = uniform(key, 3 * attempt + 2) * law[ring] < exploration_pull(world, person, wait, tile)
+        part = search(world.envelope, 0, (side + 1) * RINGS, uniform(key, 4 * attempt) * total)
+        origin, ring = int(part >= RINGS), part - RINGS * (part >= RINGS)
+        rings, blocks = world.rings[origins[origin]], world.blocks[origins[origin]]
+        inner, outer = rings[ring], rings[ring + 1]
+        target = inner.below + uniform(key, 4 * attempt + 1) * (outer.below - inner.below)
+        block = blocks[search(blocks["cumulative"], inner.block, outer.block, target)]
+        tile = draw_in_node(world, block.node, uniform(key, 4 * attempt + 2))
+        from_here, from_home = ring_between(here, world.tiles[tile]), ring_between(home, world.tiles[tile])
+        bound = laws[origin][ring] * laws[1 - origin][max(ring, halfway)]
+        accepted = uniform(key, 4 * attempt + 3) * bound < laws[0][from_here] * laws[1][from_home]
+        accepted &= origin == (from_home < from_here)
         if accepted and in_reach(world, person, tile, reach) and can_explore(world, person, tile):
             return tile
     return _scan(world, person, wait, reach, branch(key, -2))

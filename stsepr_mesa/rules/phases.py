@@ -12,11 +12,10 @@ from stsepr_mesa.rules.hops import hop, nearest_place
 from stsepr_mesa.rules.laws import explore_by_laws
 from stsepr_mesa.rules.ranks import explore_by_rank, return_by_recency
 from stsepr_mesa.rules.returns import return_by_frequency
-from stsepr_mesa.rules.social import follow_contact, select_contact
+from stsepr_mesa.rules.social import follow_contact
 from stsepr_mesa.rules.state import (
     EPR,
     FOR_ACTION,
-    FOR_CONTACT,
     FOR_USER,
     HOME,
     HOP,
@@ -125,11 +124,7 @@ def select_location(world: World, who: int, action: int) -> int:
         if tile == NONE:
             person.out_of_reach = world.nodes[1].explorable > spent_within(world, person, np.inf)
         return tile
-    exploring = action == SOCIAL_EXPLORATION
-    person.contact = select_contact(
-        world, person, exploring and rules.by_degree, move_key(person, FOR_CONTACT)
-    )
-    return NONE if person.contact == NONE else follow_contact(world, person, exploring, reach, key)
+    return follow_contact(world, person, action == SOCIAL_EXPLORATION, reach, key)
 
 
 @seldom

@@ -104,6 +104,7 @@ RULES = _record(
 NODE = _record(
     x0="f8", x1="f8", y0="f8", y1="f8", z0="f8", z1="f8", weight="f8", first="i4", stop="i4", explorable="i4"
 )
+RING = _record(below="f8", block="i8")
 BLOCK = _record(cumulative="f8", near="f4", node="i4")
 
 
@@ -147,6 +148,8 @@ class World(NamedTuple):
     laws: np.ndarray  # this and the next: see `laws`
     rings: np.ndarray
     hops: Hops
+    slot_of: np.ndarray  # scratch, a thread's own: by tile, see `social`
+    envelope: np.ndarray  # likewise: see `laws`
 
 
 @jitable

@@ -66,11 +66,20 @@ def distance_km(tiles: np.ndarray, a: int, b: int) -> float:
 
 
 @jitable
+def binary_exponent(value: float) -> int:
+    """The logarithm to base 2, rounded down, as it stands in a float's bits."""
+    return (np.float64(value).view(np.int64) >> 52) - 1023  # type: ignore[return-value]
+
+
+@jitable
 def draw_in_node(world: World, index: int, draw: float) -> int:
     """One of a node's tiles, by weight."""
-    node = world.nodes[index]
-    target = world.cumulative[node.first] + draw * node.weight
-    return world.order[search(world.cumulative, node.first + 1, node.stop + 1, target) - 1]
+    # Its range follows from its number, as in `build_tree`, which is quicker than fetching it.
+    level = binary_exponent(index)
+    place, count = index - (1 << level), len(world.order)
+    first, stop = place * count >> level, (place + 1) * count >> level
+    target = world.cumulative[first] + draw * (world.cumulative[stop] - world.cumulative[first])
+    return world.order[search(world.cumulative, first + 1, stop + 1, target) - 1]
 
 
 @jitable

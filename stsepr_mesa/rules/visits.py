@@ -85,8 +85,14 @@ def can_return(world: World, person: Row, visit: Row) -> bool:
 
 
 @jitable
+def attracts(world: World, person: Row, tile: int) -> bool:
+    """Whether the person could explore the tile, were it new to them."""
+    return world.tiles[tile].weight > 0 and not is_anchor(world, person, tile)
+
+
+@jitable
 def can_explore(world: World, person: Row, tile: int) -> bool:
-    if world.tiles[tile].weight == 0 or is_anchor(world, person, tile):
+    if not attracts(world, person, tile):
         return False
     slot = find_visit(world, person, tile)
     return slot == NONE or world.visits[slot].count == 0
