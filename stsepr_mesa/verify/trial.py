@@ -128,7 +128,11 @@ def _tiles(
 ) -> tuple[Tessellation, Tessellation]:
     """The candidates and the locations. Even the origin of the grid comes from history alone."""
     candidates = tessellate(scenario, history, None)[0]
-    if scenario.tiles is not None or scenario.coverage == "land":
+    if (
+        scenario.tiles is not None
+        or scenario.coverage == "land"
+        or scenario.tiling in ("adaptive", "voronoi")
+    ):
         return candidates, candidates
     if scenario.boundary is not None:
         return candidates, tessellate(scenario, None, None)[0]
@@ -136,4 +140,4 @@ def _tiles(
     if not isinstance(candidates, SquareTiles):
         return candidates, tessellate(scenario, points, None)[0]
     keys = candidates.grid.keys(points["lat"].to_numpy(), points["lng"].to_numpy())
-    return candidates, SquareTiles(candidates.grid, keys[keys >= 0])
+    return candidates, SquareTiles(candidates.grid, np.unique(keys[keys >= 0]))
