@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from stsepr_mesa import InputError, Profile, Scenario, load_inputs
+from stsepr_mesa.fitting import evidence
 from stsepr_mesa.fitting.factors import Factor, fit_rates
 from stsepr_mesa.fitting.mixture import fit_mixture
 from stsepr_mesa.rules.laws import RING_KM
@@ -46,6 +47,14 @@ def test_with_friendships_too_nobody_inherits_a_home_or_a_level_of_activity(inpu
     runs = [run(TOWN, inputs, seed=seed).groupby("uid")["tile"].agg(["first", "size"]) for seed in range(20)]
     assert np.mean([made["first"] == real["first"] for made in runs]) < 0.1
     assert abs(np.mean([made["size"].corr(real["size"]) for made in runs])) < 0.15
+
+
+def test_a_sample_of_a_large_population_gives_its_rate(monkeypatch):
+    records = wanderers(600, 7)
+    monkeypatch.setattr(evidence, "_SAMPLED_RECORDS", len(records) // 3)
+    fits = load_inputs(Scenario(records=records, friends=ring_of_friends(600))).profile.fits
+    assert fits["bursty"].levels @ fits["bursty"].daily == pytest.approx(len(records) / 600 / 7, rel=0.03)
+    assert fits["attraction"].residents.sum() == 600
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
