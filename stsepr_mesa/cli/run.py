@@ -35,8 +35,9 @@ def run(
     """Generate trajectories, and report how close they are to the real ones."""
     from stsepr_mesa.cli.progress import stages
     from stsepr_mesa.data.output import output_folder
-    from stsepr_mesa.fitting.inputs import load_inputs
+    from stsepr_mesa.fitting.inputs import load_inputs, read_tables
     from stsepr_mesa.model import MobilityModel
+    from stsepr_mesa.report.held_out import held_out
     from stsepr_mesa.report.run import write_run, write_run_report
 
     sources = {"records": records, "friends": friends, "timezone": timezone, "tile_size": tile_size}
@@ -48,7 +49,8 @@ def run(
     comparison = None
     with output_folder(out, overwrite=overwrite) as folder, collect_notes() as notes, stages() as stage:
         stage("Reading and fitting")
-        inputs = load_inputs(chosen)
+        tables = read_tables(chosen)
+        inputs = load_inputs(chosen, tables=tables)
         stage("Placing people (the first run also compiles the rules)")
         simulated = MobilityModel(chosen, engine=engine.value, inputs=inputs)
         simulated.run_to_end(stage("Simulating"))
@@ -57,7 +59,7 @@ def run(
             note("There is no report, since the scenario has no real records or profile to compare with.")
         elif report:
             stage("Comparing")
-            comparison = write_run_report(simulated, folder, name, notes)
+            comparison = write_run_report(simulated, folder, name, notes, held_out(chosen, tables))
     typer.echo(
         f"{len(simulated.ids):,} people made {count - len(simulated.ids):,} moves under {chosen.model}.\n"
         f"Trajectories: {out / 'trajectories.parquet'}"

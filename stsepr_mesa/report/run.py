@@ -15,7 +15,9 @@ from stsepr_mesa.engine.table import people_in_parts, trajectory_table
 from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.metrics.comparison import Comparison
 from stsepr_mesa.model import MobilityModel
+from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.population.populate import NOT_ANONYMOUS
+from stsepr_mesa.report.held_out import HeldOut
 from stsepr_mesa.scenario import PROFILE_KEYS, TABLE_KEYS
 from stsepr_mesa.space.tessellation import Tessellation
 
@@ -29,6 +31,7 @@ def describe_run(model: MobilityModel) -> dict[str, Any]:
     """What `run.json` holds: enough to repeat the run, and to tell whether its inputs have changed."""
     scenario, clock = model.scenario, model.clock
     sources = {key: getattr(scenario, key) for key in TABLE_KEYS + PROFILE_KEYS}
+    paths = {key: str(path.expanduser().resolve()) for key, path in sources.items() if isinstance(path, Path)}
     start, end = clock.timestamps([clock.start, clock.end])
     return {
         "format": FORMAT,
@@ -40,7 +43,7 @@ def describe_run(model: MobilityModel) -> dict[str, Any]:
         "end": end.isoformat(),
         "timezone": clock.timezone,
         "warning": NOT_ANONYMOUS if model.replays_history else None,
-        "scenario": scenario.to_json(),
+        "scenario": scenario.to_json() | paths,
         "given": list(scenario.given),
         "inputs": {key: {"sha256": digest(source)} for key, source in sources.items() if source is not None},
         "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
@@ -82,6 +85,12 @@ def write_run(model: MobilityModel, folder: Path, progress: Callable[[int, int],
     return records
 
 
+def _exploration(used: Parameters) -> dict[str, str]:
+    """Nothing for a model that has no choice between exploring and returning."""
+    values = ", ".join(f"{name} = {getattr(used, name):.3g}" for name in ("rho", "gamma", "alpha"))
+    return {"Parameters": values} if used.destination == "epr" else {}
+
+
 def run_facts(model: MobilityModel) -> dict[str, str]:
     scenario, clock = model.scenario, model.clock
     start, end = clock.timestamps([clock.start, clock.end])
@@ -91,15 +100,22 @@ def run_facts(model: MobilityModel) -> dict[str, str]:
         "Seed": str(scenario.seed),
         "Period": f"{start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M}, {clock.timezone or 'local time'}",
         "Real data": source.name if isinstance(source, Path) else "a table in memory",
-    }
+    } | _exploration(model.parameters)
 
 
-def write_run_report(model: MobilityModel, folder: Path, name: str, notes: Sequence[str] = ()) -> Comparison:
+def write_run_report(
+    model: MobilityModel, folder: Path, name: str, notes: Sequence[str] = (), held_out: HeldOut | None = None
+) -> Comparison:
     from stsepr_mesa.report.html import write_report  # matplotlib is slow to import
 
     comparison, series = model.compare(notes), model.datacollector.get_model_vars_dataframe()
     write_report(
-        comparison, folder, title=f"{model.scenario.model} on {name}", facts=run_facts(model), series=series
+        comparison,
+        folder,
+        title=f"{model.scenario.model} on {name}",
+        facts=run_facts(model),
+        series=series,
+        held_out=held_out,
     )
     return comparison
 
