@@ -25,6 +25,8 @@ class Stream(IntEnum):
     RELEVANCE = 5
     THIRD_PLACES = 6
     HABITS = 7
+    TIE_KINDS = 8
+    MEETINGS = 9
 
 
 @jitable

@@ -46,6 +46,11 @@ def allocating_kernel(function: F) -> F:
     return _cached(function, allocates=True)
 
 
+def bound(function: F, *example: Any) -> F:
+    """A kernel for arguments of the example's types only, without the search for types on every call."""
+    return function.compile(tuple(map(numba.typeof, example)))  # type: ignore[attr-defined]
+
+
 def jitable(function: F) -> F:
     """A function that is compiled into its callers, so that the run's many arrays are not passed around."""
     return register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function)

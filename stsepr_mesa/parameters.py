@@ -13,6 +13,8 @@ WEEKDAYS: tuple[Weekday, ...] = ("mon", "tue", "wed", "thu", "fri", "sat", "sun"
 HOURS_SETTINGS = {"employment", "work_hours", "work_days", "flexitime", "commute_km"}
 HOURS_SETTINGS |= {"opening_hours", "opening_days", "daily_visits", "visit_hours"}
 
+TieKind = Literal["friend", "colleague", "family"]
+
 
 class Parameters(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -71,6 +73,21 @@ class Parameters(BaseModel):
         "same_kind", description="What replaces a social action with no candidate."
     )
     by_degree: bool = Field(False, description="In social exploration, choose the friend by degree.")
+    tie_formation: float = Field(
+        0, ge=0, le=1, description="The chance that someone who arrives befriends one of the people there."
+    )
+    tie_fade_days: int | None = Field(
+        None, ge=1, le=10_000, description="A tie fades, and ends after so many days without a meeting."
+    )
+    tie_kinds: bool = Field(False, description="Ties are friends, colleagues or family, each with its hours.")
+    tie_shares: dict[TieKind, Annotated[float, Field(ge=0)]] = Field(
+        {"friend": 1, "colleague": 1, "family": 1},
+        description="Of the ties whose kind the file does not give.",
+    )
+    tie_hours: dict[TieKind, tuple[Hour, Hour]] = Field(
+        {}, description="When a kind has its full influence; else friend 17–24, colleague 9–17, family 19–9."
+    )
+    tie_off_hours: float = Field(0.2, ge=0, le=1, description="A kind's influence outside its hours.")
     speed: float | None = Field(
         None, gt=0, description="km/h. Only places within speed × stay can be reached."
     )

@@ -1,19 +1,45 @@
 """A person as a Mesa agent. Override a phase in plain Python to change a rule."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 from mesa.discrete_space import CellAgent
 
+from stsepr_mesa.jit import bound
 from stsepr_mesa.rules import phases
-from stsepr_mesa.rules.state import NONE, Action
+from stsepr_mesa.rules.state import NONE, Action, World
 from stsepr_mesa.timing.scheduler import Trip
 
 if TYPE_CHECKING:
+    from stsepr_mesa.engine.simulation import Simulation
     from stsepr_mesa.model import MobilityModel
 
 _ACTIONS = tuple(Action)
+
+
+class _Phases(NamedTuple):
+    select_action: Callable[..., int]
+    select_location: Callable[..., int]
+    plan: Callable[..., int]
+
+
+_BOUND: list[_Phases] = []
+
+
+def _compiled_phases(simulation: "Simulation") -> _Phases:
+    """Every run's arrays have the same types, so the phases are bound once."""
+    if not _BOUND:
+        world = simulation.world
+        _BOUND.append(
+            _Phases(
+                bound(phases.select_action, world, 0),
+                bound(phases.select_location, world, 0, 0),
+                bound(phases.plan, world, 0, 0, 0),
+            )
+        )
+    return _BOUND[0]
 
 
 class Person(CellAgent):
@@ -25,7 +51,8 @@ class Person(CellAgent):
         super().__init__(model)
         self.index = index
         self.uid: str = model.ids[index]
-        self._world = model.simulation.world
+        self._simulation = model.simulation
+        self._phases = _compiled_phases(model.simulation)
         self._row = self._world.people[index]
         self._next_time: int | None = 0  # None while a step has yet to plan
         self.cell = model.space[self.tile]
@@ -41,11 +68,11 @@ class Person(CellAgent):
 
     def select_action(self) -> Action:
         """Go where the diary says; if it says "away", explore or return, alone or after a friend."""
-        return _ACTIONS[phases.select_action(self._world, self.index)]
+        return _ACTIONS[self._phases.select_action(self._world, self.index)]
 
     def select_location(self, action: Action) -> int | None:
         """The action's destination, or None if it has no candidate."""
-        tile = phases.select_location(self._world, self.index, int(action))
+        tile = self._phases.select_location(self._world, self.index, int(action))
         return None if tile == NONE else tile
 
     def correct(self, action: Action) -> tuple[Action, int]:
@@ -65,7 +92,7 @@ class Person(CellAgent):
             raise ValueError(f"Cannot plan {action!r} to tile {tile!r} of {len(self._world.tiles)}.")
         if self._next_time is not None:
             raise RuntimeError("plan() makes one move, so it must be called once in each step().")
-        self._next_time = phases.plan(self._world, self.index, int(action), int(tile))
+        self._next_time = self._phases.plan(self._world, self.index, int(action), int(tile))
 
     def advance(self) -> None:
         """Show the tick's moves in the Mesa space, once everyone has decided."""
@@ -84,6 +111,10 @@ class Person(CellAgent):
     def draw(self, index: int = 0) -> float:
         """A uniform number for your own rule, fixed by the seed, the person, the move and `index`."""
         return phases.user_draw(self._world, self.index, index)
+
+    @property
+    def _world(self) -> World:
+        return self._simulation.world
 
     @property
     def tile(self) -> int:

@@ -11,6 +11,7 @@ import networkx as nx
 from pydantic import Field, InstanceOf, ValidationError, field_validator, model_validator
 
 from stsepr_mesa.catalogue import CATALOGUE, DEFAULT_MODEL
+from stsepr_mesa.interventions import INTERVENTION_KEYS, InterventionSettings, written_date
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.sources.settings import SourceSettings
@@ -23,11 +24,11 @@ _PACKAGE = Path(__file__).parent
 # The wheel carries the folder inside the package; a checkout has it beside the package.
 BUNDLED = next(path for path in (_PACKAGE / "scenarios", _PACKAGE.parent / "scenarios") if path.is_dir())
 
-TABLE_KEYS = ("records", "friends", "homes", "stations", *MAP_TABLES)
+TABLE_KEYS = ("records", "friends", "homes", "stations", "roads", *MAP_TABLES)
 PROFILE_KEYS = ("profile", "timing_from", "relevance_law_from")
 
 
-class Scenario(Parameters, SourceSettings, MapSettings):
+class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
     """A parameter that is not given takes the named model's value."""
 
     model: str = Field(DEFAULT_MODEL, description="A name from `stsepr models`.")
@@ -39,6 +40,7 @@ class Scenario(Parameters, SourceSettings, MapSettings):
     records: Table | None = Field(None, description="Real records to fit and to compare with.")
     friends: Table | InstanceOf[nx.Graph] | None = Field(None, description="Friendships; else generated.")
     homes: Table | None = Field(None, description="People's homes; else drawn.")
+    roads: Path | InstanceOf[nx.Graph] | None = Field(None, description="An OSMnx graph to travel on.")
     profile: Path | None = Field(None, description="A fitted profile, in place of records.")
     timing_from: Path | None = Field(None, description="A profile whose timing to borrow.")
 
@@ -70,6 +72,10 @@ class Scenario(Parameters, SourceSettings, MapSettings):
         """A copy with changes. Another `model` brings its own defaults."""
         return type(self)(**overlay(self.given, changes))
 
+    def baseline(self) -> Self:
+        """The same scenario without its interventions. A seed gives both the same people and luck."""
+        return type(self)(**{key: value for key, value in self.given.items() if key not in INTERVENTION_KEYS})
+
     def to_json(self) -> dict[str, Any]:
         """Every setting, resolved. A table in memory appears as its type's name."""
         tables = {key: getattr(self, key) for key in TABLE_KEYS}
@@ -89,13 +95,7 @@ class Scenario(Parameters, SourceSettings, MapSettings):
             raise ValueError(f"the models are {', '.join(CATALOGUE)}")
         return name.lower()
 
-    @field_validator("start", mode="before")
-    @classmethod
-    def _written_date(cls, start: Any) -> Any:
-        # pydantic would read 2012 or 20120410 as seconds since 1970.
-        if isinstance(start, int | float) or (isinstance(start, str) and "-" not in start[1:]):
-            raise ValueError("write it as 2012-04-10 or 2012-04-10T08:00")
-        return start
+    _written = field_validator("start", mode="before")(written_date)
 
     @field_validator("start")
     @classmethod
@@ -125,7 +125,16 @@ def _explain(error: ValidationError) -> str:
     reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
     if not problem["loc"]:
         return f"{reason[0].upper()}{reason[1:]}." if reason.startswith("there") else f"{reason}."
-    key = str(problem["loc"][0])
+    key, *inner = map(str, problem["loc"])
+    if key in INTERVENTION_KEYS and inner:
+        where = f"{key}, number {int(inner[0]) + 1}"
+        if len(inner) == 1:
+            return f"{where}: {reason}."
+        if problem["type"] in ("missing", "extra_forbidden"):
+            return (
+                f"{where}: {inner[1]!r} is {'missing' if problem['type'] == 'missing' else 'not a setting'}."
+            )
+        return f"{where}: {inner[1]} = {problem['input']}: {reason}."
     if problem["type"] == "extra_forbidden":
         close = difflib.get_close_matches(key.lower(), Scenario.model_fields, n=1)
         return f"{key!r} is not a setting." + (f" Did you mean {close[0]!r}?" if close else "")
@@ -156,6 +165,16 @@ def find_scenario(source: str | Path, folder: Path = Path()) -> Path:
 
 def anchor(key: str, value: Any, folder: Path) -> Any:
     """A setting from a file in `folder`, with a relative path made absolute."""
+    if key in INTERVENTION_KEYS and isinstance(value, list):
+        return [
+            {
+                name: anchor("boundary", item, folder) if name == "area" else item
+                for name, item in each.items()
+            }
+            if isinstance(each, dict)
+            else each
+            for each in value
+        ]
     if not isinstance(value, str) or (key in PROFILE_KEYS and _bundled(value, ".profile.json")):
         return value
     return folder / Path(value).expanduser() if key in TABLE_KEYS + PROFILE_KEYS else value

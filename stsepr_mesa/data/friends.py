@@ -18,7 +18,7 @@ ENDS = ["source", "target"]
 
 
 def read_friends(source: "Source | nx.Graph") -> pd.DataFrame:
-    """Each friendship once, with `source` < `target` as text, sorted."""
+    """Each friendship once, with `source` < `target` as text, sorted, and its `kind` if it has one."""
     table = _table(source)
     if table.frame.empty:
         return pd.DataFrame(columns=ENDS, dtype="str")
@@ -35,13 +35,18 @@ def read_friends(source: "Source | nx.Graph") -> pd.DataFrame:
         ends = [*named]
     one, other = (table.ids(str(end)) for end in ends)
     edges = pd.DataFrame({"source": one.where(one < other, other), "target": other.where(one < other, one)})
+    for name in table.frame.columns:
+        if str(name).strip().lower() == "kind" and name not in ends:
+            edges["kind"] = table.frame[name].astype("str").fillna("").str.strip().str.lower()
     edges = table.leave_out(edges, edges["source"] == "", "with a missing id")
     if edges.empty:
         raise table.nothing_left("friendships")
     edges = table.leave_out(edges, edges["source"] == edges["target"], "joining a person to themselves")
     table.report()
     # Many lists give each friendship in both directions, so repeats are no fault.
-    return edges.drop_duplicates().sort_values(ENDS, ignore_index=True)
+    return edges.sort_values(list(edges), ascending=[True, True, False][: edges.shape[1]]).drop_duplicates(
+        ENDS, ignore_index=True
+    )
 
 
 def _table(source: "Source | nx.Graph") -> Table:
@@ -54,8 +59,9 @@ def _table(source: "Source | nx.Graph") -> Table:
             source = nx.read_graphml(io.BytesIO(files.read_bytes(files.existing(source))))
     if isinstance(source, Source) or not hasattr(source, "edges"):
         return read_table(source, ENDS, headerless=_edge_list)
-    edges = [(str(one), str(other)) for one, other in source.edges()]
-    return Table(name, pd.DataFrame(edges, columns=ENDS, index=range(1, len(edges) + 1)))
+    edges = [(str(one), str(other), kind) for one, other, kind in source.edges(data="kind")]
+    frame = pd.DataFrame(edges, columns=[*ENDS, "kind"], index=range(1, len(edges) + 1))
+    return Table(name, frame if frame["kind"].notna().any() else frame[ENDS])
 
 
 def _edge_list(rows: list[list[str]]) -> list[str] | None:

@@ -33,6 +33,13 @@ def read_boundary(source: Source) -> gpd.GeoSeries:
     return shapes.reset_index(drop=True)
 
 
+def read_area(area: Source | tuple[float, float, float, float]) -> shapely.Geometry:
+    """One shape in degrees, from polygons or from (west, south, east, north)."""
+    if isinstance(area, tuple):
+        return shapely.box(*area)
+    return read_boundary(area).to_crs("EPSG:4326").make_valid().union_all()
+
+
 def read_tiles(source: Source, *, relevance_column: str | None = None) -> gpd.GeoDataFrame:
     """Polygons or points in degrees, with `tile` ids and `relevance` where the source has them."""
     chosen = {} if relevance_column is None else {"relevance": relevance_column}

@@ -3,7 +3,8 @@
 import numpy as np
 
 from stsepr_mesa.jit import kernel
-from stsepr_mesa.rules.state import NONE
+from stsepr_mesa.rules.limits import travel_seconds
+from stsepr_mesa.rules.state import NONE, World
 from stsepr_mesa.timing.scheduler import Trip, times_and_trips
 
 
@@ -24,8 +25,8 @@ def fill_moves(lengths: np.ndarray, entries: np.ndarray, moves: np.ndarray, outi
 
 @kernel
 def fill_columns(
+    world: World,
     people: np.ndarray,
-    moves: np.ndarray,
     centres: tuple[np.ndarray, np.ndarray],
     origin: int,
     now: int,
@@ -33,12 +34,17 @@ def fill_columns(
 ) -> None:
     """The moves made so far, with times in microseconds. A stay that is still going on is cut at `now`."""
     arrival, leaving, lat, lng, tile, action = columns
-    row = 0
+    moves, row = world.moves, 0
     for person in people:
+        previous = person.home
         for index in range(person.first, person.cursor):
             move = moves[index]
-            arrival[row] = origin + move.time * 1_000_000
-            leaving[row] = origin + (moves[index + 1].time if index + 1 < person.cursor else now) * 1_000_000
+            arrived = move.time + travel_seconds(world, previous, move.tile)
+            arrival[row], previous = origin + arrived * 1_000_000, move.tile
+            leaving[row] = (
+                origin
+                + (moves[index + 1].time if index + 1 < person.cursor else max(now, arrived)) * 1_000_000
+            )
             lat[row], lng[row] = centres[0][move.tile], centres[1][move.tile]
             tile[row], action[row] = move.tile, move.action
             row += 1

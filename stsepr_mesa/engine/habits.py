@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stsepr_mesa.draws import Stream, choice_by_row, person_keys, uniforms
-from stsepr_mesa.engine.setup import Setup, tile_rows
+from stsepr_mesa.engine.sampler import tile_rows
+from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.rules.homes import settle
 from stsepr_mesa.rules.laws import WAIT_CLASSES

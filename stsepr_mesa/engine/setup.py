@@ -1,19 +1,19 @@
 """Filling the arrays of a run."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 import psutil
 
 from stsepr_mesa.draws import Stream, person_keys
 from stsepr_mesa.engine.fill import fill_moves
+from stsepr_mesa.engine.sampler import Mapper, build_sampler
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.parameters import Parameters
-from stsepr_mesa.rules.gravity import build_blocks
-from stsepr_mesa.rules.laws import RINGS, ring_table
+from stsepr_mesa.rules.laws import RINGS
+from stsepr_mesa.rules.limits import NEVER
 from stsepr_mesa.rules.phases import correction_table
 from stsepr_mesa.rules.ranks import rank_table
 from stsepr_mesa.rules.state import (
@@ -23,25 +23,34 @@ from stsepr_mesa.rules.state import (
     NONE,
     PERSON,
     RULES,
+    STOP,
     TIE,
-    TILE,
     VISIT,
     Action,
     Hops,
     World,
 )
-from stsepr_mesa.rules.tree import build_tree
 from stsepr_mesa.social.graph import contacts, degrees
-from stsepr_mesa.space.sphere import unit_vectors
 from stsepr_mesa.space.tessellation import Tessellation
 from stsepr_mesa.timing.clock import DAY, HOUR, Clock
 from stsepr_mesa.timing.scheduler import BulkScheduler, Diaries, entry
+
+if TYPE_CHECKING:
+    from stsepr_mesa.roads.network import TravelTimes
 
 MAX_MOVES = 2**31 - 1
 _SAMPLE = 64  # people whose diaries tell how large the run will be
 _ENTRIES_AT_ONCE = 50_000
 
-Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+class Spell(NamedTuple):
+    """An intervention on the map, in the run's own times and tiles."""
+
+    kind: Literal["closure", "scale", "limit"]
+    begins: int
+    ends: int
+    tiles: np.ndarray
+    value: float
 
 
 @dataclass(frozen=True)
@@ -72,6 +81,9 @@ class Setup:
     known: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int64))  # rows of (person, tile)
     hops: Hops = NO_HOPS
     laws: np.ndarray = field(default_factory=lambda: np.empty((0, RINGS)))  # see `rules.laws`
+    spells: tuple[Spell, ...] = ()
+    roads: "TravelTimes | None" = None
+    social: np.ndarray | None = None  # each edge's kind, if ties change or have kinds
     members: np.ndarray | None = None  # if this is part of a run, its people's numbers in the whole
 
     @property
@@ -92,34 +104,21 @@ class Setup:
             counts = np.diff(hops.habit_first)
             habits = hops.habits[np.repeat(number != NONE, counts)]
             hops = hops._replace(habit_first=np.append(0, np.cumsum(counts[members])), habits=habits)
+        among = (number[self.edges] != NONE).all(axis=1)
         return replace(
             self,
             members=members,
-            edges=number[self.edges[(number[self.edges] != NONE).all(axis=1)]],
+            edges=number[self.edges[among]],
+            social=None if self.social is None else self.social[among],
             traits={name: values[members] for name, values in self.traits.items()},
             known=np.column_stack([number[known[:, 0]], known[:, 1]]),
             hops=hops,
         )
 
 
-def tile_rows(tessellation: Tessellation) -> np.ndarray:
-    tiles = np.zeros(len(tessellation), TILE)
-    tiles["x"], tiles["y"], tiles["z"] = unit_vectors(tessellation.lat, tessellation.lng).T
-    return tiles
-
-
 def build_world(setup: Setup, mapper: Mapper, free_will: bool) -> World:
     parameters, count = setup.parameters, setup.people
-    tiles = tile_rows(setup.tiles)
-    # A relevance of 0 keeps explorers out even in models that otherwise ignore relevance.
-    weight = setup.relevance / setup.relevance.max()
-    tiles["weight"] = weight if parameters.exploration in ("gravity", "fitted") else weight > 0
-    nodes, order = build_tree(tiles)
-    by_laws = parameters.exploration == "fitted" and parameters.destination == "epr"
-    blocks = build_blocks(
-        tiles, nodes, order, 2.0 if by_laws else float(parameters.distance_exponent), not by_laws, mapper
-    )
-
+    tiles = len(setup.tiles)
     people = _aligned_zeros(count, PERSON)
     people["key"] = setup.keys(Stream.MOVES)
     people["rho"] = parameters.rho
@@ -129,13 +128,21 @@ def build_world(setup: Setup, mapper: Mapper, free_will: bool) -> World:
     lengths, outings, moves = _write_diaries(setup, mapper)
     people["stop"] = np.cumsum(lengths)
     people["first"] = people["stop"] - lengths
-    visits = _make_room(people, setup.known, lengths if free_will else 1 + outings, len(tiles))
+    visits = _make_room(people, setup.known, lengths if free_will else 1 + outings, tiles)
     people["degree"] = degrees(setup.edges, count)
     people["ties"] = np.cumsum(people["degree"]) - people["degree"]
     ties = np.zeros(2 * len(setup.edges), TIE)
     ties["contact"] = contacts(setup.edges)
 
-    has_home = parameters.exclude in ("home", "run")
+    stops = np.zeros(tiles, STOP)
+    stops["closes_at"] = NEVER
+    if setup.roads is not None:
+        stops["junction"], stops["access"] = setup.roads.junction, setup.roads.access
+
+    # With nowhere to go, people go home if their model has one; where records can repeat, they stay.
+    has_home = parameters.exclude in ("home", "run") and not (
+        parameters.scheduler == "bursty" and parameters.repeats
+    )
     return World(
         rules=_rules(setup),
         corrections=correction_table(parameters.social_fallback, Action.HOME if has_home else Action.STAY),
@@ -143,18 +150,15 @@ def build_world(setup: Setup, mapper: Mapper, free_will: bool) -> World:
         moves=moves,
         visits=visits,
         ties=ties,
-        tiles=tiles,
-        nodes=nodes,
-        order=order,
-        cumulative=np.append(0, np.cumsum(tiles["weight"][order])),
-        blocks=blocks,
-        ranks=rank_table(len(tiles), parameters.recency_exponent, parameters.rank_exponent),
+        **build_sampler(parameters, setup.tiles, setup.relevance, 1.0, mapper),
+        ranks=rank_table(tiles, parameters.recency_exponent, parameters.rank_exponent),
         powers=np.maximum(np.arange(256.0), 1)
         ** np.array([[parameters.loyalty or 0], [-(parameters.gamma or 0)]]),
         laws=setup.laws,
-        rings=ring_table(blocks if by_laws else blocks[:0]),
+        stops=stops,
+        road_seconds=np.zeros((0, 0), np.float32) if setup.roads is None else setup.roads.seconds,
         hops=setup.hops,
-        **_scratch(len(tiles)),
+        **_scratch(tiles),
     )
 
 
@@ -197,6 +201,11 @@ def _rules(setup: Setup) -> np.ndarray:
         "scripted": isinstance(setup.scheduler, Script),
         "by_laws": given.exploration == "fitted",
         "distance_in_returns": given.exploration == "fitted" and given.distance_in_returns,
+        "home_limit": np.inf,
+        "fading": 1 / (given.tie_fade_days or np.inf),
+        "influence": 1,
+        "on_roads": setup.roads is not None,
+        "restricted": setup.roads is not None,
         "by_rank": given.exploration == "rank",
         "first_explorations": 2 if given.exploration == "rank" else 0,
         "elastic": setup.scheduler.elastic,

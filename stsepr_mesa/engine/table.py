@@ -29,7 +29,7 @@ def trajectory_table(
     def fill(first: int) -> None:
         part = rows[first : first + _PEOPLE_AT_ONCE]
         own = tuple(column[ends[first - 1] if first else 0 :] for column in columns)
-        fill_columns(part, world.moves, centres, clock.origin_micros, simulation.now, own)
+        fill_columns(world, part, centres, clock.origin_micros, simulation.now, own)
 
     # Arrow repeats the ids while the other threads fill the numbers.
     runs = pa.RunEndEncodedArray.from_arrays(ends, pa.array(ids[people].to_numpy(object), pa.large_string()))

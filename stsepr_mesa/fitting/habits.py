@@ -23,7 +23,8 @@ from stsepr_mesa.engine.habits import (
     lay_out,
     with_habits,
 )
-from stsepr_mesa.engine.setup import Setup, tile_rows
+from stsepr_mesa.engine.sampler import tile_rows
+from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.fitting.evidence import Evidence
 from stsepr_mesa.fitting.exploration import fit_exploration

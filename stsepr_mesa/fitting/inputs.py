@@ -1,16 +1,18 @@
 """Everything that a run takes from files. Reading and fitting once serves any number of seeds."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
 
 from stsepr_mesa.data.friends import read_friends
-from stsepr_mesa.data.layers import read_homes
+from stsepr_mesa.data.layers import read_area, read_homes
 from stsepr_mesa.engine.setup import Script
 from stsepr_mesa.fitting.evidence import Evidence
 from stsepr_mesa.fitting.fitters import FITS, TIMING_FITS, learn, needed_fits
@@ -27,6 +29,7 @@ from stsepr_mesa.fitting.tiling import (
 )
 from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.metrics.summary import reference
+from stsepr_mesa.roads.network import RoadNetwork
 from stsepr_mesa.scenario import BUNDLED, MAX_DAYS, Scenario
 from stsepr_mesa.social.graph import degrees, numbered_edges
 from stsepr_mesa.sources.reading import read_inferring
@@ -51,6 +54,9 @@ class Inputs:
     history: History | None = None
     script: Script | None = None  # replaces the scheduler
     residents: np.ndarray | None = None  # of each of the profile's tiles, from a layer of population
+    kinds: np.ndarray | None = None  # of `edges`, as the file words them
+    roads: RoadNetwork | None = None
+    areas: dict[Path, shapely.Geometry] = field(default_factory=dict)  # the interventions' files
 
 
 class Tables(NamedTuple):
@@ -76,6 +82,8 @@ def load_inputs(
     """Read the files unless `tables` has them, and fit what the scenario needs or else what is named."""
     wanted = needed_fits(scenario) if fits is None else set(fits)
     records, stations, friends, homes = tables = tables or read_tables(scenario)
+    roads = None if scenario.roads is None else RoadNetwork.read(scenario.roads)
+    areas = {path: read_area(path) for path in scenario.area_files}
     ids = _everyone(records, friends, homes)
     edges = None if friends is None or ids is None else numbered_edges(friends, ids)
 
@@ -97,7 +105,13 @@ def load_inputs(
         friendships = np.zeros(1, int) if edges is None else degrees(edges, profile.people)
         profile = replace(profile, degree_counts=np.bincount(friendships))
     home_tiles = None if homes is None else _home_tiles(homes, profile.tiles)
-    return Inputs(profile, ids, edges, home_tiles, _law(scenario), history, residents=residents)
+    kinds = None
+    if friends is not None and ids is not None and "kind" in friends:
+        ends = [ids.get_indexer(friends[end]) for end in ("source", "target")]
+        kinds = friends["kind"].to_numpy(object)[np.lexsort((np.maximum(*ends), np.minimum(*ends)))]
+    return Inputs(
+        profile, ids, edges, home_tiles, _law(scenario), history, None, residents, kinds, roads, areas
+    )
 
 
 def fit(scenario: Scenario) -> Profile:
@@ -167,7 +181,7 @@ def _learn(
 def _everyone(
     records: pd.DataFrame | None, friends: pd.DataFrame | None, homes: pd.DataFrame | None
 ) -> pd.Index | None:
-    """People are those in the records or the friendships; with neither, those with a home."""
+    """People are those in the records or the friendships; without records, also those with a home."""
     recorded = pd.Index([] if records is None else records["uid"].unique(), dtype=str)
     befriended = pd.Index(
         [] if friends is None else pd.concat([friends["source"], friends["target"]]), dtype=str
@@ -183,8 +197,8 @@ def _everyone(
             "They are simulated too."
         )
     ids = recorded.append(strangers)
-    if not len(ids) and homes is not None:
-        ids = pd.Index(homes["uid"])
+    if records is None and homes is not None:
+        ids = ids.union(pd.Index(homes["uid"]))
     return ids.sort_values().rename(None) if len(ids) else None
 
 

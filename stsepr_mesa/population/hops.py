@@ -10,7 +10,7 @@ from stsepr_mesa.messages import InputError
 from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.rules.state import NO_HOPS, Hops
 from stsepr_mesa.space.tessellation import Tessellation
-from stsepr_mesa.timing.clock import HOUR, Clock
+from stsepr_mesa.timing.clock import Clock
 
 MAX_UNIVERSAL_TILES = 15_000  # its table has a row and a column for each
 
@@ -19,9 +19,7 @@ def hourly_table(fit: WherePlaces, tiles: int, clock: Clock) -> Hops:
     pulls = np.zeros((24, tiles), np.float32)
     hour, tile, records = fit.hourly.T
     pulls[hour, tile] = records
-    return NO_HOPS._replace(
-        pulls=pulls, hours=np.array(clock.timestamps(np.arange(clock.ticks + 1) * HOUR).hour, np.int64)
-    )
+    return NO_HOPS._replace(pulls=pulls, hours=np.array(clock.tick_starts.hour, np.int64))
 
 
 def opportunity_table(tiles: Tessellation, mass: np.ndarray) -> Hops:

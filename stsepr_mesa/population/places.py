@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.draws import Stream, person_keys, uniforms, weighted_choice
-from stsepr_mesa.engine.setup import tile_rows
+from stsepr_mesa.engine.sampler import tile_rows
 from stsepr_mesa.fitting.where import WherePlaces
 from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.rules.hops import draw_on_rings

@@ -9,6 +9,7 @@ import pandas as pd
 from stsepr_mesa.draws import Stream, generator, person_keys, uniforms, weighted_choice
 from stsepr_mesa.engine.habits import home_groups, house, lay_out, with_habits
 from stsepr_mesa.engine.setup import Setup
+from stsepr_mesa.engine.social import KINDS
 from stsepr_mesa.fitting.fitters import TIMING_FITS
 from stsepr_mesa.fitting.inputs import Inputs
 from stsepr_mesa.fitting.observations import opens_group
@@ -16,6 +17,7 @@ from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.parameters import HOURS_SETTINGS
 from stsepr_mesa.population.hops import habit_table, hourly_table, opportunity_table, ranked_places
+from stsepr_mesa.population.interventions import with_interventions
 from stsepr_mesa.population.places import move_in, where_places, workplaces
 from stsepr_mesa.rules.state import NONE
 from stsepr_mesa.scenario import Scenario
@@ -68,7 +70,29 @@ def populate(scenario: Scenario, inputs: Inputs, own: Scheduler | None) -> tuple
     )
     if scenario.has_habits:
         setup = with_habits(setup, _fitted(profile, "habits"), home_groups(tiles, relevance, residents))
-    return ids, _with_destinations(setup, inputs, remembering)
+    setup = _with_destinations(setup, inputs, remembering)
+    if inputs.roads is not None:
+        setup = replace(setup, roads=inputs.roads.travel_times(tiles))
+    if scenario.tie_kinds or scenario.tie_formation or scenario.tie_fade_days:
+        setup = replace(
+            setup, social=_tie_kinds(scenario, inputs.kinds if edges is inputs.edges else None, len(edges))
+        )
+    return ids, with_interventions(setup, scenario, inputs.areas) if scenario.has_interventions else setup
+
+
+def _tie_kinds(scenario: Scenario, stated: np.ndarray | None, count: int) -> np.ndarray:
+    shares = np.array([scenario.tie_shares.get(kind, 0) for kind in KINDS])
+    if not shares.any():
+        raise InputError("tie_shares must give some kind a share above 0.")
+    drawn = weighted_choice(shares, generator(scenario.seed, Stream.TIE_KINDS).random(count))
+    if stated is None or not scenario.tie_kinds:
+        return drawn
+    known = pd.Index(KINDS).get_indexer(stated)
+    if (strange := (known < 0) & (stated != "")).any():
+        raise InputError(
+            f"The friendships have the kind {stated[strange][0]!r}; the kinds are {', '.join(KINDS)}."
+        )
+    return np.where(known < 0, drawn, known)
 
 
 def _map(scenario: Scenario, inputs: Inputs) -> tuple[Tessellation, np.ndarray, np.ndarray]:

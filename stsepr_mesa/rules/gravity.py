@@ -13,6 +13,7 @@ import numpy as np
 
 from stsepr_mesa.draws import Key, branch, exponential, search, uniform
 from stsepr_mesa.jit import allocating_kernel, jitable, seldom
+from stsepr_mesa.rules.limits import in_reach
 from stsepr_mesa.rules.state import BLOCK, NONE, Row, World
 from stsepr_mesa.rules.tree import arc_km, box_chords2, distance_km, draw_in_node
 from stsepr_mesa.rules.visits import can_explore
@@ -111,7 +112,9 @@ def draw_by_gravity(world: World, person: Row, reach: float, key: Key, new: bool
 
 @jitable
 def _is_candidate(world: World, person: Row, tile: int, new: bool) -> bool:
-    return can_explore(world, person, tile) if new else tile != person.tile
+    return (can_explore(world, person, tile) if new else tile != person.tile) and in_reach(
+        world, person, tile, np.inf
+    )
 
 
 @seldom

@@ -8,9 +8,10 @@ import numpy as np
 
 from stsepr_mesa.draws import Key, branch, exponential, search, uniform
 from stsepr_mesa.jit import jitable, kernel, prefetch, seldom
+from stsepr_mesa.rules.limits import in_reach
 from stsepr_mesa.rules.state import NONE, RING, Row, World
 from stsepr_mesa.rules.tree import binary_exponent, chord2, draw_in_node
-from stsepr_mesa.rules.visits import can_explore, in_reach
+from stsepr_mesa.rules.visits import can_explore
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM
 from stsepr_mesa.timing.clock import HOUR
 

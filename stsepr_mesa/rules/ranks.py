@@ -4,9 +4,10 @@ import numpy as np
 
 from stsepr_mesa.draws import Key, search, uniform
 from stsepr_mesa.jit import jitable, seldom
+from stsepr_mesa.rules.limits import in_reach
 from stsepr_mesa.rules.state import NONE, Row, World
 from stsepr_mesa.rules.tree import SHORTEST_KM, arc_km, box_chords2, skip
-from stsepr_mesa.rules.visits import can_explore, can_return, in_reach, spent_within
+from stsepr_mesa.rules.visits import can_explore, can_return, spent_within
 
 _RECENCY, _DISTANCE = range(2)
 

@@ -3,8 +3,9 @@
 from stsepr_mesa.draws import Key, uniform
 from stsepr_mesa.jit import jitable
 from stsepr_mesa.rules.laws import return_pull, wait_class
+from stsepr_mesa.rules.limits import in_reach
 from stsepr_mesa.rules.state import NONE, Row, World
-from stsepr_mesa.rules.visits import can_return, in_reach, slots
+from stsepr_mesa.rules.visits import can_return, slots
 
 _QUICK_TRIES = 3
 

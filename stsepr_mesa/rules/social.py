@@ -8,8 +8,9 @@ import numpy as np
 from stsepr_mesa.draws import Key, uniform
 from stsepr_mesa.jit import jitable, kernel, prefetch
 from stsepr_mesa.rules.laws import exploration_pull, return_pull, wait_class
+from stsepr_mesa.rules.limits import in_reach
 from stsepr_mesa.rules.state import FOR_CONTACT, NONE, Row, World, move_key
-from stsepr_mesa.rules.visits import attracts, can_return, in_reach, prefetch_places, slots
+from stsepr_mesa.rules.visits import attracts, can_return, prefetch_places, slots
 
 
 @jitable
@@ -50,11 +51,11 @@ def mobility_similarity(world: World, a: int, b: int) -> float:
 
 
 @jitable
-def _select_contact(world: World, person: Row, squares: int, by_degree: bool) -> int:
+def _select_tie(world: World, person: Row, squares: int, by_degree: bool) -> int:
     """By degree, or by similarity; uniformly if nobody is similar."""
     if person.degree == 1:
-        return world.ties[person.ties].contact
-    now, key = world.moves[person.cursor].time, move_key(person, FOR_CONTACT)
+        return person.ties
+    now, key = world.moves[person.cursor].time, move_key(world, person, FOR_CONTACT)
     chosen, total = person.ties + int(uniform(key, 0) * person.degree), 0.0
     for index in range(person.degree):
         tie = world.ties[person.ties + index]
@@ -66,10 +67,10 @@ def _select_contact(world: World, person: Row, squares: int, by_degree: bool) ->
             if tie.expiry <= now:
                 tie.similarity = _similarity(world, person, squares, world.people[tie.contact])
                 tie.expiry = now + world.rules[0].lifetime
-            weight = tie.similarity
+            weight = float(tie.similarity)
         total += weight
         chosen = person.ties + index if uniform(key, 1 + index) * total < weight else chosen
-    return world.ties[chosen].contact
+    return chosen
 
 
 @jitable
@@ -81,10 +82,13 @@ def follow_contact(world: World, person: Row, exploring: bool, reach: float, key
     for index in range(person.ties, person.ties + person.degree):
         prefetch(world.people, world.ties[index].contact, 64)
     rules, squares = world.rules[0], _index_places(world, person)
-    person.contact = _select_contact(world, person, squares, exploring and rules.by_degree)
+    tie = world.ties[_select_tie(world, person, squares, exploring and rules.by_degree)]
+    person.contact = tie.contact
+    # A tie that has faded, or is outside its hours, is often not heeded.
+    heeded = uniform(key, -2) < rules.influence[tie.kind] * (1 - rules.fading * tie.idle)
     contact, wait = world.people[person.contact], wait_class(world, person)
     chosen, total, candidates = NONE, 0.0, False
-    for index, slot in enumerate(slots(contact, contact.shown)):
+    for index, slot in enumerate(slots(contact, contact.shown * heeded)):
         visit = world.visits[slot]
         own = world.slot_of[np.uint32(visit.tile)]
         if exploring:
@@ -101,5 +105,5 @@ def follow_contact(world: World, person: Row, exploring: bool, reach: float, key
                 total += pull
                 chosen = visit.tile if uniform(key, index) * total < pull else chosen
     _clear_index(world, person)
-    person.out_of_reach = exploring and candidates and chosen == NONE
+    person.out_of_reach = exploring and candidates and chosen == NONE and (reach < np.inf or rules.on_roads)
     return chosen

@@ -62,7 +62,7 @@ PERSON = _record(
     work="i4",
     third="i4",  # WHERE3's third place
     slot="i4",  # of the latest move's place, in `visits`
-    spare="i4",  # fills the row to two cache lines
+    travel="i4",  # seconds that the latest trip took on the roads
     contact="i4",  # who was asked in the latest social choice
     delay="i4",  # seconds by which postponements have shifted an elastic diary
     range="u1",  # which of the fitted laws of distance from home
@@ -72,7 +72,8 @@ PERSON = _record(
 )
 MOVE = _record(time="i4", tile="i4", trip="i1", action="i1", corrected_from="i1")
 VISIT = _record(tile="i4", count="i4", shown="i4", last="i4")  # `last` is the latest move to the tile
-TIE = _record(contact="i4", expiry="i4", similarity="f8")
+TIE = _record(contact="i4", expiry="i4", similarity="f4", idle="u2", kind="u1")  # idle: days unmet
+STOP = _record(closes_at="i4", junction="i4", access="f4")  # by tile; see `limits`
 TILE = _record(x="f8", y="f8", z="f8", weight="f8")  # on the unit sphere; its pull on explorers
 RULES = _record(
     gamma="f8",
@@ -85,6 +86,9 @@ RULES = _record(
     beta="f8",
     tau="f8",
     min_wait="f8",
+    home_limit="f8",
+    fading="f8",  # of a tie's strength, each idle day
+    influence="3f8",  # of each kind of tie, now
     lifetime="i8",
     memory="i8",
     end="i8",
@@ -96,6 +100,8 @@ RULES = _record(
     by_laws="?",
     distance_in_returns="?",
     elastic="?",
+    on_roads="?",
+    restricted="?",  # by roads, or by an intervention now
     scripted="?",
     exclude_current="?",
     exclude_home="?",
@@ -147,13 +153,19 @@ class World(NamedTuple):
     powers: np.ndarray  # for small n: row 0 is n^loyalty, row 1 is n^−gamma
     laws: np.ndarray  # this and the next: see `laws`
     rings: np.ndarray
+    stops: np.ndarray
+    road_seconds: np.ndarray  # between junctions
     hops: Hops
     slot_of: np.ndarray  # scratch, a thread's own: by tile, see `social`
     envelope: np.ndarray  # likewise: see `laws`
 
 
 @jitable
-def move_key(person: Row, purpose: int) -> Key:
-    """The key of one purpose in the person's next move."""
-    attempt = (np.int64(person.cursor - person.first) << 8) + person.postponements
-    return branch(person.key, attempt * _PURPOSES + purpose)
+def move_key(world: World, person: Row, purpose: int) -> Key:
+    """The key of one purpose in the person's next move.
+
+    A move is known by its time, so it keeps its luck when an intervention adds or drops earlier ones.
+    In a script, whose times may repeat, it is known by its number.
+    """
+    move = person.cursor - person.first if world.rules[0].scripted else world.moves[person.cursor].time
+    return branch(person.key, (move * 32 + person.postponements) * _PURPOSES + purpose)

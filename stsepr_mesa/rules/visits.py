@@ -3,9 +3,8 @@
 import numpy as np
 
 from stsepr_mesa.jit import jitable, prefetch, seldom
+from stsepr_mesa.rules.limits import within_km
 from stsepr_mesa.rules.state import NONE, Row, World
-from stsepr_mesa.rules.tree import distance_km
-from stsepr_mesa.timing.clock import HOUR
 
 
 @jitable
@@ -98,19 +97,6 @@ def can_explore(world: World, person: Row, tile: int) -> bool:
     return slot == NONE or world.visits[slot].count == 0
 
 
-@jitable
-def reach_km(world: World, person: Row) -> float:
-    """How far the stay now ending lets the person travel."""
-    stay = world.moves[person.cursor].time - world.moves[person.cursor - 1].time
-    speed = world.rules[0].speed
-    return speed if speed == np.inf else speed * stay / HOUR
-
-
-@jitable
-def in_reach(world: World, person: Row, tile: int, reach: float) -> bool:
-    return reach == np.inf or distance_km(world.tiles, person.tile, tile) <= reach
-
-
 @seldom
 def spent_within(world: World, person: Row, reach: float) -> int:
     """How many tiles within a distance attract explorers, but are not new to this person."""
@@ -118,8 +104,8 @@ def spent_within(world: World, person: Row, reach: float) -> int:
     for slot in range(person.visits, person.visits + person.known):
         visit = world.visits[slot]
         if visit.count > 0 or is_anchor(world, person, visit.tile):
-            spent += world.tiles[visit.tile].weight > 0 and in_reach(world, person, visit.tile, reach)
+            spent += world.tiles[visit.tile].weight > 0 and within_km(world, person, visit.tile, reach)
     work = person.work
     if work != NONE and is_anchor(world, person, work) and find_visit(world, person, work) == NONE:
-        spent += world.tiles[work].weight > 0 and in_reach(world, person, work, reach)
+        spent += world.tiles[work].weight > 0 and within_km(world, person, work, reach)
     return spent

@@ -68,7 +68,9 @@ class RecordTiming(NamedTuple):
     def without_bursts(self) -> Self:
         """A steady hazard that keeps each level's records a day."""
         steady = np.ones_like(self.hazard) * (self.daily / DAY)[:, None, None]
-        return self._replace(hazard=steady, rhythm=self.rhythm / self.rhythm.mean(axis=1, keepdims=True))
+        return self._replace(
+            hazard=steady, rhythm=self.rhythm / np.maximum(self.rhythm.mean(axis=1, keepdims=True), 1e-300)
+        )
 
     def without_weekends(self) -> Self:
         def every_day(table: np.ndarray) -> np.ndarray:
@@ -147,7 +149,11 @@ def _draw_trip(
     home = attachment * by_level[0] * by_wait[0] * by_hour[0] * by_stay[0]
     away = by_level[1] * by_wait[1] * by_hour[1] * by_stay[1]
     stay = (attachment if place == AT_HOME else 1.0) * by_level[2] * by_wait[2] * by_hour[2] * by_stay[2]
-    if home + away + stay == 0:  # a case that the records never show
+    if (
+        home + away + stay == 0
+    ):  # a case that the records never show: go by the hour, or failing that by nothing
+        home, away, stay = by_level[0] * by_hour[0], by_level[1] * by_hour[1], by_level[2] * by_hour[2]
+    if home + away + stay == 0:
         home, away, stay = by_level[0], by_level[1], by_level[2]
     draw = uniform(key, 1) * (home + away + stay)
     return TRIPS[0] if draw < home else TRIPS[1] if draw < home + away else TRIPS[2]

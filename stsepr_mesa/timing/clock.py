@@ -34,6 +34,15 @@ class Clock:
     def _localise(self, wall: pd.Timestamp) -> pd.Timestamp:
         return wall.tz_localize(self.timezone, ambiguous=True, nonexistent="shift_forward")
 
+    def seconds(self, wall: datetime) -> int:
+        """The elapsed time of a local time, which may lie outside the run."""
+        return int((self._localise(pd.Timestamp(wall)) - self.origin).total_seconds())
+
+    @cached_property
+    def tick_starts(self) -> pd.DatetimeIndex:
+        """The local time at which each tick begins, and the last one ends."""
+        return self.timestamps(np.arange(self.ticks + 1) * HOUR)
+
     @property
     def week_offset(self) -> int:
         """Seconds from Monday's midnight to the origin."""

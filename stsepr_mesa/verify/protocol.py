@@ -60,7 +60,12 @@ def _cases(use: UseCase, entrants: list[Entrant], stage: Stage) -> Iterator[Case
     if use.tile_sizes or scenario.grid_crs or scenario.tiles is not None or scenario.boundary is not None:
         stations = None
     sizes: tuple[float | None, ...] = (None,)
-    if stations is None and scenario.tiles is None:
+    if (
+        stations is None
+        and scenario.tiles is None
+        and scenario.tiling != "voronoi"
+        and scenario.h3_resolution is None
+    ):
         sizes = use.tile_sizes or (VEHICLE_GRIDS if kind == "vehicle" else (CHECK_IN_GRID,))
     derived = scenario.camera_radius is not None
     name = f"{use.name} (derived)" if derived and "derived" not in use.name.lower() else use.name

@@ -9,13 +9,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from stsepr_mesa.interventions import INTERVENTION_KEYS
 from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.scenario import Scenario, Table, anchor, find_scenario, overlay, read_settings
 
 _FOR_RUNS = {*Parameters.model_fields, "model", "people", "start", "days", "homes", "timing_from"}
 _FOR_RUNS |= {"relevance", "relevance_column", "relevance_law_from", "clustering", "cluster_size", "centre"}
-_FOR_RUNS |= {"poi_layer", "poi_column", "population_layer", "population_column"}
+_FOR_RUNS |= {"poi_layer", "poi_column", "population_layer", "population_column", "roads", *INTERVENTION_KEYS}
 
 
 class Protocol(BaseModel):
