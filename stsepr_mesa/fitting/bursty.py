@@ -25,6 +25,7 @@ from stsepr_mesa.timing.clock import DAY, HOUR, Clock
 _FEWEST_AT_A_LEVEL = 8  # people, so that no level describes an individual
 _LOW_THRESHOLD = 10  # a minimum number of records up to this is taken for a filter on the data
 _RARE = 0.01
+_DECONVOLUTIONS = 10  # rounds of expectation-maximisation; more would fit the noise
 _RESOLUTIONS = (3600, 1800, 900, 600, 300, 60)
 _BROAD_AGES = np.digitize(AGES, [180, 900, HOUR, 4 * HOUR, 12 * HOUR, 30 * HOUR, 4 * DAY, 14 * DAY, 45 * DAY])
 _BROAD = _BROAD_AGES.max() + 1
@@ -83,7 +84,26 @@ def fit_timing(seen: Observations, spans: np.ndarray) -> RecordTiming:
     fewest = (records - placement[first]).min() if records.min() <= _LOW_THRESHOLD else 0
     tables = map(significant, (people / people.sum(), daily, hazard, rhythm, *odds, attachment_shares))
     timing = RecordTiming._make([*tables, np.array(max(steps, default=1)), np.array([fewest, seconds])])
-    return _with_fitted_pace(timing, spans[0, 0], spans[-1, 1])
+    timing = _with_fitted_pace(timing, spans[0, 0], spans[-1, 1])
+    return _with_fitted_levels(timing, Clock((MONDAY + spans[0, 0]).item(), seconds / DAY), records)
+
+
+def _with_fitted_levels(timing: RecordTiming, clock: Clock, records: np.ndarray) -> RecordTiming:
+    """Shift the levels' shares towards the real spread of records per person.
+
+    A level's synthetic people scatter around its mean, so the real people's own shares spread them too far.
+    """
+    edges = 2.0 ** np.arange(1, 24) + 0.5
+    chances = []
+    for level, daily in enumerate(timing.daily):
+        keys = person_keys(1, Stream.DIARIES, int(np.clip(100_000 * DAY / (daily * clock.end), 4, 2000)))
+        alone = timing._replace(levels=np.eye(len(timing.levels))[level])
+        made = Bursty(alone).wall_diaries(clock, keys).lengths - 1
+        chances.append(np.bincount(np.digitize(made, edges), minlength=len(edges) + 1) / len(made))
+    likelihood, shares = np.array(chances).T[np.digitize(records, edges)] + 1e-6, timing.levels
+    for _ in range(_DECONVOLUTIONS):
+        shares = shares * (likelihood / (likelihood @ shares)[:, None]).mean(axis=0)
+    return timing._replace(levels=significant(shares))
 
 
 def _with_fitted_pace(timing: RecordTiming, start: int, end: int) -> RecordTiming:
