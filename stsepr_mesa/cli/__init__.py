@@ -16,6 +16,7 @@ from stsepr_mesa.cli.prepare import prepare
 from stsepr_mesa.cli.reproduce import reproduce
 from stsepr_mesa.cli.run import run
 from stsepr_mesa.cli.verify import verify
+from stsepr_mesa.cli.whatif import whatif
 from stsepr_mesa.messages import InputError, logger
 
 commands = typer.Typer(
@@ -25,7 +26,7 @@ commands = typer.Typer(
     pretty_exceptions_enable=False,  # they would print the user's records
     rich_markup_mode=None,
 )
-for command in (run, app, fit, compare, export, verify, batch, reproduce, models, download, prepare):
+for command in (run, app, fit, compare, export, whatif, verify, batch, reproduce, models, download, prepare):
     commands.command()(command)
 
 

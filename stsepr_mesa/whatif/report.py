@@ -1,0 +1,78 @@
+"""A study in words, and as one self-contained page."""
+
+from typing import Any
+
+import numpy as np
+
+from stsepr_mesa.report.figures import data_uri
+from stsepr_mesa.report.pages import render_page
+from stsepr_mesa.whatif.figures import daily_chart, visit_map
+from stsepr_mesa.whatif.measures import MEASURES
+from stsepr_mesa.whatif.plan import PERIODS, dates, describe, interventions, written
+from stsepr_mesa.whatif.study import CONFIDENCE, Study
+
+_ROUNDING = 1e-9  # sums of equal hours in another order differ by less than this share
+
+
+def _number(value: float, sign: str = "") -> str:
+    """Three significant digits, and no exponent."""
+    decimals = int(np.clip(2 - np.floor(np.log10(abs(value))), 0, 6)) if value else 0
+    return f"{value:{sign if value else ''}z,.{decimals}f}".replace("-", "−")
+
+
+def _change(row: Any) -> dict[str, Any]:
+    same = max(abs(row.low), abs(row.high)) <= _ROUNDING * row.baseline
+    share = 100 * row.difference / row.baseline if row.baseline else None
+    return {
+        "baseline": _number(row.baseline),
+        "what_if": _number(row.what_if),
+        "difference": _number(row.difference, "+"),
+        "interval": f"{_number(row.low, '+')} to {_number(row.high, '+')}",
+        "percent": "" if share is None else f"{share:+.{1 if abs(share) >= 0.1 else 2}f}%".replace("-", "−"),
+        "verdict": "same" if same else "more" if row.low > 0 else "less" if row.high < 0 else "unclear",
+    }
+
+
+def _changes(study: Study) -> dict[str, dict[str, dict[str, Any]]]:
+    return {
+        str(period): {str(row.measure): _change(row) for row in rows.itertuples()}
+        for period, rows in study.differences.groupby("period", sort=False)
+    }
+
+
+def headline(study: Study) -> str:
+    clear = [
+        f"{MEASURES[key].title.lower()} {change['percent'] or change['difference']}"
+        for key, change in _changes(study)["during"].items()
+        if change["verdict"] in ("more", "less")
+    ]
+    if not clear:
+        return f"With {len(study.seeds)} seeds, no measure changes clearly during the interventions."
+    return f"During the interventions: {', '.join(clear)}."
+
+
+def render_study(study: Study, name: str) -> str:
+    changes, edges = _changes(study), [written(edge) for edge in study.edges]
+    measures = {key: MEASURES[key] for key in changes["during"]}
+    reach = study.rings["difference"].abs().max() if len(study.rings) else 0
+    return render_page(
+        "whatif.html",
+        title=name,
+        headline=headline(study),
+        plan=[(describe(each), dates(each)) for each in interventions(study.scenario)],
+        changes=changes,
+        spans={period: f"{edges[place]} until {edges[place + 1]}" for place, period in enumerate(PERIODS)},
+        measures=measures,
+        map=data_uri(visit_map(study)),
+        rings={
+            row.distance: _change(row)
+            | {"bar": 50 * abs(row.difference) / (reach or 1), "up": row.difference > 0}
+            for row in study.rings.itertuples()
+        },
+        affected=int(study.visits["affected"].sum()),
+        charts={key: data_uri(daily_chart(study, key)) for key in measures},
+        facts=study.facts | {"Tiles": study.tiles.describe()},
+        seeds=len(study.seeds),
+        confidence=f"{CONFIDENCE:.0%}",
+        notes=study.notes,
+    )
