@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from stsepr_mesa.checkpoint import Checkpoint
     from stsepr_mesa.fitting.inputs import fit, load_inputs
     from stsepr_mesa.fitting.profile import Profile
     from stsepr_mesa.messages import InputError
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that `stsepr --help` does not wait for the numeric stack.
 _MODULES = {
     "Action": "rules.state",
+    "Checkpoint": "checkpoint",
     "InputError": "messages",
     "MobilityModel": "model",
     "Person": "person",
@@ -30,6 +32,7 @@ _MODULES = {
 }
 __all__ = [
     "Action",
+    "Checkpoint",
     "InputError",
     "MobilityModel",
     "Person",

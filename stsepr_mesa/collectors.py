@@ -37,6 +37,12 @@ class MobilityCollector(DataCollector):
     def _count(self, column: int, _model: object) -> int:
         return self._simulation.calendar.tally.item(self._simulation.tick, column)
 
+    def catch_up(self) -> None:
+        """Collect the ticks that were run elsewhere."""
+        rows = self._simulation.calendar.tally[1 : self._simulation.tick + 1]
+        self.model_vars["moves"] = rows[:, : Action.POSTPONE].sum(axis=1).tolist()
+        self.model_vars.update({name: rows[:, column].tolist() for name, column in _TALLIES.items()})
+
     def get_table_dataframe(self, table_name: str) -> pd.DataFrame:
         if table_name == "moves":
             return trajectory_table(self._simulation, self._ids)

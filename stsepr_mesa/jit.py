@@ -14,7 +14,16 @@ from numba.extending import intrinsic, register_jitable
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_COMPILED_SOURCES = ("jit.py", "draws.py", "rules/*.py", "timing/*.py", "fitting/bursty.py", "engine/fill.py")
+_COMPILED_SOURCES = (
+    "jit.py",
+    "draws.py",
+    "rules/*.py",
+    "timing/*.py",
+    "fitting/bursty.py",
+    "engine/fill.py",
+    "fitting/markov.py",
+    "metrics/loops.py",
+)
 
 
 @cache

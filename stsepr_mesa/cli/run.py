@@ -1,5 +1,6 @@
 """`stsepr run`."""
 
+from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -7,12 +8,18 @@ from typing import Annotated
 import typer
 
 from stsepr_mesa.cli import options
-from stsepr_mesa.messages import collect_notes, note
+from stsepr_mesa.messages import InputError, collect_notes, logger, note
 
 
 class EngineName(StrEnum):
     mesa = "mesa"
     compiled = "compiled"
+
+
+def _say_how_to_resume(error: type[BaseException] | None, checkpoint: Path, out: Path) -> None:
+    if error is KeyboardInterrupt and checkpoint.exists():
+        typer.echo(f"Interrupted. To continue, repeat the command with: --resume --out {out}", err=True)
+        raise typer.Exit(130)
 
 
 def run(
@@ -31,10 +38,22 @@ def run(
     report: Annotated[bool, typer.Option(help="Compare with the real data.")] = True,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Else a new folder in results/.")] = None,
     overwrite: options.Overwrite = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue from the last checkpoint.")] = False,
+    checkpoint_every: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0, help="Time between checkpoints; inf for none.")
+    ] = 300,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS", help="Split the people over this Dask cluster, which you must trust."
+        ),
+    ] = None,
 ) -> None:
     """Generate trajectories, and report how close they are to the real ones."""
+    from stsepr_mesa.batch.split import ClusterRun, has_changing_ties
+    from stsepr_mesa.checkpoint import Checkpoint
     from stsepr_mesa.cli.progress import stages
-    from stsepr_mesa.data.output import output_folder
+    from stsepr_mesa.cli.unfinished import claim
     from stsepr_mesa.fitting.inputs import load_inputs, read_tables
     from stsepr_mesa.model import MobilityModel
     from stsepr_mesa.report.held_out import held_out
@@ -44,22 +63,50 @@ def run(
     chosen = options.scenario_from(
         scenario, settings, **sources, model=model, people=people, start=start, days=days, seed=seed
     )
+    if scheduler and has_changing_ties(chosen):
+        logger.warning("Ties that form or fade cannot be split across workers, so this machine does the run.")
+        scheduler = None
+    if scheduler and (resume or engine == EngineName.mesa):
+        raise InputError("--scheduler goes with neither --resume nor --engine mesa.")
     name = Path(scenario or records or "run").stem
-    out = out or options.unused_folder(name)
-    comparison = None
-    with output_folder(out, overwrite=overwrite) as folder, collect_notes() as notes, stages() as stage:
+    place = claim(out, name, resume, overwrite)
+    out, checkpoint, comparison = place.out, None, None
+    with ExitStack() as stack:
+        stack.push(lambda kind, *_: _say_how_to_resume(kind, place.checkpoint, out))
+        folder = stack.enter_context(place.output(overwrite))
+        notes, stage = stack.enter_context(collect_notes()), stack.enter_context(stages())
         stage("Reading and fitting")
         tables = read_tables(chosen)
         inputs = load_inputs(chosen, tables=tables)
-        stage("Placing people (the first run also compiles the rules)")
-        simulated = MobilityModel(chosen, engine=engine.value, inputs=inputs)
-        simulated.run_to_end(stage("Simulating"))
-        count = write_run(simulated, folder, stage("Writing trajectories"))
-        if report and inputs.profile.reference is None:
-            note("There is no report, since the scenario has no real records or profile to compare with.")
-        elif report:
-            stage("Comparing")
-            comparison = write_run_report(simulated, folder, name, notes, held_out(chosen, tables))
+        simulated: MobilityModel
+        if scheduler:
+            progress = stage("Simulating on the cluster")
+            simulated = ClusterRun(chosen, scheduler, inputs=inputs, folder=place.folder, progress=progress)
+        else:
+            stage("Placing people (the first run also compiles the rules)")
+            simulated = MobilityModel(chosen, engine=engine.value, inputs=inputs)
+            checkpoint = Checkpoint(simulated, place.checkpoint)
+            if resume and place.checkpoint.exists():
+                stage("Reading the checkpoint")
+                checkpoint.restore()
+                logger.warning("Resuming at %s.", f"{simulated.now:%Y-%m-%d %H:%M}")
+            elif resume:
+                logger.warning("There is no checkpoint for %s, so the run starts from the beginning.", out)
+            checkpoint.run_to_end(checkpoint_every, stage("Simulating"))
+        try:
+            count = write_run(simulated, folder, stage("Writing trajectories"))
+            if report and inputs.profile.reference is None:
+                note("There is no report, since the scenario has no real records or profile to compare with.")
+            elif report:
+                progress = stage("Comparing")
+                comparison = write_run_report(
+                    simulated, folder, name, notes, held_out(chosen, tables), progress
+                )
+        except KeyboardInterrupt:
+            if checkpoint:
+                stage("Saving a checkpoint")
+                checkpoint.save()
+            raise
     typer.echo(
         f"{len(simulated.ids):,} people made {count - len(simulated.ids):,} moves under {chosen.model}.\n"
         f"Trajectories: {out / 'trajectories.parquet'}"

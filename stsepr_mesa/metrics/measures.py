@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.messages import InputError
+from stsepr_mesa.metrics import loops
 from stsepr_mesa.metrics.tracks import Tracks, as_tracks
-from stsepr_mesa.space.sphere import haversine_km, lat_lng, unit_vectors
 
 Table: TypeAlias = pd.DataFrame | Tracks
 
@@ -26,22 +26,26 @@ def _steps(tracks: Tracks, max_gap_hours: float | None) -> np.ndarray:
     return tracks.follows & (tracks.gaps <= max_gap_hours)
 
 
-def _per_step(tracks: Tracks, values: np.ndarray, steps: np.ndarray, name: str) -> pd.Series:
-    uid = pd.Categorical.from_codes(tracks.person[1:][steps], tracks.ids)
-    return pd.Series(values[steps], pd.CategoricalIndex(uid, name="uid"), name=name)
+def _per_step(tracks: Tracks, values: np.ndarray, name: str) -> pd.Series:
+    """From a value for each record but a person's first."""
+    person = np.repeat(np.arange(len(tracks.ids), dtype=np.int32), tracks.records - 1)
+    uid = pd.Categorical.from_codes(person, tracks.ids, validate=False)
+    return pd.Series(values, pd.CategoricalIndex(uid, name="uid"), name=name, copy=False)
 
 
 def jump_length(table: Table, *, max_gap_hours: float | None = None) -> pd.Series:
     """Kilometres between each person's consecutive records (eq. 6), if at most `max_gap_hours` apart."""
     tracks = as_tracks(table)
-    km = haversine_km(tracks.lat[:-1], tracks.lng[:-1], tracks.lat[1:], tracks.lng[1:])
-    return _per_step(tracks, km, _steps(tracks, max_gap_hours), "jump_length")
+    km = np.empty(tracks.starts[-1] - len(tracks.ids))
+    tracks.over_people(loops.jumps, tracks.starts, tracks.lat, tracks.lng, km)
+    jumps = _per_step(tracks, km, "jump_length")
+    return jumps if max_gap_hours is None else jumps[_steps(tracks, max_gap_hours)[tracks.follows]]
 
 
 def waiting_time(table: Table) -> pd.Series:
     """Hours elapsed between each person's consecutive records (eq. 9)."""
     tracks = as_tracks(table)
-    return _per_step(tracks, tracks.gaps, tracks.follows, "waiting_time")
+    return _per_step(tracks, tracks.gaps[tracks.follows], "waiting_time")
 
 
 def radius_of_gyration(table: Table, *, time_weighted: bool = False) -> pd.Series:
@@ -51,19 +55,16 @@ def radius_of_gyration(table: Table, *, time_weighted: bool = False) -> pd.Serie
     their records count equally.
     """
     tracks = as_tracks(table)
-    weight = np.ones(len(tracks.person))
+    weights, radius = np.empty(0), np.empty(len(tracks.ids))
     if time_weighted:
-        weight = np.where(tracks.per_person(tracks.stays)[tracks.person] > 0, tracks.stays, weight)
-    sums = [tracks.per_person(weight * axis) for axis in unit_vectors(tracks.lat, tracks.lng).T]
-    lat, lng = lat_lng(np.stack(sums, axis=-1))
-    km = haversine_km(tracks.lat, tracks.lng, lat[tracks.person], lng[tracks.person])
-    radius = np.sqrt(tracks.per_person(weight * km**2) / tracks.per_person(weight))
+        weights = np.where(np.bincount(tracks.person, tracks.stays)[tracks.person] > 0, tracks.stays, 1.0)
+    tracks.over_people(loops.radii, tracks.starts, tracks.lat, tracks.lng, weights, radius)
     return pd.Series(radius, tracks.ids, name="radius_of_gyration")
 
 
 def visits_per_location(table: Table) -> pd.Series:
     """The number of records at each visited location (section 4.1)."""
-    codes, locations = as_tracks(table).locations
+    codes, locations = as_tracks(table).unsorted_locations
     return pd.Series(np.bincount(codes), locations, name="visits_per_location")
 
 
@@ -99,7 +100,7 @@ def activity_per_hour(table: Table) -> pd.Series:
 def records_per_person(table: Table) -> pd.Series:
     """Each person's number of records (the paper's check-ins per user)."""
     tracks = as_tracks(table)
-    return pd.Series(tracks.per_person(), tracks.ids, name="records_per_person")
+    return pd.Series(tracks.records, tracks.ids, name="records_per_person")
 
 
 def flows(table: Table, *, max_gap_hours: float | None = None) -> pd.Series:

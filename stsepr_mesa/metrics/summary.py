@@ -18,6 +18,7 @@ from stsepr_mesa.space.tessellation import Tessellation
 
 FORMAT_VERSION = 1  # raise it when a bin or a definition changes: stored histograms then mean something else
 RANDOM_PAIRS_KEY = "random_pair_similarity"  # kept beside mobility_similarity, on its bins, and not scored
+_BY_TILE = "visits_per_location"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,16 +82,94 @@ class Reference:
         return cls(Summary.from_json(stored["summary"]), stored["floor"])
 
 
-def _typical(measure: Measure, values: np.ndarray, counts: np.ndarray) -> float:
-    match measure.typical:
-        case "mean":
-            return float(np.mean(values))
-        case "median":
-            return float(np.median(values))
-        case "first bin":
-            return float(counts[0] / counts.sum())
-        case "fullest bin":
-            return float(counts.argmax())
+class _Median:
+    """A median in fixed memory: the least value seen in the narrow bin that holds the middle one.
+
+    It is exact if that bin holds one distinct value, and otherwise low by under 0.025%.
+    """
+
+    _SHIFT = 40  # leaves a float's exponent and 12 bits more: 4,096 bins for each doubling
+    _LOWEST, _HIGHEST = np.array([2.0**-20, 2.0**20]).view(np.int64) >> _SHIFT
+
+    def __init__(self) -> None:
+        self._counts = np.zeros(self._HIGHEST - self._LOWEST + 1, np.int64)
+        self._least = np.full(len(self._counts), np.inf)
+
+    def add(self, values: np.ndarray) -> None:
+        bins = (values.view(np.int64) >> self._SHIFT).clip(self._LOWEST, self._HIGHEST) - self._LOWEST
+        np.add.at(self._counts, bins, 1)
+        np.minimum.at(self._least, bins, values)
+
+    def value(self) -> float:
+        below = np.cumsum(self._counts)
+        return float(
+            self._least[np.searchsorted(below, [(below[-1] - 1) // 2, below[-1] // 2], "right")].mean()
+        )
+
+
+class _Tally:
+    """One measure's values, added some at a time."""
+
+    def __init__(self, measure: Measure) -> None:
+        self._measure, self._sum, self.count = measure, 0.0, 0
+        self._median = _Median() if measure.typical == "median" else None
+        self.histogram = np.zeros(measure.bins)
+
+    def add(self, values: np.ndarray, weights: np.ndarray | None = None) -> None:
+        self.histogram += self._measure.histogram(values, weights)
+        self._sum, self.count = self._sum + float(values.sum()), self.count + len(values)
+        if self._median:
+            self._median.add(values)
+
+    def typical(self) -> float:
+        if self._median:
+            return self._median.value()
+        if self._measure.typical == "mean":
+            return self._sum / self.count
+        if self._measure.typical == "first bin":
+            return float(self.histogram[0] / self.histogram.sum())
+        return float(self.histogram.argmax())
+
+
+class Totals:
+    """A summary in the making. Its memory does not grow with the records that are added."""
+
+    def __init__(self, tiles: Tessellation) -> None:
+        self._tallies: dict[str, _Tally] = {}
+        self._tile_visits = np.zeros(len(tiles), np.int64)
+        self._people = 0
+        self._days: set[date] = set()
+
+    def add(self, sample: Sample) -> None:
+        if sample.key == _BY_TILE:  # a tile's visits are known only once everyone is in
+            return
+        if sample.key not in self._tallies:
+            measure = MEASURES["mobility_similarity" if sample.key == RANDOM_PAIRS_KEY else sample.key]
+            self._tallies[sample.key] = _Tally(measure)
+        self._tallies[sample.key].add(sample.values, sample.weights)
+
+    def count(self, tracks: Tracks) -> None:
+        """Count people who were not counted before, with all of their records."""
+        if len(tracks.ids):
+            visits = visits_per_location(tracks)
+            self._tile_visits[visits.index] += visits.to_numpy()
+            self._people += len(tracks.ids)
+            self._days |= {pd.Timestamp(end(tracks.wall_clock)).date() for end in (np.min, np.max)}
+
+    def summary(self) -> Summary:
+        visits, by_tile = self._tile_visits, _Tally(MEASURES[_BY_TILE])
+        by_tile.add(visits[visits > 0])
+        found = self._tallies | {_BY_TILE: by_tile}
+        tallies = {key: found[key] for key in (*MEASURES, RANDOM_PAIRS_KEY) if key in found}
+        return Summary(
+            self._people,
+            int(visits.sum()),
+            min(self._days, default=None),
+            max(self._days, default=None),
+            {key: tally.histogram for key, tally in tallies.items()},
+            {key: tally.typical() for key, tally in tallies.items() if tally.count},
+            visits,
+        )
 
 
 def _summarise(
@@ -102,29 +181,15 @@ def _summarise(
         and table["tile"].between(0, len(tiles) - 1).all()
     ):
         raise InputError("The table's `tile` column must hold tile numbers, as Tessellation.snap gives.")
-    tracks = Tracks(table)
-    histograms, typical, floor = {}, {}, {}
-
-    def add(sample: Sample, measure: Measure) -> None:
-        histograms[sample.key] = measure.histogram(sample.values, sample.weights)
-        if len(sample.values):
-            typical[sample.key] = _typical(measure, sample.values, histograms[sample.key])
-
+    tracks, totals, floor = Tracks(table), Totals(tiles), {}
+    totals.count(tracks)
     for sample in samples(tracks, friends):
-        add(sample, MEASURES[sample.key])
+        totals.add(sample)
         if with_floor:
             floor[sample.key] = floor_of_halves(tracks, sample)
     if friends is not None and len(friends):
-        strangers = random_pair_similarity(tracks, friends).to_numpy()
-        add(Sample(RANDOM_PAIRS_KEY, strangers, ()), MEASURES["mobility_similarity"])
-
-    records, first, last = len(tracks.person), None, None
-    tile_visits = np.zeros(len(tiles), np.int64)
-    if records:
-        visits = visits_per_location(tracks)
-        tile_visits[visits.index] = visits
-        first, last = (pd.Timestamp(end(tracks.wall_clock)).date() for end in (np.min, np.max))
-    return Reference(Summary(len(tracks.ids), records, first, last, histograms, typical, tile_visits), floor)
+        totals.add(Sample(RANDOM_PAIRS_KEY, random_pair_similarity(tracks, friends).to_numpy(), ()))
+    return Reference(totals.summary(), floor)
 
 
 def summarise(table: pd.DataFrame, tiles: Tessellation, friends: pd.DataFrame | None = None) -> Summary:

@@ -1,14 +1,18 @@
 """A trajectory table as arrays in order of person and time, so that many measures share one sort."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from stsepr_mesa.messages import InputError
+from stsepr_mesa.metrics import loops
 
 HOUR = np.timedelta64(1, "h")
+_GLANCE = 1000  # rows that tell whether a table is grouped by person
 _COLUMNS = ("uid", "datetime", "lat", "lng")
 
 
@@ -31,60 +35,141 @@ def is_placement(table: pd.DataFrame) -> np.ndarray:
     return table["action"].isin(["start"]).to_numpy() if "action" in table else np.zeros(len(table), bool)
 
 
+def _runs(uid: pd.Series) -> np.ndarray:
+    """Where runs of one id begin, and the last one ends. Comparing neighbours is quicker than hashing."""
+
+    def changes(first: int, stop: int) -> np.ndarray:
+        ids = uid.array[first : stop + 1]
+        return np.flatnonzero(np.asarray(ids[1:] != ids[:-1], bool)) + (first + 1)
+
+    if len(uid) < _GLANCE or len(changes(0, _GLANCE)) > _GLANCE // 2:
+        return np.arange(len(uid) + 1)
+    return np.concatenate([[0], *loops.in_threads(changes, len(uid)), [len(uid)]])
+
+
+def _numbered(uid: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """People are numbered by id, so that neither sums nor seeded draws depend on the order of rows."""
+    parts = loops.in_threads(lambda first, stop: pd.factorize(uid.iloc[first:stop]), len(uid))
+    rank, ids = pd.factorize(parts[0][1].append([ids for _, ids in parts[1:]]).astype(str), sort=True)
+    ranks = np.split(rank, np.cumsum([len(ids) for _, ids in parts]))
+    person = np.concatenate([own[codes] for own, (codes, _) in zip(ranks, parts, strict=False)])
+    return person, pd.Index(ids, name="uid")
+
+
+def _take(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    taken = np.empty(len(rows), values.dtype)
+    # Any mode but "raise" spares numpy a buffer.
+    loops.in_threads(
+        lambda first, stop: values.take(rows[first:stop], 0, taken[first:stop], "clip"), len(rows)
+    )
+    return taken
+
+
 class Tracks:
-    """The records of a table, placements left out. Every measure takes this in place of the table."""
+    """The records of a table, placements left out. Every measure takes this in place of the table.
+
+    Rows are grouped and sorted only when a measure needs that.
+    """
 
     def __init__(self, table: pd.DataFrame) -> None:
         _check(table)
-        self._table = table
-        self._rows = np.flatnonzero(~is_placement(table))
-        codes, ids = pd.factorize(self._column("uid"))
-        # People are numbered by id, so that neither sums nor seeded draws depend on the order of rows.
-        rank, ids = pd.factorize(ids.astype(str), sort=True)
-        self.ids = pd.Index(ids, name="uid")
-        self.person = rank[codes]
-        self.time = _instants(self._times("datetime"))
-        self.follows = self.person[1:] == self.person[:-1]  # is record i + 1 by the person of record i?
-        self._sort()
-        self.lat, self.lng = (self._column(name).to_numpy(float) for name in ("lat", "lng"))
+        placed = is_placement(table)
+        self._table, self._kept = table, np.flatnonzero(~placed) if placed.any() else None
 
     def _column(self, name: str) -> pd.Series:
-        return self._table[name].take(self._rows)
+        """In the table's order."""
+        return self._table[name] if self._kept is None else self._table[name].take(self._kept)
 
     def _times(self, name: str) -> pd.Series:
-        return pd.to_datetime(self._column(name), cache=False)  # an empty table's column may have no type
+        times = self._column(name)
+        return times if times.dtype.kind == "M" else pd.to_datetime(times)  # an empty column may have no type
 
-    def _reorder(self, order: np.ndarray) -> None:
-        self._rows, self.person, self.time = self._rows[order], self.person[order], self.time[order]
-        self.follows = self.person[1:] == self.person[:-1]
+    @cached_property
+    def _owners(self) -> tuple[np.ndarray, np.ndarray, pd.Index]:
+        """The runs of one id, each run's person, and the ids."""
+        uid = self._table["uid"]
+        heads = _runs(uid)
+        firsts = heads[:-1]
+        if self._kept is not None:
+            heads = np.searchsorted(self._kept, heads) if len(firsts) < len(uid) else None
+            heads = np.arange(len(self._kept) + 1) if heads is None else heads[np.diff(heads, prepend=-1) > 0]
+            firsts = self._kept[heads[:-1]]
+        return heads, *_numbered(uid if len(firsts) == len(uid) else uid.take(firsts))
 
-    def _group_by_person(self) -> None:
-        # Sorting packed integers is stable, and several times faster than a stable argsort.
-        count = len(self.person)
-        self._reorder(np.sort(self.person * count + np.arange(count)) % count)
+    @property
+    def ids(self) -> pd.Index:
+        return self._owners[2]
 
-    def _sort(self) -> None:
-        if (self.person[1:] < self.person[:-1]).any():
-            self._group_by_person()
-        if (self.follows & (self.time[1:] < self.time[:-1])).any():
-            self._reorder(np.argsort(self.time))
-            self._group_by_person()
-        same = self.follows & (self.time[1:] == self.time[:-1])
+    @cached_property
+    def records(self) -> np.ndarray:
+        """How many each person has."""
+        heads, owner, ids = self._owners
+        lengths = None if len(owner) == heads[-1] else np.diff(heads)
+        return np.bincount(owner, lengths, len(ids)).astype(np.int64)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """Person p's records are those from `starts[p]` to `starts[p + 1]`."""
+        return np.append(0, np.cumsum(self.records))
+
+    def over_people(self, loop: Callable[..., Any], *arguments: Any) -> list[Any]:
+        """Run a loop that ends in a range of people, for everyone."""
+        return loops.in_threads(partial(loop, *arguments), len(self.ids), self.starts[-1])
+
+    @cached_property
+    def person(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.ids)), self.records)
+
+    @cached_property
+    def follows(self) -> np.ndarray:
+        """Whether record i + 1 is by the person of record i."""
+        follows = np.ones(max(self.starts[-1] - 1, 0), bool)
+        follows[self.starts[1:-1] - 1] = False
+        return follows
+
+    @cached_property
+    def _grouped(self) -> np.ndarray:
+        rows = np.empty(self.starts[-1], np.int64)
+        self.over_people(loops.group_rows, *self._owners[:2], self.starts.copy(), rows)
+        return rows
+
+    @cached_property
+    def time(self) -> np.ndarray:
+        """Asking for it also sorts `_grouped` by time."""
+        time = _take(_instants(self._times("datetime")), self._grouped)
+        self.over_people(loops.sort_by_time, self.starts, time.view(np.int64), self._grouped)
+        return time
+
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        time, order = self.time.view(np.int64), self._grouped
+        same = self.follows & (time[1:] == time[:-1])
         if same.any():  # one person's records at one instant go by their content, not by their row
             tied = np.flatnonzero(np.r_[same, False] | np.r_[False, same])
-            rows = self._table.iloc[self._rows[tied]]
+            rows = self._table.iloc[order[tied] if self._kept is None else self._kept[order[tied]]]
             names = [name for name in ("tile", "lng", "lat", "leaving_datetime") if name in rows]
             keys = [pd.factorize(rows[name], sort=True)[0] for name in names]
-            self._rows[tied] = self._rows[tied[np.lexsort([*keys, self.time[tied], self.person[tied]])]]
+            order[tied] = order[tied[np.lexsort([*keys, time[tied], self.person[tied]])]]
+        return order
+
+    @cached_property
+    def lat(self) -> np.ndarray:
+        return _take(self._column("lat").to_numpy(float), self._rows)
+
+    @cached_property
+    def lng(self) -> np.ndarray:
+        return _take(self._column("lng").to_numpy(float), self._rows)
 
     @cached_property
     def wall_clock(self) -> np.ndarray:
-        return self._times("datetime").dt.tz_localize(None).to_numpy()
+        return _take(self._times("datetime").dt.tz_localize(None).to_numpy(), self._rows)
 
     @cached_property
     def gaps(self) -> np.ndarray:
         """Hours from each record to the next; meaningful where `follows`."""
-        return np.diff(self.time) / HOUR
+        return np.diff(self.time.view(np.int64)) / (
+            HOUR / np.timedelta64(1, np.datetime_data(self.time.dtype))
+        )
 
     @cached_property
     def stays(self) -> np.ndarray:
@@ -93,17 +178,30 @@ class Tracks:
         hours[:-1] = np.where(self.follows, self.gaps, 0)
         if "leaving_datetime" not in self._table:
             return hours
-        stated = (_instants(self._times("leaving_datetime")) - self.time) / HOUR
+        stated = (_instants(self._times("leaving_datetime"))[self._rows] - self.time) / HOUR
         return np.where(stated >= 0, stated, hours)
 
     @cached_property
+    def unsorted_locations(self) -> tuple[np.ndarray, pd.Index]:
+        """Location numbers in the table's order, and the locations: tiles, or else (lat, lng) pairs."""
+        if "tile" not in self._table:
+            lat, lng = (self._column(name).to_numpy(float) for name in ("lat", "lng"))
+            codes, points = pd.factorize(lat + 1j * lng, sort=True)
+            return codes, pd.MultiIndex.from_arrays([points.real, points.imag], names=["lat", "lng"])
+        tile = self._column("tile")
+        if tile.dtype == np.int64 and len(tile) and tile.min() >= 0 and tile.max() < len(tile):
+            seen = np.zeros(len(tile), bool)  # small numbers need no hashing
+            seen[tile.to_numpy()] = True
+            tiles = np.flatnonzero(seen)
+            return _take(np.cumsum(seen[: tiles[-1] + 1]) - 1, tile.to_numpy()), pd.Index(tiles, name="tile")
+        codes, tiles = pd.factorize(tile, sort=True, use_na_sentinel=False)
+        return codes, pd.Index(tiles, name="tile")
+
+    @cached_property
     def locations(self) -> tuple[np.ndarray, pd.Index]:
-        """Each record's location number, and the locations: tiles, or else (lat, lng) pairs."""
-        if "tile" in self._table:
-            codes, tiles = pd.factorize(self._column("tile"), sort=True, use_na_sentinel=False)
-            return codes, pd.Index(tiles, name="tile")
-        codes, points = pd.factorize(self.lat + 1j * self.lng, sort=True)
-        return codes, pd.MultiIndex.from_arrays([points.real, points.imag], names=["lat", "lng"])
+        """Each record's location number, and the locations."""
+        codes, locations = self.unsorted_locations
+        return _take(codes, self._rows), locations
 
     @cached_property
     def visits(self) -> sparse.csr_array:
@@ -115,16 +213,12 @@ class Tracks:
     @cached_property
     def shares(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each location of each person: the person, its rank from 1, and its share of their records."""
-        starts, counts = self.visits.indptr, self.visits.data.astype(np.int64)
-        person = np.repeat(np.arange(len(self.ids)), np.diff(starts))
-        most = counts.max(initial=0)
-        counts = most - np.sort(person * (most + 1) + most - counts) % (most + 1)
-        rank = np.arange(len(person)) - starts[person] + 1
-        return person, rank, counts / self.per_person()[person]
-
-    def per_person(self, values: np.ndarray | None = None) -> np.ndarray:
-        """Each person's sum of a value that every record has, or their number of records."""
-        return np.bincount(self.person, values, len(self.ids))
+        codes, locations = self.unsorted_locations
+        parts = self.over_people(
+            loops.ranked_visits, self.starts, _take(codes, self._grouped), len(locations)
+        )
+        person, rank, share = map(np.concatenate, zip(*parts, strict=True))
+        return person, rank, share
 
 
 def as_tracks(table: pd.DataFrame | Tracks) -> Tracks:

@@ -2,11 +2,14 @@
 
 import json
 import platform
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -18,19 +21,30 @@ from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.population.populate import NOT_ANONYMOUS
 from stsepr_mesa.report.held_out import HeldOut
-from stsepr_mesa.scenario import PROFILE_KEYS, TABLE_KEYS
+from stsepr_mesa.scenario import PROFILE_KEYS, TABLE_KEYS, Scenario
 from stsepr_mesa.space.tessellation import Tessellation
 
 FORMAT = "stsepr-run"
 VERSION = 1
 _TRAJECTORIES, _FRIENDSHIPS, _PROFILE = "trajectories.parquet", "friendships.parquet", "profile.json"
+_ROWS_AT_ONCE = 500_000
 _LIBRARIES = ("stsepr-mesa", "mesa", "numba", "numpy", "pandas", "pyproj")
+
+
+def _sources(scenario: Scenario) -> dict[str, Any]:
+    sources = {key: getattr(scenario, key) for key in TABLE_KEYS + PROFILE_KEYS}
+    return {key: source for key, source in sources.items() if source is not None}
+
+
+def input_digests(scenario: Scenario) -> dict[str, str]:
+    areas = {f"area {path}": path for path in scenario.area_files}
+    return {key: digest(source) for key, source in (_sources(scenario) | areas).items()}
 
 
 def describe_run(model: MobilityModel) -> dict[str, Any]:
     """What `run.json` holds: enough to repeat the run, and to tell whether its inputs have changed."""
     scenario, clock = model.scenario, model.clock
-    sources = {key: getattr(scenario, key) for key in TABLE_KEYS + PROFILE_KEYS}
+    sources = _sources(scenario)
     paths = {key: str(path.expanduser().resolve()) for key, path in sources.items() if isinstance(path, Path)}
     start, end = clock.timestamps([clock.start, clock.end])
     return {
@@ -45,39 +59,54 @@ def describe_run(model: MobilityModel) -> dict[str, Any]:
         "warning": NOT_ANONYMOUS if model.replays_history else None,
         "scenario": scenario.to_json() | paths,
         "given": list(scenario.given),
-        "inputs": {key: {"sha256": digest(source)} for key, source in sources.items() if source is not None},
+        "inputs": {key: {"sha256": sha256} for key, sha256 in input_digests(scenario).items()},
         "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
     }
+
+
+def _write_parts(
+    parts: Iterable[pd.DataFrame], path: Path, warning: str | None = None, **options: Any
+) -> int:
+    """A thread encodes one part while the next is made. Returns the number of rows."""
+    rows, writer, writing = 0, None, None
+    with ExitStack() as closing, ThreadPoolExecutor(1) as thread:
+        for frame in parts:
+            part = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+            if warning:
+                part = part.replace_schema_metadata(part.schema.metadata | {b"warning": warning})
+            writer = writer or closing.enter_context(pq.ParquetWriter(path, part.schema, **options))
+            if writing:
+                writing.result()
+            writing, rows = thread.submit(writer.write_table, part), rows + len(part)
+        if writing:
+            writing.result()
+    return rows
 
 
 def write_trajectories(
     model: MobilityModel, path: Path, progress: Callable[[int, int], None] | None = None
 ) -> int:
     """Some people at a time, so that the whole table is never in memory. Returns the number of rows."""
-    rows, writer = 0, None
-    try:
-        for people in people_in_parts(model.simulation):
-            part = pa.Table.from_pandas(
-                trajectory_table(model.simulation, model.ids, people), preserve_index=False
-            )
-            if model.replays_history:
-                part = part.replace_schema_metadata(part.schema.metadata | {b"warning": NOT_ANONYMOUS})
-            writer = writer or pq.ParquetWriter(path, part.schema)
-            writer.write_table(part)
-            rows += len(part)
+
+    def parts() -> Iterator[pd.DataFrame]:
+        for people in people_in_parts(model.simulation, _ROWS_AT_ONCE):
+            yield trajectory_table(model.simulation, model.ids, people)
             if progress:
                 progress(people.stop, len(model.ids))
-    finally:
-        if writer:
-            writer.close()
-    return rows
+
+    # A dictionary of times is wasted work. So are statistics, as every part spans the period and the map.
+    repeating = ["uid", "lat", "lng", "tile", "action"]
+    warning = NOT_ANONYMOUS if model.replays_history else None
+    return _write_parts(parts(), path, warning, use_dictionary=repeating, write_statistics=False)
 
 
 def write_run(model: MobilityModel, folder: Path, progress: Callable[[int, int], None] | None = None) -> int:
     """Everything but the report. Returns the number of records."""
     records = write_trajectories(model, folder / _TRAJECTORIES, progress)
-    if model.scenario.friends is None or model.scenario.people is not None:
-        model.friendships.to_parquet(folder / _FRIENDSHIPS, index=False)
+    if model.scenario.friends is None or model.scenario.people or model.simulation.setup.social is not None:
+        _write_parts(
+            model.friendships_in_parts(_ROWS_AT_ONCE), folder / _FRIENDSHIPS, use_dictionary=["kind"]
+        )
     write_csv(model.datacollector.get_model_vars_dataframe().reset_index(), folder / "series.csv")
     model.inputs.profile.save(folder / _PROFILE)
     description = json.dumps(describe_run(model) | {"records": records}, indent=2, ensure_ascii=False)
@@ -104,11 +133,16 @@ def run_facts(model: MobilityModel) -> dict[str, str]:
 
 
 def write_run_report(
-    model: MobilityModel, folder: Path, name: str, notes: Sequence[str] = (), held_out: HeldOut | None = None
+    model: MobilityModel,
+    folder: Path,
+    name: str,
+    notes: Sequence[str] = (),
+    held_out: HeldOut | None = None,
+    progress: Callable[[int, int], None] | None = None,
 ) -> Comparison:
     from stsepr_mesa.report.html import write_report  # matplotlib is slow to import
 
-    comparison, series = model.compare(notes), model.datacollector.get_model_vars_dataframe()
+    comparison, series = model.compare(notes, progress), model.datacollector.get_model_vars_dataframe()
     write_report(
         comparison,
         folder,
@@ -122,7 +156,7 @@ def write_run_report(
 
 class StoredRun(NamedTuple):
     trajectories: Path
-    friendships: Path | None  # only if they were generated
+    friendships: Path | None  # only if they were generated, changed or given kinds
     tiles: Tessellation
 
 

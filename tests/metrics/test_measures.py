@@ -109,8 +109,7 @@ def test_similarity_counts_each_friendship_with_records_once():
     assert similarity.random_pair_similarity(table, friends).to_dict() == {("a", "c"): 0}
 
 
-def test_similarity_in_batches_equals_the_formula(monkeypatch):
-    monkeypatch.setattr(similarity, "_BATCH", 50)
+def test_similarity_equals_the_formula():
     table = crowd(40).assign(tile=lambda t: (t["lat"] * 100).astype(int))
     vectors = pd.crosstab(table["uid"], table["tile"])
     vectors = vectors.div(np.linalg.norm(vectors, axis=1), axis=0)

@@ -1,0 +1,186 @@
+"""The compiled loops of the measures. Person p's records are rows `starts[p]` to `starts[p + 1]`.
+
+A loop whose last arguments are `first` and `stop` does those people only, so that threads can share the work.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numba
+import numpy as np
+
+from stsepr_mesa.jit import allocating_kernel, jitable, kernel
+from stsepr_mesa.space.sphere import EARTH_RADIUS_KM
+
+_ROWS_PER_THREAD = 200_000
+_SMALL = 0.01  # radians; below this the series are right to the last digit, and much quicker
+_FEW = 256  # up to so many values, counting the smaller ones beats a sort that branches
+
+
+def in_threads(work: Callable[[int, int], Any], count: int, rows: int | None = None) -> list[Any]:
+    """`work(first, stop)` over all of `count` things, which have `rows` records between them."""
+    threads = min(numba.config.NUMBA_NUM_THREADS, (count if rows is None else rows) // _ROWS_PER_THREAD)
+    if threads < 2:
+        return [work(0, count)]
+    cuts = [count * part // threads for part in range(threads + 1)]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, cuts[:-1], cuts[1:]))
+
+
+@kernel
+def group_rows(
+    heads: np.ndarray, owner: np.ndarray, free: np.ndarray, rows: np.ndarray, first: int, stop: int
+) -> None:
+    """A counting sort of runs of rows. `free` starts as each person's first place."""
+    for run, person in enumerate(owner):
+        if first <= person < stop:
+            for row in range(heads[run], heads[run + 1]):
+                rows[free[person]] = row
+                free[person] += 1
+
+
+@allocating_kernel
+def sort_by_time(starts: np.ndarray, time: np.ndarray, rows: np.ndarray, first: int, stop: int) -> None:
+    """Sort both arrays within each person."""
+    for person in range(first, stop):
+        times, own = time[starts[person] : starts[person + 1]], rows[starts[person] : starts[person + 1]]
+        backwards = 0
+        for index in range(1, len(times)):
+            backwards += times[index] < times[index - 1]
+        if not backwards:
+            continue
+        given, given_rows = times.copy(), own.copy()
+        if len(times) > _FEW:
+            order = np.argsort(given)
+        else:
+            order = np.full(len(given), -1)
+            for index in range(len(given)):
+                place, value = 0, given[index]
+                for other in range(len(given)):
+                    place += given[other] < value
+                while order[place] >= 0:
+                    place += 1
+                order[place] = index
+        for place, index in enumerate(order):
+            times[place], own[place] = given[index], given_rows[index]
+
+
+@jitable
+def _sin_cos(angle: float) -> tuple[float, float]:
+    if abs(angle) > _SMALL:
+        return np.sin(angle), np.cos(angle)
+    square = angle * angle
+    sine = angle * (1 - square * (1 / 6 - square * (1 / 120)))
+    return sine, 1 - square * (1 / 2 - square * (1 / 24 - square * (1 / 720)))
+
+
+@jitable
+def _point(north: float, east: float, sine: float, cosine: float) -> tuple[float, float, float]:
+    """The unit vector so many degrees from a point on meridian 0 whose latitude has this sine and cosine."""
+    sin_north, cos_north = _sin_cos(np.radians(north))
+    sin_east, cos_east = _sin_cos(np.radians(east))
+    across = cosine * cos_north - sine * sin_north
+    return across * cos_east, across * sin_east, sine * cos_north + cosine * sin_north
+
+
+@jitable
+def _km(x: float, y: float, z: float) -> float:
+    """The great-circle distance that a chord spans."""
+    half = min(np.sqrt(x * x + y * y + z * z) / 2, 1.0)
+    square = half * half
+    series = half * (1 + square * (1 / 6 + square * (3 / 40 + square * (15 / 336))))
+    return 2 * EARTH_RADIUS_KM * (series if half < _SMALL else np.arcsin(half))
+
+
+@kernel
+def jumps(
+    starts: np.ndarray, lat: np.ndarray, lng: np.ndarray, km: np.ndarray, first: int, stop: int
+) -> None:
+    """`km` has a row for each record but a person's first."""
+    for person in range(first, stop):
+        head = starts[person]
+        sine, cosine = _sin_cos(np.radians(lat[head]))
+        a = _point(0.0, 0.0, sine, cosine)
+        for row in range(head + 1, starts[person + 1]):
+            b = _point(lat[row] - lat[head], lng[row] - lng[head], sine, cosine)
+            km[row - person - 1] = _km(a[0] - b[0], a[1] - b[1], a[2] - b[2])
+            a = b
+
+
+@kernel
+def radii(
+    starts: np.ndarray,
+    lat: np.ndarray,
+    lng: np.ndarray,
+    weights: np.ndarray,
+    km: np.ndarray,
+    first: int,
+    stop: int,
+) -> None:
+    """Radii of gyration. With no `weights`, records count equally."""
+    for person in range(first, stop):
+        head = starts[person]
+        sine, cosine = _sin_cos(np.radians(lat[head]))
+        x = y = z = total = squares = 0.0
+        for row in range(head, starts[person + 1]):
+            weight = weights[row] if len(weights) else 1.0
+            a = _point(lat[row] - lat[head], lng[row] - lng[head], sine, cosine)
+            x, y, z, total = x + weight * a[0], y + weight * a[1], z + weight * a[2], total + weight
+        length = np.sqrt(x * x + y * y + z * z)
+        x, y, z = (x / length, y / length, z / length) if length else (1.0, 0.0, 0.0)
+        for row in range(head, starts[person + 1]):
+            a = _point(lat[row] - lat[head], lng[row] - lng[head], sine, cosine)
+            squares += (weights[row] if len(weights) else 1.0) * _km(a[0] - x, a[1] - y, a[2] - z) ** 2
+        km[person] = np.sqrt(squares / total)
+
+
+@allocating_kernel
+def ranked_visits(
+    starts: np.ndarray, place: np.ndarray, places: int, first: int, stop: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each location of each person: the person, its rank from 1, and its share of their records."""
+    rows = starts[stop] - starts[first]
+    owner, rank, share = np.empty(rows, np.int64), np.empty(rows, np.int64), np.empty(rows)
+    visits, with_count, used = np.zeros(places, np.int64), np.zeros(rows + 1, np.int64), 0
+    for person in range(first, stop):
+        own, most, before = place[starts[person] : starts[person + 1]], 0, used
+        for location in own:
+            visits[location] += 1
+        for location in own:  # a location's later records add to `with_count[0]`, which nobody reads
+            with_count[visits[location]] += 1
+            most, visits[location] = max(most, visits[location]), 0
+        for count in range(most, 0, -1):
+            for _ in range(with_count[count]):
+                owner[used], rank[used], share[used] = person, used - before + 1, count / len(own)
+                used += 1
+            with_count[count] = 0
+    return owner[:used], rank[:used], share[:used]
+
+
+@allocating_kernel
+def cosines(
+    begins: np.ndarray, ends: np.ndarray, place: np.ndarray, places: int, a: np.ndarray, b: np.ndarray
+) -> np.ndarray:
+    """For pairs of people, the cosine of their location vectors, which are counted anew and never stored."""
+    mine, theirs, result = np.zeros(places, np.int64), np.zeros(places, np.int64), np.empty(len(a))
+    own_squares = 0
+    for pair in range(len(a)):
+        own, other = place[begins[a[pair]] : ends[a[pair]]], place[begins[b[pair]] : ends[b[pair]]]
+        if pair == 0 or a[pair] != a[pair - 1]:
+            own_squares = 0
+            for location in own:
+                own_squares += 2 * mine[location] + 1
+                mine[location] += 1
+        product = squares = 0
+        for location in other:
+            product += mine[location]
+            squares += 2 * theirs[location] + 1
+            theirs[location] += 1
+        result[pair] = product / np.sqrt(float(own_squares) * squares)
+        for location in other:
+            theirs[location] = 0
+        if pair + 1 < len(a) and a[pair + 1] != a[pair]:
+            for location in own:
+                mine[location] = 0
+    return result

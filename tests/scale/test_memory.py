@@ -1,0 +1,53 @@
+import psutil
+import pytest
+
+from stsepr_mesa import InputError, MobilityModel, Scenario, memory, model
+
+
+def allow(monkeypatch, gigabytes):
+    monkeypatch.setattr(memory, "memory_limit", lambda: psutil.Process().memory_info().rss + gigabytes * 1e9)
+
+
+def test_a_large_run_is_refused_before_anyone_is_drawn(monkeypatch):
+    allow(monkeypatch, 8)
+    monkeypatch.setattr(model, "populate", None)
+    with pytest.raises(InputError, match=r"8,000,000 people .* need about \d\d\.\d GB \(.* for moves"):
+        MobilityModel(Scenario.load("nyc", model="sts-epr", people=8_000_000), engine="compiled")
+    with pytest.raises(InputError, match="for Mesa's objects"):
+        MobilityModel(Scenario.load("nyc", people=4_000_000, days=1), engine="mesa")
+    with pytest.raises(InputError, match="limit is 2,147,483,647 moves"):
+        MobilityModel(Scenario.load("nyc", people=50_000_000, days=100), engine="compiled")
+
+
+def test_a_table_that_cannot_fit_is_refused_before_the_first_step(monkeypatch):
+    small = MobilityModel(Scenario.load("nyc", people=1000), engine="compiled")
+    allow(monkeypatch, 0.002)
+    with pytest.raises(InputError, match="writes Parquet without holding the table"):
+        small.run()
+    assert small.steps == 0
+
+
+@pytest.mark.parametrize("engine", ["compiled", "mesa"])
+def test_the_sampled_size_is_near_the_real_one(engine):
+    simulation = MobilityModel(Scenario.load("nyc", model="sts-epr", people=1000), engine=engine).simulation
+    size = memory.size_of(simulation.setup, engine == "mesa")
+    assert (size.moves, size.places) == pytest.approx(
+        (len(simulation.world.moves), len(simulation.world.visits)), rel=0.15
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "files"),
+    [
+        ("0::/jobs/ours", {"jobs/ours/memory.max": "max\n", "jobs/memory.max": "1000\n"}),
+        ("4:memory:/docker/id", {"memory/memory.limit_in_bytes": "1000\n"}),
+    ],
+)
+def test_a_control_group_lowers_the_limit(tmp_path, line, files):
+    assert memory.memory_limit(tmp_path) == psutil.virtual_memory().total
+    for name, text in (
+        {f"sys/fs/cgroup/{k}": v for k, v in files.items()} | {"proc/self/cgroup": line}
+    ).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert memory.memory_limit(tmp_path) == 1000

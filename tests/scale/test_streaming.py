@@ -1,0 +1,78 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from stsepr_mesa import MobilityModel, Scenario
+from stsepr_mesa.engine.table import trajectory_table
+from stsepr_mesa.metrics import loops, measures
+from stsepr_mesa.metrics.summary import _Median, summarise
+from stsepr_mesa.report import run
+from stsepr_mesa.space.sphere import haversine_km
+from stsepr_mesa.streaming import summarise_run
+from tests.helpers import ring_of_friends, wanderers
+
+SCENARIOS = {
+    "default": lambda: Scenario.load("nyc", people=150, days=6, start="2012-11-01"),
+    "few have moved": lambda: Scenario.load("nyc", model="sts-epr", people=300, days=0.4),
+    "nobody has moved": lambda: Scenario.load("nyc", model="sts-epr", people=3, days=0.01),
+    "forgetting": lambda: Scenario.load("nyc", model="sts-epr", people=120, days=9, memory_days=1),
+    "changing ties": lambda: Scenario.load("nyc", model="sts-epr", people=120, days=5, tie_formation=0.5),
+    "inherited places": lambda: Scenario(records=wanderers(), friends=ring_of_friends(), model="universal"),
+}
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_a_summary_in_parts_is_that_of_the_whole_table(name):
+    model = MobilityModel(SCENARIOS[name](), engine="compiled")
+    model.run_to_end()
+    table = trajectory_table(model.simulation, model.ids, numbered=True)
+    whole = summarise(table, model.tiles, model.friendships).to_json()
+    parts = summarise_run(model.simulation, model.ids, model.simulation.edges, rows=100).to_json()
+    assert parts.pop("typical") == pytest.approx(whole.pop("typical"), rel=1e-12)
+    shares = [side["histograms"].pop("location_frequency") for side in (parts, whole)]
+    assert shares[0] == pytest.approx(shares[1], rel=1e-12)
+    assert parts == whole
+
+
+@settings(max_examples=30, derandomize=True, deadline=None)
+@given(st.lists(st.just(0.0) | st.floats(1e-4, 2e5), min_size=1, max_size=40))
+def test_the_median_is_within_its_bound(values):
+    median = _Median()
+    for part in np.array_split(values, 3):
+        median.add(part)
+    assert np.median(values) * (1 - 2.5e-4) <= median.value() <= np.median(values)
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_threads_and_runs_of_ids_change_no_measure(monkeypatch, shuffled):
+    table = MobilityModel(Scenario.load("nyc", model="sts-epr", people=60, days=220), engine="compiled").run()
+    moves = table[table["action"] != "start"].sort_values(["uid", "datetime"])
+    assert moves["uid"].value_counts().max() > loops._FEW
+    same = (moves["uid"] == moves["uid"].shift()).to_numpy()[1:]
+    lat, lng = moves["lat"].to_numpy(), moves["lng"].to_numpy()
+    monkeypatch.setattr(loops, "_ROWS_PER_THREAD", 10)
+    monkeypatch.setattr(loops.numba.config, "NUMBA_NUM_THREADS", 3)
+    rows = table.sample(frac=1, random_state=0) if shuffled else table
+    expected = haversine_km(lat[:-1], lng[:-1], lat[1:], lng[1:])[same]
+    np.testing.assert_allclose(measures.jump_length(rows), expected, rtol=1e-9)
+    assert measures.records_per_person(rows).to_dict() == moves["uid"].value_counts().to_dict()
+
+
+def test_files_written_in_parts_hold_the_whole_tables(monkeypatch, tmp_path):
+    monkeypatch.setattr(run, "_ROWS_AT_ONCE", 50)
+    scenario = Scenario.load("nyc", people=80, days=4, tie_kinds=True, tie_formation=0.5, tie_fade_days=2)
+    model = MobilityModel(scenario, engine="compiled")
+    graph, at_first = model.network.G, model.friendships
+    table = model.run()
+    run.write_run(model, tmp_path)
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "trajectories.parquet"), table)
+    friendships = pd.read_parquet(tmp_path / "friendships.parquet")
+    pd.testing.assert_frame_equal(friendships, model.friendships)
+    before, after = (
+        {(frozenset([a, b]), kind) for a, b, kind in ties.to_numpy()} for ties in (at_first, friendships)
+    )
+    assert before - after
+    assert after - before
+    assert {(frozenset([a, b]), kind) for a, b, kind in graph.edges(data="kind")} == after
