@@ -1,0 +1,77 @@
+"""The manual's examples run, its links lead somewhere, and it names every setting and command."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from stsepr_mesa import Scenario
+from stsepr_mesa.catalogue import CATALOGUE
+from stsepr_mesa.cli import commands
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def program(page):
+    """A page's Python blocks, `$ stsepr` lines and named TOML files, in order, as one script."""
+    steps = []
+    for language, text in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S):
+        if language == "python":
+            steps.append(text)
+        elif language == "toml" and (name := re.match(r"# (\S+\.toml)\n", text)):
+            steps.append(f"with open({name[1]!r}, 'w', encoding='utf-8') as _file: _file.write({text!r})")
+        elif language == "console":
+            lines = re.findall(r"^\$ stsepr (.*)", text.replace("\\\n", " "), re.M)
+            steps += [f"_stsepr({shlex.split(line, comments=True)!r})" for line in lines]
+    return "\n".join(steps)
+
+
+PRELUDE = """
+def _stsepr(arguments):
+    from stsepr_mesa.cli import main
+    try:
+        main(arguments)
+    except SystemExit as end:
+        assert not end.code, arguments
+"""
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if program(page)], ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path, request):
+    script = program(page)
+    if "data/" in script or "data = " in script:
+        (tmp_path / "data").symlink_to(request.getfixturevalue("real_data"), target_is_directory=True)
+    (tmp_path / "examples.py").write_text(PRELUDE + script, "utf-8")
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "MPLBACKEND": "agg"}
+    ran = subprocess.run(
+        [sys.executable, "examples.py"], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert ran.returncode == 0, ran.stderr[-3000:]
+
+
+def headings(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for path, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            assert not heading or heading in headings(target), (page.name, path, heading)
+
+
+def test_the_manual_is_complete():
+    readme, settings = (path.read_text("utf-8") for path in (ROOT / "README.md", ROOT / "docs/scenarios.md"))
+    assert set(re.findall(r"^\| `(\w+)`", settings, re.M)) == {"base", *Scenario.model_fields}
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    names = [command.callback.__name__ for command in commands.registered_commands]
+    assert [name for name in names if f"stsepr {name}" not in readme] == []
+    models = (ROOT / "docs/models.md").read_text("utf-8")
+    assert [name for name in CATALOGUE if f"`{name}`" not in models] == []
