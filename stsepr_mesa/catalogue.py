@@ -37,13 +37,11 @@ MECHANISMS = (
     "varied_activity",
     "varied_exploration",
     "varied_range",
-    "varied_attachment",
     "bursts",
     "weekends",
     "repeats",
     "distance_in_returns",
     "wait_limits_distance",
-    "friends_nearby",
     "night_homes",
     "smoothing",
 )

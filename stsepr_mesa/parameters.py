@@ -125,13 +125,11 @@ class Parameters(BaseModel):
         True, description="Some people explore more than others; rho is the mean."
     )
     varied_range: bool = Field(True, description="Some people roam farther from home than others.")
-    varied_attachment: bool = Field(True, description="Some people's days revolve more around home.")
     bursts: bool = Field(True, description="Records come in bursts, with long silences between them.")
     weekends: bool = Field(True, description="Each day of the week has its own rhythm.")
     repeats: bool = Field(True, description="People leave several records in a row at one place.")
     distance_in_returns: bool = Field(True, description="Distance also weighs on returns and social choices.")
     wait_limits_distance: bool = Field(True, description="After a short wait, people go less far.")
-    friends_nearby: bool = Field(True, description="Friends tend to live near each other.")
     night_homes: bool = Field(True, description="People live where real people spend the night.")
     smoothing: bool = Field(True, description="Relevance spills over to places that the sample missed.")
 

@@ -6,13 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stsepr_mesa.draws import Stream, choice_by_row, person_keys, uniforms
-from stsepr_mesa.engine.sampler import tile_rows
 from stsepr_mesa.engine.setup import Setup
-from stsepr_mesa.parameters import Parameters
-from stsepr_mesa.rules.homes import settle
 from stsepr_mesa.rules.laws import WAIT_CLASSES
-from stsepr_mesa.rules.state import NONE
-from stsepr_mesa.social.graph import contacts, degrees
 from stsepr_mesa.space.smoothing import nearest_tiles, remoteness, smoothed
 from stsepr_mesa.space.squares import SquareTiles
 from stsepr_mesa.space.tessellation import Tessellation
@@ -39,8 +34,6 @@ class Habits(NamedTuple):
     wait_shares: np.ndarray  # of moves, in each class of wait
     ranges: np.ndarray  # by range and ring
     range_shares: np.ndarray  # by activity group and home group, the share of people with each range
-    home_sharing: np.ndarray  # this and the next: see `rules.homes`
-    home_closeness: np.ndarray
 
     @property
     def rho(self) -> float:
@@ -99,23 +92,6 @@ def home_groups(tiles: Tessellation, relevance: np.ndarray, residents: np.ndarra
     return np.digitize(
         ranks(remoteness(tiles, relevance), residents), np.arange(1, HOME_GROUPS) / HOME_GROUPS
     )
-
-
-def house(
-    habits: Habits,
-    given: Parameters,
-    tiles: Tessellation,
-    residents: np.ndarray,
-    edges: np.ndarray,
-    homes: np.ndarray,
-    seed: int,
-) -> None:
-    """Draw the homes that are `NONE`."""
-    ties = np.append(0, np.cumsum(degrees(edges, len(homes))))
-    pulls = (float(habits.home_sharing), float(habits.home_closeness)) if given.friends_nearby else (0.0, 0.0)
-    keys = person_keys(seed, Stream.HOMES, len(homes))
-    settle(tile_rows(tiles), np.cumsum(residents, dtype=float), ties, contacts(edges), *pulls, keys, homes)
-    assert (homes != NONE).all()
 
 
 def with_habits(setup: Setup, habits: Habits, home_group: np.ndarray) -> Setup:

@@ -4,14 +4,12 @@ import numpy as np
 
 from stsepr_mesa.draws import Stream, person_keys
 from stsepr_mesa.fitting.factors import CONVINCING, Factor, fit_odds, fit_rates
-from stsepr_mesa.fitting.mixture import fit_mixture
 from stsepr_mesa.fitting.moves import find_homes
 from stsepr_mesa.fitting.observations import MONDAY, Observations, opens_group, significant
 from stsepr_mesa.jit import kernel
 from stsepr_mesa.timing.bursty import (
     AGES,
     AT_HOME,
-    ATTACHMENTS,
     AWAY,
     FIRST_STAY,
     NO_RECORD_YET,
@@ -75,14 +73,13 @@ def fit_timing(seen: Observations, spans: np.ndarray) -> RecordTiming:
     trip = np.where(repeat, 2, place)
     trips = np.stack([trip, rows, state, wait, hour, stay])[:, observed]
     odds = _fit_trips(trips, len(events))
-    attachment_shares = _fit_attachment(trips, odds, seen.person[observed], level)
     hazard, rhythm = _fit_hazard(events, exposure)
 
     seconds, people = np.diff(spans).sum(), np.bincount(level)
     daily = np.bincount(level, records) / people / seconds * DAY
     steps = [step for step in _RESOLUTIONS if len(seen.time) >= 20 and not (seen.time % step).any()]
     fewest = (records - placement[first]).min() if records.min() <= _LOW_THRESHOLD else 0
-    tables = map(significant, (people / people.sum(), daily, hazard, rhythm, *odds, attachment_shares))
+    tables = map(significant, (people / people.sum(), daily, hazard, rhythm, *odds))
     timing = RecordTiming._make([*tables, np.array(max(steps, default=1)), np.array([fewest, seconds])])
     timing = _with_fitted_pace(timing, spans[0, 0], spans[-1, 1])
     return _with_fitted_levels(timing, Clock((MONDAY + spans[0, 0]).item(), seconds / DAY), records)
@@ -230,20 +227,3 @@ def _fit_trips(records: np.ndarray, levels: int) -> list[np.ndarray]:
         by_hour,
         _product(tables[2:3], by_stay(*np.indices((2, FIRST_STAY + 1)))),
     ]
-
-
-def _fit_attachment(
-    records: np.ndarray, odds: list[np.ndarray], person: np.ndarray, levels: np.ndarray
-) -> np.ndarray:
-    trip, level, state, wait, hour, stay = records
-    place, rows = state & 1, np.arange(len(trip))
-    chances = odds[0][level, state] * odds[1][state, wait] * odds[2][place, hour] * odds[3][place, stay]
-    homeward = np.where(place == AT_HOME, 2, 0)  # the trip that leaves a record at home
-    usual = chances[rows, homeward] / np.maximum(chances.sum(axis=1), 1e-300)
-    log_likelihood = [
-        np.bincount(person, np.log(factor) * (trip == homeward) - np.log1p((factor - 1) * usual), len(levels))
-        for factor in ATTACHMENTS
-    ]
-    return fit_mixture(
-        np.column_stack(log_likelihood), levels, levels.max() + 1, ATTACHMENTS.tolist().index(1)
-    )[1]

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.catalogue import CATALOGUE
-from stsepr_mesa.draws import Stream, generator
+from stsepr_mesa.draws import Stream, generator, weighted_choice
 from stsepr_mesa.engine.habits import (
     ACTIVITY_EDGES,
     ACTIVITY_GROUPS,
@@ -19,7 +19,6 @@ from stsepr_mesa.engine.habits import (
     Habits,
     Landscape,
     home_groups,
-    house,
     lay_out,
     with_habits,
 )
@@ -32,7 +31,7 @@ from stsepr_mesa.fitting.moves import MoveStatistics, find_homes, first_visits
 from stsepr_mesa.fitting.observations import MONDAY, Observations, opens_group, significant
 from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.rules.laws import RING_KM, WAIT_CLASSES
-from stsepr_mesa.rules.state import NONE, START
+from stsepr_mesa.rules.state import START
 from stsepr_mesa.rules.tree import build_tree
 from stsepr_mesa.social.graph import degrees, random_edges
 from stsepr_mesa.space.sphere import unit_vectors
@@ -77,20 +76,15 @@ def fit_habits(evidence: Evidence, timing: RecordTiming) -> tuple[Habits, Attrac
         wait_shares=waits / waits.sum(),
         ranges=np.ones(real.ranges.shape),
         range_shares=range_shares,
-        home_sharing=np.array(0.0),
-        home_closeness=np.array(0.0),
     )
     trial, region = _trial(evidence, timing, land), _regions(land, real.explored.sum())
     habits, path = prior, []
     for turn in range(_ROUNDS):
-        homes, setup = (
-            np.full(trial.people, NONE),
-            replace(trial, seed=turn, relevance=land.relevance(attraction)),
-        )
-        house(habits, setup.parameters, land.tiles, land.residents, setup.edges, homes, turn)
-        setup = with_habits(replace(setup, traits={"home": homes}), habits, home_group)
+        homes = weighted_choice(land.residents, generator(turn, Stream.HOMES).random(trial.people))
+        setup = replace(trial, seed=turn, relevance=land.relevance(attraction), traits={"home": homes})
+        setup = with_habits(setup, habits, home_group)
         made = MoveStatistics.of(_simulate(setup), homes, setup.traits["range"], ranges, setup.edges, points)
-        habits = _corrected_friends(_corrected_laws(habits, prior, real, made), real, made)
+        habits = _corrected_alpha(_corrected_laws(habits, prior, real, made), real, made)
         if len(attraction.visitors) and made.explored.any():
             attraction = _corrected_attraction(attraction, land, region, made.explored)
         path.append((*habits, attraction.regional, attraction.sharpness))
@@ -203,14 +197,10 @@ def _corrected_laws(habits: Habits, prior: Habits, real: MoveStatistics, made: M
     return habits._replace(**{name: corrected(name) for name in ("near", "back", "ranges")})
 
 
-def _corrected_friends(habits: Habits, real: MoveStatistics, made: MoveStatistics) -> Habits:
+def _corrected_alpha(habits: Habits, real: MoveStatistics, made: MoveStatistics) -> Habits:
     if min(real.friendships, made.friendships) < _FEWEST_FRIENDSHIPS:
         return habits
-    return habits._replace(
-        alpha=np.clip(habits.alpha + 2 * (real.similarity - made.similarity), 0, 0.9),
-        home_sharing=np.clip(habits.home_sharing + real.home_sharing - made.home_sharing, 0, 1),
-        home_closeness=np.clip(habits.home_closeness + 0.2 * (made.home_ring - real.home_ring), 0, 3),
-    )
+    return habits._replace(alpha=np.clip(habits.alpha + 2 * (real.similarity - made.similarity), 0, 0.9))
 
 
 def _regions(land: Landscape, explorations: int) -> np.ndarray:

@@ -37,10 +37,8 @@ class MoveStatistics(NamedTuple):
     ranges: np.ndarray  # explorations, by the person's range and ring from home
     explored: np.ndarray  # explorations, by tile
     familiarity: float  # over returns, the mean log of the person's earlier records at that place
-    friendships: int  # between people who both have records; the rest are means over these
+    friendships: int  # between people who both have records; the next is a mean over these
     similarity: float
-    home_sharing: float
-    home_ring: float
 
     @classmethod
     def of(
@@ -70,7 +68,6 @@ class MoveStatistics(NamedTuple):
         norm = np.sqrt((visits * visits).sum(axis=1))
         a, b = edges[(norm[edges] > 0).all(axis=1)].T
         similarity = (visits[a] * visits[b]).sum(axis=1) / (norm[a] * norm[b])
-        apart = home[a] != home[b]
         return cls(
             table(jump[moved & new], WAIT_CLASSES),
             table(jump[moved & ~new], WAIT_CLASSES),
@@ -79,8 +76,6 @@ class MoveStatistics(NamedTuple):
             _mean(np.log(earlier[moved & ~new])),
             len(a),
             _mean(np.sqrt(similarity)),  # the root, so that a few couples do not outweigh all other friends
-            _mean(~apart),
-            _mean(rings_between(tiles, home[a[apart]], home[b[apart]])),
         )
 
 

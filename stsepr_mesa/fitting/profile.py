@@ -17,7 +17,7 @@ from stsepr_mesa.rules.laws import RINGS, WAIT_CLASSES
 from stsepr_mesa.scenario import MAX_DAYS
 from stsepr_mesa.space.kinds import TILINGS
 from stsepr_mesa.space.tessellation import Tessellation
-from stsepr_mesa.timing.bursty import AGES, ATTACHMENTS, FIRST_STAY, STATES, TRIPS, RecordTiming
+from stsepr_mesa.timing.bursty import AGES, FIRST_STAY, STATES, TRIPS, RecordTiming
 from stsepr_mesa.timing.calls import CallHabits
 from stsepr_mesa.timing.clock import DAY, HOUR
 from stsepr_mesa.timing.markov import Transitions
@@ -158,7 +158,6 @@ def _require_shares(fit: Any, name: str, shape: tuple[int, ...]) -> None:
 def _check_timing(timing: RecordTiming) -> None:
     levels, trips = timing.levels.size, len(TRIPS)
     _require_shares(timing, "levels", (levels,))
-    _require_shares(timing, "attachment_shares", (levels, len(ATTACHMENTS)))
     _require(timing, "daily", (levels,), low=_TINY)
     _require(timing, "hazard", (levels, STATES, len(AGES)))
     _require(timing, "rhythm", (2, 168))
@@ -182,8 +181,6 @@ def _check_habits(habits: Habits) -> None:
         "gamma": 10,
         "alpha": 1,
         "loyalty": 4,
-        "home_sharing": 1,
-        "home_closeness": 10,
     }.items():
         _require(habits, name, (), high=high)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.draws import Stream, generator, person_keys, uniforms, weighted_choice
-from stsepr_mesa.engine.habits import home_groups, house, lay_out, with_habits
+from stsepr_mesa.engine.habits import home_groups, lay_out, with_habits
 from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.engine.social import KINDS
 from stsepr_mesa.fitting.fitters import TIMING_FITS
@@ -58,11 +58,8 @@ def populate(scenario: Scenario, inputs: Inputs, own: Scheduler | None) -> tuple
     homes[favourite[:, 0]] = favourite[:, 1]
     if inputs.homes is not None:
         move_in(homes, ids, inputs.homes)
-    if scenario.exploration == "fitted":
-        house(_fitted(profile, "habits"), scenario, tiles, residents, edges, homes, seed)
-    else:
-        drawn = weighted_choice(residents, uniforms(person_keys(seed, Stream.HOMES, len(ids))))
-        homes = np.where(homes == NONE, drawn, homes)
+    drawn = weighted_choice(residents, uniforms(person_keys(seed, Stream.HOMES, len(ids))))
+    homes = np.where(homes == NONE, drawn, homes)
 
     traits = {"home": homes, "work": workplaces(scheduler, tiles, relevance, homes, seed)}
     setup = Setup(
@@ -159,7 +156,6 @@ def _scheduler(scenario: Scenario, profile: Profile) -> BulkScheduler:
         case "bursty":
             timing = _fitted(profile, name)
             timing = timing if scenario.varied_activity else timing.without_variety()
-            timing = timing if scenario.varied_attachment else timing.with_equal_attachment()
             timing = timing if scenario.bursts else timing.without_bursts()
             return Bursty(timing if scenario.weekends else timing.without_weekends(), scenario.repeats)
         case "timegeo":

@@ -11,7 +11,6 @@ import numpy as np
 from stsepr_mesa.draws import (
     Key,
     branch,
-    choice_by_row,
     exponential,
     search,
     uniform,
@@ -38,8 +37,7 @@ FIRST_STAY = len(AGES)  # the bin of a stay whose beginning was not seen
 AT_HOME, AWAY, NO_RECORD_YET = 0, 1, 4
 STATES = 5
 TRIPS = (Trip.HOME.value, Trip.AWAY.value, Trip.STAY.value)
-ATTACHMENTS = 2.0 ** np.arange(-4, 6)  # what a person's odds of a record at home are multiplied by
-_FOR_LEVEL, _FOR_RECORDS, _FOR_ATTACHMENT = range(3)
+_FOR_LEVEL, _FOR_RECORDS = range(2)
 _REDRAWS = 20  # of a diary with too few records
 
 
@@ -54,16 +52,12 @@ class RecordTiming(NamedTuple):
     odds_by_wait: np.ndarray  # by state and wait
     odds_by_hour: np.ndarray  # by place and hour of the week
     odds_by_stay: np.ndarray  # by place and length of the stay so far
-    attachment_shares: np.ndarray  # by level, the share of people with each of `ATTACHMENTS`
     resolution: np.ndarray  # seconds to which the records' times are cut
     fewest: np.ndarray  # (records, seconds): data often leave out people with fewer records in so long
 
     def without_variety(self) -> Self:
         typical = np.abs(np.log(self.daily / (self.levels @ self.daily))).argmin()
         return self._replace(levels=1.0 * (np.arange(len(self.levels)) == typical))
-
-    def with_equal_attachment(self) -> Self:
-        return self._replace(attachment_shares=np.tile(1.0 * (ATTACHMENTS == 1), (len(self.levels), 1)))
 
     def without_bursts(self) -> Self:
         """A steady hazard that keeps each level's records a day."""
@@ -97,13 +91,8 @@ class Bursty(BulkScheduler):
         odds = timing.odds_by_level, timing.odds_by_wait, timing.odds_by_hour, timing.odds_by_stay
         period = offset, offset + clock.start, offset + clock.wall_end, int(timing.resolution)
         levels = weighted_choice(timing.levels, timing.activity_ranks(keys))
-        attachments = ATTACHMENTS[
-            choice_by_row(timing.attachment_shares, levels, uniforms(keys, _FOR_ATTACHMENT))
-        ]
         return Diaries(
-            *_generate(
-                timing.hazard, self._cumulative, odds, levels, attachments, keys, period, fewest, self.repeats
-            )
+            *_generate(timing.hazard, self._cumulative, odds, levels, keys, period, fewest, self.repeats)
         )
 
 
@@ -138,17 +127,15 @@ def _next_record(
 
 @jitable
 def _draw_trip(
-    place: int,
-    attachment: float,
     by_level: np.ndarray,
     by_wait: np.ndarray,
     by_hour: np.ndarray,
     by_stay: np.ndarray,
     key: Key,
 ) -> int:
-    home = attachment * by_level[0] * by_wait[0] * by_hour[0] * by_stay[0]
+    home = by_level[0] * by_wait[0] * by_hour[0] * by_stay[0]
     away = by_level[1] * by_wait[1] * by_hour[1] * by_stay[1]
-    stay = (attachment if place == AT_HOME else 1.0) * by_level[2] * by_wait[2] * by_hour[2] * by_stay[2]
+    stay = by_level[2] * by_wait[2] * by_hour[2] * by_stay[2]
     if (
         home + away + stay == 0
     ):  # a case that the records never show: go by the hour, or failing that by nothing
@@ -165,7 +152,6 @@ def _generate(
     cumulative: np.ndarray,
     odds: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     levels: np.ndarray,
-    attachments: np.ndarray,
     keys: np.ndarray,
     period: tuple[int, int, int, int],
     fewest: int,
@@ -194,8 +180,6 @@ def _generate(
                 stay = FIRST_STAY if arrival < 0 else search(AGES, 1, len(AGES) + 1, last - arrival) - 1
                 hour = last % WEEK // HOUR
                 trip = _draw_trip(
-                    place,
-                    attachments[person],
                     by_level[level, state],
                     by_wait[state, wait],
                     by_hour[place, hour],

@@ -71,7 +71,6 @@ def test_thin_data_fall_back_on_the_priors(rows, tmp_path):
     load_inputs(Scenario(records=records_on(scattered(30), rows))).profile.save(tmp_path / "thin.json")
     habits = Profile.load(tmp_path / "thin.json").fits["habits"]
     assert (habits.rho, habits.gamma, habits.alpha, habits.loyalty) == pytest.approx((0.6, 0.21, 0.2, 1))
-    assert habits.home_sharing == habits.home_closeness == 0
     gravity = ((1 + RING_KM[0]) / (1 + RING_KM)) ** 2
     np.testing.assert_allclose(habits.near[0], gravity, rtol=0.01)
     table = run(Scenario(profile=tmp_path / "thin.json", people=50, days=7))

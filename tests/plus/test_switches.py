@@ -57,11 +57,6 @@ def wait_effect(run):
     return jumps[waits > 16].median() / jumps[waits < 1 / 6].median()
 
 
-def friends_closeness(run):
-    a, b = (run.homes.loc[run.model.friendships[side]] for side in ("source", "target"))
-    return (km_apart(a, b) < 1).mean()
-
-
 def share_keeping_near_home(run):
     people = run.explorations.groupby("uid")["from_home"]
     return (people.median()[people.size() >= 8] < 1.2).mean()
@@ -77,13 +72,11 @@ EFFECTS = {
     "varied_activity": (spread_of_activity, 2),
     "varied_exploration": (spread_of_exploration, 1.3),
     "varied_range": (share_keeping_near_home, 1.4),
-    "varied_attachment": (lambda run: spread(run.records["from_home"] == 0, run.records["uid"]), 1.2),
     "bursts": (lambda run: (run.records["wait"] < 1 / 6).mean(), 3),
     "weekends": (weekend_gap, 3),
     "repeats": (lambda run: (run.records["jump"] == 0).mean(), 20),
     "distance_in_returns": (lambda run: 1 / run.returns["jump"][run.returns["wait"] < 1].median(), 1.2),
     "wait_limits_distance": (wait_effect, 2),
-    "friends_nearby": (friends_closeness, 1.2),
     "night_homes": (on_real_homes, 1.3),
     "smoothing": (lambda run: (run.records["tile"] >= len(run.model.inputs.profile.tiles)).mean(), 100),
 }
