@@ -25,6 +25,7 @@ _STOPS: dict[str, Sequence[float]] = {
     "rho": _steps(1, 0.01),
     "gamma": _steps(1, 0.01),
     "alpha": _steps(1, 0.01),
+    "loyalty": _steps(4, 0.05),
     "frequency_share": _steps(1, 0.05),
     "distance_exponent": _steps(4, 0.05),
     "n_w": _steps(20, 0.5),
@@ -96,7 +97,14 @@ def Entry(label: str, value: str, on_value: Setter, placeholder: str = "") -> An
 
 
 @solara.component
-def Slider(label: str, value: float | None, stops: Sequence[float], on_value: Setter, changed: bool) -> Any:
+def Slider(
+    label: str,
+    value: float | None,
+    stops: Sequence[float],
+    on_value: Setter,
+    changed: bool,
+    fitted: bool = False,
+) -> Any:
     """It shows the value while it is dragged, and reports it when it is let go."""
     stops = sorted({*stops, stops[0] if value is None else value})
     dragged, set_dragged = solara.use_state(None)
@@ -118,11 +126,14 @@ def Slider(label: str, value: float | None, stops: Sequence[float], on_value: Se
     v.use_event(slider, "change", let_go)
     undo = changed and Button("↺", lambda: on_value(None), "undo", f"Restore {label}")
     figure = box("figure", "fitted" if shown is None else f"{shown:,.10g}", tag="output")
-    return box("", box("heading", box("name", label), undo, figure), slider)
+    origin = fitted and dragged is None and box("origin", "fitted")
+    return box("", box("heading", box("name", label), undo, origin, figure), slider)
 
 
 @solara.component
-def Setting(name: str, value: Any, changed: bool, on_value: Setter, default: Any = None) -> Any:
+def Setting(
+    name: str, value: Any, changed: bool, on_value: Setter, default: Any = None, fitted: bool = False
+) -> Any:
     """`on_value(None)` restores the default, which is offered if the setting was `changed`."""
     about = Scenario.model_fields[name]
     title = _TITLES.get(name, name.replace("_", " ").capitalize())
@@ -133,7 +144,7 @@ def Setting(name: str, value: Any, changed: bool, on_value: Setter, default: Any
         if value is not None:
             parts.append(Slider(name.replace("_", " "), value, _STOPS[name], on_value, False))
     elif name in _STOPS:
-        parts = [Slider(title, value, _STOPS[name], on_value, changed)]
+        parts = [Slider(title, value, _STOPS[name], on_value, changed, fitted)]
     elif get_origin(about.annotation) is Literal:
         parts = [Choice(title, value, {option: option for option in get_args(about.annotation)}, on_value)]
     else:

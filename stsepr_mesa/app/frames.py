@@ -14,6 +14,7 @@ def frame(model: MobilityModel) -> dict[str, Any]:
     world, now = model.simulation.world, model.now
     return {
         "tick": model.simulation.tick,
+        "graph": model.simulation.graph_changes,
         "running": model.running,
         "date": f"{now:%A} {now.day} {now:%B %Y}",
         "time": f"{now:%H:%M}",

@@ -14,6 +14,7 @@ from stsepr_mesa.app.network import network_drawing
 from stsepr_mesa.app.portrait import portrait
 from stsepr_mesa.app.realism import measurement
 from stsepr_mesa.app.scene import scene
+from stsepr_mesa.interventions import Box
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.model import MobilityModel
 
@@ -38,6 +39,7 @@ class LiveMap(anywidget.AnyWidget):
     busy = traitlets.Unicode().tag(sync=True)
     basemap = traitlets.Unicode().tag(sync=True)
     resettable = traitlets.Bool().tag(sync=True)
+    drawable = traitlets.Bool().tag(sync=True)
 
     def __init__(
         self,
@@ -45,10 +47,11 @@ class LiveMap(anywidget.AnyWidget):
         labels: Sequence[str] | None = None,
         basemap: str = OPENSTREETMAP,
         on_reset: Callable[[], None] | None = None,
+        on_area: Callable[[Box], None] | None = None,
     ) -> None:
-        super().__init__(basemap=basemap, resettable=on_reset is not None)
+        super().__init__(basemap=basemap, resettable=on_reset is not None, drawable=on_area is not None)
         self.models: tuple[MobilityModel, ...] = ()
-        self._on_reset, self._run, self._serial = on_reset, 0, 0
+        self._on_reset, self._on_area, self._run, self._serial = on_reset, on_area, 0, 0
         self._selected: str | None = None
         self._measurer = ThreadPoolExecutor(1)
         self.on_msg(self._answer)
@@ -115,6 +118,8 @@ class LiveMap(anywidget.AnyWidget):
                     raise
             case {"ask": "reset"} if self._on_reset:
                 self._on_reset()
+            case {"ask": "close", "area": [west, south, east, north]} if self._on_area:
+                self._on_area((west, south, east, north))
             case {"ask": "select", "side": int(side), "index": int(index)}:
                 self.select(self.models[side].ids[index])
             case {"ask": "select", "uid": uid}:

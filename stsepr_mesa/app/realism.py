@@ -16,11 +16,11 @@ def measurement(model: MobilityModel) -> Callable[[], dict[str, Any] | None]:
     reference, until = model.inputs.profile.reference, model.now
     if reference is None:
         return lambda: None
-    table = trajectory_table(model.simulation, model.ids, numbered=True)
+    table, friendships = trajectory_table(model.simulation, model.ids, numbered=True), model.friendships
 
     def measure() -> dict[str, Any]:
-        synthetic = summarise(table, model.tiles, model.friendships)
-        comparison = compare_summaries(reference, synthetic, model.tiles)
+        synthetic = summarise(table, model.tiles, friendships)
+        comparison = compare_summaries(reference.on_more_tiles(len(model.tiles)), synthetic, model.tiles)
         return {
             "until": f"{until.day} {until:%B, %H:%M}",
             "headline": comparison.headline,

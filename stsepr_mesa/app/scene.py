@@ -5,8 +5,11 @@ from typing import Any
 import numpy as np
 import shapely
 
+from stsepr_mesa.interventions import Closure, InArea, RelevanceChange
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.rules.state import Action
+from stsepr_mesa.timing.clock import HOUR
+from stsepr_mesa.whatif.plan import areas, span
 
 _RADIUS = 6_378_137  # of Web Mercator's sphere
 _POLE = 85.05  # where it ends
@@ -43,6 +46,7 @@ def scene(model: MobilityModel, label: str) -> dict[str, Any]:
         "ticks": model.clock.ticks,
         "actions": [action.name.lower() for action in Action],
         "view": (np.array(view) + np.array([-margin, margin])).tolist(),
+        "areas": [_area(each, shapely.transform(shape, project), model) for each, shape in areas(model)],
         "centres": _floats(centres),
         "room": _floats(room),  # how far from its centre a person can stand and still be on the tile
         "relevance": _floats(relevance),
@@ -50,6 +54,19 @@ def scene(model: MobilityModel, label: str) -> dict[str, Any]:
         "corners": _floats(corners),
         "first_corner": _offsets(ring_of_corner, len(rings)),
         "first_ring": _offsets(tile_of_part[part_of_ring], len(tiles)),
+    }
+
+
+def _area(each: InArea, shape: shapely.Geometry, model: MobilityModel) -> dict[str, Any]:
+    """`ticks` are the first in which it is in force, and the first in which it no longer is."""
+    begins, ends = span(each, model)
+    return {
+        "label": f"relevance × {each.factor:g}" if isinstance(each, RelevanceChange) else "closed",
+        "closed": isinstance(each, Closure),
+        "ticks": [begins // HOUR, ends // HOUR if ends < model.clock.end else model.clock.ticks + 1],
+        "rings": [
+            shapely.get_coordinates(ring).tolist() for ring in shapely.get_rings(shapely.get_parts(shape))
+        ],
     }
 
 

@@ -1,14 +1,17 @@
 """The sections of the page's sidebar."""
 
+from datetime import datetime
 from functools import partial
 from typing import Any
 
 from stsepr_mesa.app.controls import Button, Choice, Entry, Setting, Switch, box, is_mechanism
 from stsepr_mesa.app.exports import EXPORTS
 from stsepr_mesa.app.tab import Tab
-from stsepr_mesa.app.workspace import MAX_PEOPLE, MAX_UPLOAD_BYTES, OWN_RECORDS
+from stsepr_mesa.app.workspace import MAX_PEOPLE, MAX_UPLOAD_BYTES, OWN_RECORDS, SHARED
 from stsepr_mesa.catalogue import CATALOGUE
+from stsepr_mesa.interventions import INTERVENTION_KEYS, Dated
 from stsepr_mesa.scenario import Scenario
+from stsepr_mesa.whatif.plan import describe, written
 
 _CITIES = {"nyc": "New York", "london": "London"}
 _MAIN = ("rho", "gamma", "alpha")
@@ -18,12 +21,13 @@ _DATE_ORDERS = {"": "As the file shows", "true": "Day first (31/01)", "false": "
 def sidebar(tab: Tab) -> list[Any]:
     scenario = tab.model.scenario
     tunable = CATALOGUE[scenario.model].tunable
-    run = f" of run {'AB'[tab.side]}" if len(tab.workspace.models) == 2 else ""
+    run = f" of run {'AB'[tab.side]}" if len(tab.workspace.choices.sides) == 2 else ""
     mechanisms = [key for key in tunable if is_mechanism(key)]
     others = [key for key in tunable if key not in (*_MAIN, *mechanisms)]
     downloads = (Button(export.label, partial(tab.download, export)) for export in EXPORTS)
     return [
         _notes(tab.workspace.notes),
+        box("what-if", *_what_if(tab)),
         box("group", _city(tab), _setting(tab, "people"), _setting(tab, "seed")),
         box("group", *_model(tab), *(_setting(tab, key) for key in _MAIN if key in tunable)),
         _section(f"Mechanisms{run}", *(_setting(tab, key) for key in mechanisms)),
@@ -31,6 +35,7 @@ def sidebar(tab: Tab) -> list[Any]:
         _section("Your data", *_own_data(tab)),
         _section(
             f"Download{run.replace(' of', '')}",
+            _sides(tab, ("Baseline", "What if")) if tab.workspace.choices.interventions else None,
             *downloads,
             box("help", "Trajectories and report cover the run so far. The scenario file repeats all of it."),
         ),
@@ -53,11 +58,49 @@ def _notes(notes: list[str]) -> Any:
 def _setting(tab: Tab, key: str) -> Any:
     choices, model = tab.workspace.choices, tab.model
     value = getattr(model.scenario, key)
+    fitted = value is None and getattr(model.parameters, key, None) is not None and key not in SHARED
     if value is None and key in ("people", "days"):
         value = getattr(model.inputs.profile, key)
+    elif fitted:
+        value = round(getattr(model.parameters, key), 2)
     default = CATALOGUE[model.scenario.model].settings.get(key, Scenario.model_fields[key].default)
-    changed = key in choices.shared or key in choices.sides[tab.side]
-    return _renewed(tab, key, Setting(key, value, changed, partial(tab.change, key), default))
+    changed = key in choices.shared or key in choices.sides[min(tab.side, len(choices.sides) - 1)]
+    return _renewed(tab, key, Setting(key, value, changed, partial(tab.change, key), default, fitted))
+
+
+def _what_if(tab: Tab) -> list[Any]:
+    scenario = tab.workspace.models[-1].scenario
+    return [
+        _intervention(tab, key, number, each)
+        for key in INTERVENTION_KEYS
+        for number, each in enumerate(getattr(scenario, key))
+    ]
+
+
+def _intervention(tab: Tab, key: str, number: int, each: Dated) -> Any:
+    def date(name: str, time: datetime | None, placeholder: str) -> Any:
+        def change(text: str | None) -> None:
+            tab.amend(key, number, {name: text})
+
+        return _renewed(
+            tab, name, Entry(name.capitalize(), written(time) if time else "", change, placeholder)
+        )
+
+    title = f"Closure {number + 1}" if key == "closures" else describe(each)
+    remove = Button("×", partial(tab.amend, key, number, None), "undo", f"Remove: {title}")
+    return box(
+        "intervention",
+        box("heading", box("name", title, title=describe(each)), remove),
+        box("dates", date("from", each.from_, "the start"), date("until", each.until, "the end")),
+    )
+
+
+def _sides(tab: Tab, labels: tuple[str, ...]) -> Any:
+    buttons = (
+        Button(label, partial(tab.edit, side), f"side-{side}" + " chosen" * (side == tab.side))
+        for side, label in enumerate(labels)
+    )
+    return box("sides", *buttons)
 
 
 def _city(tab: Tab) -> Any:
@@ -70,13 +113,12 @@ def _city(tab: Tab) -> Any:
 
 def _model(tab: Tab) -> list[Any]:
     name, paired = tab.model.scenario.model, len(tab.workspace.models) == 2
-    sides = (
-        Button(f"Run {letter}", partial(tab.edit, side), f"side-{side}" + " chosen" * (side == tab.side))
-        for side, letter in enumerate("AB")
-    )
-    return [
+    comparing = [
         Switch("Compare side by side", paired, tab.compare),
-        box("sides", *(sides if paired else ())),
+        _sides(tab, ("Run A", "Run B") if paired else ()),
+    ]
+    return [
+        *([] if tab.workspace.choices.interventions else comparing),
         box(
             "setting",
             _renewed(

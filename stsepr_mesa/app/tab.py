@@ -9,6 +9,7 @@ from stsepr_mesa.app.exports import Export
 from stsepr_mesa.app.live_map import LiveMap
 from stsepr_mesa.app.transfer import Download, Upload
 from stsepr_mesa.app.workspace import MAX_UPLOAD_BYTES, OWN_RECORDS, Workspace
+from stsepr_mesa.interventions import Box
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.model import MobilityModel
 
@@ -16,12 +17,13 @@ from stsepr_mesa.model import MobilityModel
 class Tab:
     def __init__(self, workspace: Workspace, basemap: str, redraw: Callable[[], None]) -> None:
         self.workspace, self._redraw = workspace, redraw
-        self.map, self.saver = LiveMap(basemap=basemap, on_reset=self.reset), Download()
+        self.map = LiveMap(basemap=basemap, on_reset=self.reset, on_area=self.close_area)
+        self.saver = Download()
         self.uploads = {
             key: Upload(label, MAX_UPLOAD_BYTES, partial(self.upload, key))
             for key, label in (("records", "Records"), ("friends", "Friendships"))
         }
-        self.side = 0  # the run that the sidebar edits
+        self.side = int(bool(workspace.choices.interventions))  # the run that the sidebar edits
         self.error, self.refusals = "", 0
 
     @property
@@ -49,18 +51,29 @@ class Tab:
         if city != OWN_RECORDS:
             with self._working():
                 self.workspace.choose_city(city)
+                if self.workspace.choices.interventions:
+                    self.side = 1
 
     def compare(self, side_by_side: bool) -> None:
         with self._working():
             self.workspace.compare(side_by_side)
             self.side = int(side_by_side)
 
+    def close_area(self, area: Box) -> None:
+        with self._working():
+            self.workspace.close_area(self.side, area)
+            self.side = 1
+
+    def amend(self, key: str, number: int, changes: dict[str, Any] | None) -> None:
+        with self._working():
+            self.workspace.amend(key, number, changes)
+
     def edit(self, side: int) -> None:
         self.side = side
         self._redraw()
 
     def upload(self, key: str, name: str, content: bytes | None) -> None:
-        with self._working(f"Reading {name}"):
+        with self._working(f"Reading and fitting {name}"):
             self.workspace.upload(key, name, content)
 
     def remove(self, key: str) -> None:
@@ -86,6 +99,7 @@ class Tab:
         self.map.busy, self.error = activity, ""
         try:
             yield
+            self.side = min(self.side, len(self.workspace.models) - 1)
             if tuple(self.workspace.models) != self.map.models:
                 self.map.show(*self.workspace.models, labels=self.workspace.labels)
         except InputError as error:

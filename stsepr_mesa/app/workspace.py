@@ -4,11 +4,15 @@ import os
 import shutil
 import tempfile
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from stsepr_mesa.app.realism import measurement
 from stsepr_mesa.data.output import writing
+from stsepr_mesa.fitting.fitters import needed_fits
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs
+from stsepr_mesa.interventions import INTERVENTION_KEYS, Box
 from stsepr_mesa.messages import InputError, collect_notes, note
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.parameters import Parameters
@@ -35,6 +39,7 @@ class Choices:
     sides: tuple[Settings, ...]  # any settings in which the runs may differ
     uploads: dict[str, Path] = field(default_factory=dict)
     reading: Settings = field(default_factory=dict)
+    interventions: Settings = field(default_factory=dict)  # with any, the one side runs beside its baseline
 
 
 class Workspace:
@@ -47,8 +52,10 @@ class Workspace:
         settings, city = Scenario.load(start).given, Path(start).name
         shared = {key: settings.pop(key) for key in SHARED if key in settings}
         own = {key: settings.pop(key) for key in ("model", *Parameters.model_fields) if key in settings}
+        planned = {key: [each.model_dump() for each in settings.pop(key, ())] for key in INTERVENTION_KEYS}
         self.cities[city] = settings
-        self.choices = Choices(city, shared, (own,))
+        self._planned = {city: {key: listed for key, listed in planned.items() if listed}}
+        self.choices = Choices(city, shared, (own,), interventions=self._planned[city])
         self.models: list[MobilityModel] = []
         self.notes: list[str] = []
         self._read: dict[str, Loaded] = {}
@@ -58,10 +65,11 @@ class Workspace:
         self._adopt(self.choices)
 
     def warm_up(self) -> None:
-        """Raise what is wrong with the settings, and have the rules compiled by running a day."""
+        """Raise what is wrong with the settings, and have the rules and measures compiled by running a day."""
         self.reset()
         for _ in range(24):
             self.models[0].step()
+        measurement(self.models[0])()
 
     def change(self, side: int, key: str, value: Any) -> None:
         """Set one setting, or with None restore its default. Another model brings its own parameters."""
@@ -74,13 +82,30 @@ class Workspace:
                 self._adopt(changed)
             self.choices = changed
         else:
-            sides = list(now.sides)
+            sides, side = list(now.sides), min(side, len(now.sides) - 1)
             dropped = Parameters.model_fields if key == "model" else ()
             sides[side] = _with({k: v for k, v in sides[side].items() if k not in dropped}, key, value)
             self._adopt(replace(now, sides=tuple(sides)))
 
     def choose_city(self, city: str) -> None:
-        self._adopt(replace(self.choices, city=city, uploads={}))
+        self._adopt(replace(self.choices, city=city, uploads={}, interventions=self._planned.get(city, {})))
+
+    def close_area(self, side: int, area: Box) -> None:
+        """Close it from the second day on. Of two runs that were being compared, `side` is kept."""
+        now, model = self.choices, self.models[side]
+        start, end = model.clock.timestamps([model.clock.start, model.clock.end]).tz_localize(None)
+        midnight = start.normalize().to_pydatetime() + timedelta(days=1)
+        closure = {"area": area, "from": midnight if midnight < end else None}
+        planned = now.interventions | {"closures": [*now.interventions.get("closures", ()), closure]}
+        self._adopt(replace(now, sides=(now.sides[min(side, len(now.sides) - 1)],), interventions=planned))
+
+    def amend(self, key: str, number: int, changes: Settings | None) -> None:
+        """Change one intervention, or with None remove it."""
+        listed = list(self.choices.interventions[key])
+        listed[number : number + 1] = [] if changes is None else [listed[number] | changes]
+        self._adopt(
+            replace(self.choices, interventions=_with(self.choices.interventions, key, listed or None))
+        )
 
     def compare(self, side_by_side: bool) -> None:
         self._adopt(replace(self.choices, sides=self.choices.sides[:1] * (2 if side_by_side else 1)))
@@ -97,16 +122,20 @@ class Workspace:
         try:
             with writing(name):
                 (folder / name).write_bytes(content)
-            uploads = self.choices.uploads | {key: folder / name}
-            self._adopt(
-                replace(self.choices, uploads=uploads, shared=_with(self.choices.shared, "people", None))
-            )
+            uploaded = self._with_upload(key, folder / name)
+            self._adopt(replace(uploaded, shared=_with(uploaded.shared, "people", None)))
         except InputError as error:
             shutil.rmtree(folder)
             raise InputError(str(error).replace(f"{folder}{os.sep}", "")) from None
 
     def remove(self, key: str) -> None:
-        self._adopt(replace(self.choices, uploads=_with(self.choices.uploads, key, None)))
+        self._adopt(self._with_upload(key, None))
+
+    def _with_upload(self, key: str, path: Path | None) -> Choices:
+        """Other records have other places and dates, so they end the interventions."""
+        now = self.choices
+        planned = {} if key == "records" else now.interventions
+        return replace(now, uploads=_with(now.uploads, key, path), interventions=planned)
 
     def close(self) -> None:
         self.models, self._read = [], {}
@@ -121,10 +150,11 @@ class Workspace:
     @property
     def labels(self) -> list[str]:
         """Each run's model, and the settings that were changed from the model's own."""
-        return [
+        names = [
             ", ".join([model.scenario.model, *(f"{k} = {_short(v)}" for k, v in own.items() if k != "model")])
-            for model, own in zip(self.models, self.choices.sides, strict=True)
+            for model, own in zip(self.models, self.choices.sides, strict=False)
         ]
+        return [f"Baseline: {names[0]}", "What if"] if self.choices.interventions else names
 
     def _adopt(self, choices: Choices) -> None:
         def plain(text: str) -> str:
@@ -138,8 +168,8 @@ class Workspace:
         notes: list[str] = []
         read: dict[str, Loaded] = {}
         try:
-            for own in choices.sides:
-                scenario = Scenario(**overlay(common, own))
+            scenarios = [Scenario(**overlay(common, own | choices.interventions)) for own in choices.sides]
+            for scenario in [scenarios[0].baseline()] * bool(choices.interventions) + scenarios:
                 key = _inputs_key(scenario)
                 read[key] = inputs, reading_notes = read.get(key) or self._read.get(key) or _load(scenario)
                 with collect_notes() as building_notes:
@@ -169,14 +199,9 @@ def _load(scenario: Scenario) -> Loaded:
 
 
 def _inputs_key(scenario: Scenario) -> str:
-    """The same for scenarios that differ only in what a slider sets, so that files are read once."""
-    return repr(
-        [
-            (key, value)
-            for key, value in scenario
-            if key not in SHARED and not (key in Parameters.model_fields and type(value) in (int, float))
-        ]
-    )
+    """The same for scenarios that need the same files and fits, so that a slider never waits for a fit."""
+    free = {"model", *SHARED, *Parameters.model_fields, *INTERVENTION_KEYS}
+    return repr([sorted(needed_fits(scenario)), *(pair for pair in scenario if pair[0] not in free)])
 
 
 def _within_limits(scenario: Scenario, inputs: Inputs) -> Scenario:

@@ -26,7 +26,7 @@ def daily_chart(study: Study, measure: str) -> Figure:
     noon = date2num(pd.to_datetime(days["date"])) + 0.5
     start, begins, ends, end = date2num(study.edges.tz_localize(None))
     figure, levels = chart(height=3.1)
-    left, _, width, _ = levels.get_position().bounds
+    left, width = 0.16, 0.8
     levels.set_position((left, 0.5, width, 0.41))
     change = figure.add_axes((left, 0.1, width, 0.33), sharex=levels)
     change.spines[:].set_visible(False)

@@ -10,12 +10,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
+import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
+from pyproj import Transformer
 
 from stsepr_mesa import MobilityModel, Scenario
+from stsepr_mesa.app.scene import scene
 from stsepr_mesa.app.workspace import MAX_UPLOAD_BYTES
 from stsepr_mesa.catalogue import CATALOGUE
 from tests.app.browser import CHROMIUM, chromium, running_app
@@ -27,6 +30,11 @@ A_DOT = """canvas => {
   const { data, width } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
   for (let at = width * 150; at < data.length / 4; at++)
     if (data[4 * at + 3] > 200) return { x: at % width, y: Math.floor(at / width) };
+}"""
+SHOWS_CLOSED = """canvas => {
+  if (!canvas.width) return false;
+  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  return new Uint32Array(data.buffer).includes(0xff5e6bff); // the outline's #ff6b5e
 }"""
 
 
@@ -364,3 +372,71 @@ def test_the_server_answers_only_its_own_page(app, path, headers, status):
     if status == 200:
         assert response.getheader("content-security-policy").startswith("default-src 'self'")
     assert "Outside request" not in app.log.read_text()
+
+
+def draw_area(page, first, last):
+    """Corners are pixels from the middle of the first map."""
+    press(page, "Close an area")
+    frame = page.locator(".sketch").first.bounding_box()
+    x, y = frame["x"] + frame["width"] / 2, frame["y"] + frame["height"] / 2
+    page.mouse.move(x + first[0], y + first[1])
+    page.mouse.down()
+    page.mouse.move(x + last[0], y + last[1], steps=3)
+    page.mouse.up()
+
+
+def test_an_area_is_drawn_dated_watched_saved_and_cleared(page):
+    def closed_on():
+        return [canvas.evaluate(SHOWS_CLOSED) for canvas in page.locator("canvas.people").all()]
+
+    def enter(label, text):
+        page.get_by_label(label, exact=True).fill(text)
+        page.keyboard.press("Enter")
+
+    eventually(page, lambda: page.locator("canvas.people").evaluate(A_DOT))
+    draw_area(page, (60, 50), (-60, -50))
+    expect(page.locator(".nameplate")).to_have_text(["ABaseline: sts-epr", "BWhat if"])
+    expect(page.get_by_label("From", exact=True)).to_have_value("2012-04-11")
+    enter("Until", "2012-04-01")
+    expect(page.get_by_role("alert")).to_contain_text("until must come after from")
+    enter("From", "2012-04-10 01:00")
+    expect(page.get_by_role("alert")).to_have_count(0)
+    assert closed_on() == [False, False]
+    press(page, "Step")
+    eventually(page, lambda: closed_on() == [False, True])
+    enter("Until", "2012-04-15")
+    expect(page.locator(".time")).to_contain_text("00:00")
+    finish(page)
+    eventually(page, lambda: closed_on() == [False, False])
+
+    unfold(page, "Download")
+    scenario = Scenario.load(download(page, "Scenario file"))
+    shown = pd.read_parquet(download(page, "Trajectories (Parquet)"))
+    model = MobilityModel(scenario, engine="compiled")
+    pd.testing.assert_frame_equal(model.run(), shown)
+    [closure] = scenario.closures
+    assert (str(closure.from_), str(closure.until)) == ("2012-04-10 01:00:00", "2012-04-15 00:00:00")
+    # The box was drawn around the middle of the first view, and 120 pixels by 100.
+    west, south, east, north = closure.area
+    x, y = np.mean(scene(model, "")["view"], axis=1)
+    middle = Transformer.from_crs(3857, 4326, always_xy=True).transform(x, y)
+    assert ((west + east) / 2, (south + north) / 2) == pytest.approx(middle, abs=0.001)
+    assert (east - west) * np.cos(np.radians(south)) / (north - south) == pytest.approx(1.2, abs=0.02)
+    press(page, "Baseline")
+    expect(page.locator(".sides .chosen")).to_have_text("Baseline")
+    assert Scenario.load(download(page, "Scenario file")).closures == ()
+
+    press(page, "Remove: Closure 1")
+    expect(page.locator(".nameplate")).to_have_text("sts-epr")
+
+
+def test_the_default_model_shows_its_fitted_values_and_its_realism(page):
+    choose(page, "Model", "sts-epr-plus")
+    model = MobilityModel(Scenario.load("nyc", model="sts-epr-plus", people=200, days=7), engine="compiled")
+    expect(page.locator(".setting-rho .heading")).to_have_text(
+        f"rho (ρ)fitted{round(model.parameters.rho, 2):g}"
+    )
+    page.get_by_role("tab", name="Realism").click()
+    finish(page)
+    model.run_to_end()
+    expect(page.locator(".summary")).to_contain_text(model.compare().headline)

@@ -1,11 +1,14 @@
 import io
 import tempfile
 
+import geopandas as gpd
 import pandas as pd
 import pytest
+import shapely
 
 from stsepr_mesa import InputError, MobilityModel, Scenario
 from stsepr_mesa.app import exports, workspace
+from stsepr_mesa.app.scene import scene
 from stsepr_mesa.app.workspace import Workspace
 from stsepr_mesa.cli import main
 
@@ -140,3 +143,38 @@ def test_a_formula_in_an_id_is_defused_in_the_csv(space, own_files):
     upload(space, "records", own_files[0])
     table = pd.read_csv(io.BytesIO(exports.trajectories_csv(space, space.models[0])), dtype=str)
     assert "'=1+1" in set(table["uid"])
+
+
+def test_a_closure_and_a_switch_need_no_refit_and_the_file_repeats_them(space, own_files, tmp_path):
+    upload(space, "records", own_files[0])
+    space.change(0, "days", None)
+    inputs = space.models[0].inputs
+    space.close_area(0, (2.34, 48.872, 2.37, 48.88))
+    space.change(1, "rho", 0.5)
+    space.change(1, "bursts", False)
+    baseline, what_if = space.models
+    assert baseline.inputs is what_if.inputs is inputs
+    assert baseline.scenario == what_if.scenario.baseline() != what_if.scenario
+    assert baseline.scenario.rho == 0.5
+    assert_repeats_headless(space, 1, tmp_path)
+
+
+def test_a_files_interventions_are_shown_and_stay_with_their_city(tmp_path):
+    gpd.GeoSeries([shapely.box(-74, 40.745, -73.97, 40.765)], crs=4326).to_file(tmp_path / "area.geojson")
+    start = tmp_path / "plan.toml"
+    start.write_text(
+        'base = "nyc"\npeople = 60\ndays = 14\n[[curfews]]\nhours = [22, 5]\n'
+        '[[closures]]\narea = "area.geojson"\nfrom = 2012-04-11\nuntil = 2012-04-12T06:00:00\n'
+    )
+    space = Workspace(str(start))
+    space.reset()
+    assert [[area["ticks"] for area in scene(model, "")["areas"]] for model in space.models] == [
+        [],
+        [[24, 54]],
+    ]
+    space.choose_city("london")
+    assert [model.scenario.has_interventions for model in space.models] == [False]
+    space.choose_city("plan.toml")
+    space.amend("curfews", 0, None)
+    assert (len(space.models[1].scenario.closures), space.models[1].scenario.curfews) == (1, ())
+    assert_repeats_headless(space, 1, tmp_path)

@@ -10,8 +10,9 @@ export class Atlas {
   maps = [];
   pointedAt = -1; // a person to ring, while the pointer is on them in a panel
 
-  constructor(basemap, onPick) {
-    this.onPick = onPick;
+  /** Without `onArea`, no area can be drawn. */
+  constructor(basemap, onPick, onArea) {
+    Object.assign(this, { onPick, onArea });
     this.streets = new Streets(basemap);
     const tool = (text, title, onclick) => h("button", { title, ariaLabel: title, onclick }, text);
     const zoom = h(
@@ -38,8 +39,16 @@ export class Atlas {
       h("label", {}, this.showPeople, "People"),
       h("label", { title: warning }, this.showStreets, "Streets (online)"),
     );
-    const view = h(".view", {}, this.panes, zoom, this.ruler, h(".credit", {}, this.streets.credit));
+    this.sketcher = h("button.sketcher", { hidden: !onArea, onclick: () => this.sketch(!this.sketching) });
+    this.sketcher.onkeydown = ({ key }) => key === "Escape" && this.sketch(false);
+    const view = h(".view", {}, this.panes, zoom, this.sketcher, this.ruler, h(".credit", {}, this.streets.credit));
     this.element = h(".atlas", {}, view, h(".legend", {}, this.actions, layers));
+    this.sketch(false);
+  }
+
+  sketch(on) {
+    this.sketching = this.element.classList.toggle("sketching", on);
+    this.sketcher.textContent = on ? "Drag a box on the map, or click here to cancel" : "Close an area";
   }
 
   stage(scenes) {
@@ -47,9 +56,11 @@ export class Atlas {
     this.scenes = scenes;
     this.seen = new Set();
     const onResize = () => this.camera.moved || this.fit();
+    const onArea = (area) => (this.sketch(false), this.onArea(area));
+    const areas = scenes.flatMap((scene) => scene.areas);
     this.maps = scenes.map((scene, side) => {
       const onPick = (index) => this.onPick(side, index);
-      return new RunMap(scene, side, scenes.length > 1, this.camera, { onPick, onResize });
+      return new RunMap(scene, side, scenes.length > 1, this.camera, { onPick, onResize, onArea, areas });
     });
     this.panes.replaceChildren(...this.maps.map((map) => map.element));
   }

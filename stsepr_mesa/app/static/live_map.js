@@ -14,11 +14,13 @@ function render({ model, el }) {
   const ask = (request) => frame && model.send({ ...request, run: frame.run });
   const player = new Player(ask, model.get("resettable"));
   const charts = new Charts();
-  const atlas = new Atlas(model.get("basemap"), (picked, index) => {
+  const onPick = (picked, index) => {
     side = picked;
     if (index >= 0 && panel.forBoth) open(panels[0]);
     ask(index < 0 ? { ask: "select", uid: null } : { ask: "select", side, index });
-  });
+  };
+  const onArea = model.get("drawable") && ((area) => ask({ ask: "close", area }));
+  const atlas = new Atlas(model.get("basemap"), onPick, onArea);
 
   const tools = { ask, model, redraw: showPanel, pointAt: (index) => (atlas.pointedAt = index) };
   const panels = [new PersonPanel(tools), new NetworkPanel(tools), new RealismPanel(tools)];

@@ -3,12 +3,13 @@ import { Surface, disc, h, nearest } from "./dom.js";
 import { SIDE_NAMES } from "./palette.js";
 import { Tiles } from "./tiles.js";
 import { Crowd } from "./crowd.js";
+import { paintAreas, sketchSheet } from "./areas.js";
 
 export class RunMap {
   drawn = {};
 
-  constructor(scene, side, paired, camera, { onPick, onResize }) {
-    this.camera = camera;
+  constructor(scene, side, paired, camera, { onPick, onResize, onArea, areas }) {
+    Object.assign(this, { camera, areas, ownAreas: scene.areas });
     this.tiles = new Tiles(scene);
     this.crowd = new Crowd(scene, this.tiles);
     const resized = () => {
@@ -18,7 +19,8 @@ export class RunMap {
     this.layers = Object.fromEntries(["streets", "tiles", "people"].map((n) => [n, new Surface(n, resized)]));
     const badge = paired && h(`b.side.side-${side}`, {}, SIDE_NAMES[side]);
     const canvases = Object.values(this.layers).map((layer) => layer.canvas);
-    this.element = h(".map", {}, canvases, h(".nameplate", { title: scene.label }, badge, scene.label));
+    const nameplate = h(".nameplate", { title: scene.label }, badge, scene.label);
+    this.element = h(".map", {}, canvases, sketchSheet(camera, onArea), nameplate);
     Object.assign(this.layers.people.canvas, { role: "img", ariaLabel: `Map of ${scene.label}` });
     camera.listen(this.layers.people.canvas, (event) => {
       const { left, top, scale } = camera.on(this.layers.people);
@@ -47,6 +49,8 @@ export class RunMap {
       context.globalAlpha = this.person ? 0.78 : 0.92;
       if (showPeople) crowd.draw(context, view, surface);
       context.globalAlpha = 1;
+      const inForce = (area) => this.ownAreas.includes(area) && area.ticks[0] <= crowd.tick && crowd.tick < area.ticks[1];
+      paintAreas(context, view, this.areas, inForce);
       const where = (i) => [view.left + crowd.at[2 * i] * view.scale, view.top - crowd.at[2 * i + 1] * view.scale];
       if (this.person) this.drawPerson(context, view, where);
       context.lineWidth = 2.5;

@@ -22,7 +22,7 @@ export class NetworkPanel {
   }
 
   update({ frame, side, crowd }) {
-    const key = JSON.stringify([frame.run, side, frame.selected]);
+    const key = JSON.stringify([frame.run, side, frame.selected, frame.sides[side].graph]);
     if (key !== this.asked) this.ask({ ask: "network", side, key });
     Object.assign(this, { asked: key, crowd, selected: frame.selected });
     const network = this.model.get("network");

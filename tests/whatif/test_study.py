@@ -1,0 +1,115 @@
+import json
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from stsepr_mesa import MobilityModel, Scenario
+from stsepr_mesa.analysis import contact_time, trips
+from stsepr_mesa.cli import main
+from stsepr_mesa.scenario import BUNDLED
+from stsepr_mesa.whatif import run_study
+from stsepr_mesa.whatif.report import headline, render_study
+from stsepr_mesa.whatif.study import paired
+from tests.helpers import KM, MONDAY, line, on_map
+
+MIDTOWN = BUNDLED / "whatif" / "midtown.toml"
+TUESDAY, THURSDAY = MONDAY + timedelta(1), MONDAY + timedelta(3)
+
+
+def commuters(**interventions):
+    """Four people live on one tile, and work from 9 to 17 on another, 3 km away, for five days."""
+    return on_map(
+        line([0, 3], [0, 1]),
+        "sts-epr",
+        homes=pd.DataFrame({"uid": list("abcd"), "tile": "0"}),
+        scheduler="hours",
+        employment=1,
+        flexitime=0,
+        daily_visits=0,
+        days=5,
+        **interventions,
+    )
+
+
+def test_closing_the_only_workplace_has_a_known_effect():
+    area = (10 + 2 * KM, -KM, 10 + 4 * KM, KM)
+    study = run_study(commuters(closures=[{"area": area, "from": TUESDAY, "until": THURSDAY}]), 2)
+    working = {"area_visits": 4, "trips": 2, "km": 6, "home_hours": 16, "places": 2}
+    working |= {"contact_hours": 72, "away_contact_hours": 24}
+    idle = dict.fromkeys(working, 0) | {"home_hours": 24, "places": 1, "contact_hours": 72}
+    table = study.differences.set_index("measure")
+    for period, expected in {"before": working, "during": idle, "after": working}.items():
+        rows = table[table["period"] == period]
+        assert rows["baseline"].to_dict() == pytest.approx(working, rel=1e-4)
+        assert rows["what_if"].to_dict() == pytest.approx(expected, rel=1e-4)
+    assert study.daily.query("measure == 'trips'")["difference"].tolist() == [0, -2, -2, 0, 0]
+    assert study.visits[["affected", "difference"]].to_numpy().tolist() == [[False, 0], [True, -4]]
+    assert study.rings.set_index("distance")["difference"].to_dict() == {"inside": -4, "2 to 5 km": 0}
+    assert "trips −100.0%" in headline(study)
+    assert "time at home +50.0%" in headline(study)
+
+
+def test_a_curfew_for_the_whole_run_has_no_before_no_after_and_no_areas():
+    study = run_study(commuters(curfews=[{"hours": (15, 5)}]), 2)
+    assert set(study.differences["period"]) == {"during"}
+    assert study.differences.set_index("measure")["difference"]["home_hours"] == pytest.approx(2)
+    page = render_study(study, "<b>name</b>")
+    assert "Curfew, 15:00 to 05:00" in page
+    assert "Visits to the areas" not in page
+    assert "<b>name" not in page
+
+
+def test_periods_that_split_days_add_up_to_the_run_across_a_clock_change():
+    limit = {"km": 1, "from": "2012-11-03T13:00", "until": "2012-11-05T07:00"}
+    scenario = Scenario.load("nyc", people=300, start="2012-11-02T08:30", days=5, distance_limits=[limit])
+    study = run_study(scenario, 2)
+    days = pd.Series(np.diff(study.edges) / pd.Timedelta(days=1), ["before", "during", "after"])
+    assert days["during"] * 24 == pytest.approx(43)
+    rates = study.runs.query("seed == 1").pivot(index="period", columns="measure", values="what_if")
+    totals, table = rates.mul(days * 300, axis=0).sum(), MobilityModel(scenario, 1, "compiled").run()
+    assert totals["trips"] == pytest.approx(len(trips(table)))
+    assert totals["contact_hours"] == pytest.approx(contact_time(table)["contact_seconds"].sum() / 3600)
+
+
+@settings(max_examples=20, derandomize=True, deadline=None)
+@given(st.integers(2, 30), st.integers(0, 1000))
+def test_the_interval_is_that_of_a_paired_t_test(seeds, seed):
+    baseline, what_if = np.random.default_rng(seed).normal(size=(2, 1, seeds))
+    row = paired(pd.DataFrame(baseline), pd.DataFrame(what_if)).iloc[0]
+    expected = stats.ttest_rel(what_if[0], baseline[0]).confidence_interval()
+    assert (row["low"], row["high"]) == pytest.approx(tuple(expected))
+
+
+def test_the_command_on_the_example(tmp_path, capsys):
+    out = tmp_path / "study"
+    with pytest.raises(SystemExit, match="0"):
+        main(["whatif", str(MIDTOWN), "--seeds", "3", "--out", str(out)])
+    assert "visits to the areas −100.0%" in capsys.readouterr().out
+    table = pd.read_csv(out / "differences.csv").set_index(["period", "measure"])
+    assert np.allclose(table.loc["before", ["low", "high"]], 0, atol=1e-9)
+    assert table.loc[("during", "area_visits"), "what_if"] == 0
+    rings = pd.read_csv(out / "rings.csv", index_col="distance")
+    assert rings["difference"].drop("inside").sum() > -0.8 * rings["difference"]["inside"] > 0
+    assert rings["difference"].sum() == pytest.approx(pd.read_csv(out / "visits.csv")["difference"].sum())
+    assert json.loads((out / "study.json").read_text(encoding="utf-8"))["seeds"] == [0, 1, 2]
+    assert "every measure is identical" in (out / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["nyc"], "has no intervention"),
+        ([str(MIDTOWN), "--seeds", "1"], "at least 2"),
+        ([str(MIDTOWN), "--set", "days=3"], "lies outside the run"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_leaves_nothing(arguments, message, tmp_path, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["whatif", *arguments, "--out", str(tmp_path / "study")])
+    assert message in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
