@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -25,21 +26,19 @@ class _Phases(NamedTuple):
     plan: Callable[..., int]
 
 
-_BOUND: list[_Phases] = []
+_BOUND: WeakKeyDictionary["Simulation", _Phases] = WeakKeyDictionary()
 
 
 def _compiled_phases(simulation: "Simulation") -> _Phases:
-    """Every run's arrays have the same types, so the phases are bound once."""
-    if not _BOUND:
+    """Bound to the types of a run's arrays once, for all its people."""
+    if simulation not in _BOUND:
         world = simulation.world
-        _BOUND.append(
-            _Phases(
-                bound(phases.select_action, world, 0),
-                bound(phases.select_location, world, 0, 0),
-                bound(phases.plan, world, 0, 0, 0),
-            )
+        _BOUND[simulation] = _Phases(
+            bound(phases.select_action, world, 0),
+            bound(phases.select_location, world, 0, 0),
+            bound(phases.plan, world, 0, 0, 0),
         )
-    return _BOUND[0]
+    return _BOUND[simulation]
 
 
 class Person(CellAgent):

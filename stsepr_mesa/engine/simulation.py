@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 
 import numba
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from stsepr_mesa.engine.setup import Setup, build_world, for_another_thread
 from stsepr_mesa.engine.social import SocialLife
 from stsepr_mesa.engine.timeline import Timeline
-from stsepr_mesa.rules.state import NONE
+from stsepr_mesa.jit import bound
+from stsepr_mesa.rules.state import NONE, World
 from stsepr_mesa.rules.tick import AT_HOME, Calendar, commit, decide, place_everyone
 from stsepr_mesa.timing.clock import HOUR
 
@@ -35,6 +37,7 @@ class Simulation:
             due=np.zeros(people, np.int64),
             tally=np.zeros((ticks + 1, AT_HOME + 1), np.int64),
         )
+        self._commit = bound(commit, self.world, self.calendar, self.calendar.due, 0)
         self.tick = self.graph_changes = 0
         self._due_count = place_everyone(self.world, self.calendar)
 
@@ -71,15 +74,19 @@ class Simulation:
         if self._social and (ties := self._social.end_tick(self.world, due, self.tick)) is not None:
             self._use_ties(ties)
             self.graph_changes += 1
-        self._due_count = commit(self.world, self.calendar, due, self.tick)
+        self._due_count = self._commit(self.world, self.calendar, due, self.tick)
         self.tick += 1
+
+    @cached_property
+    def _compiled_decide(self) -> Callable[[World, np.ndarray, int], None]:
+        return bound(decide, self.world, self.calendar.due, 0)  # not compiled at all for the Mesa engine
 
     def _decide(self, due: np.ndarray, until: int) -> None:
         threads = min(self._threads, len(due) // _PEOPLE_PER_THREAD)
         own, *others = np.array_split(due, threads) if threads > 1 else [due]
         work = zip(self._other_worlds, others, strict=False)
-        tasks = [self.pool.submit(decide, world, part, until) for world, part in work]
-        decide(self.world, own, until)
+        tasks = [self.pool.submit(self._compiled_decide, world, part, until) for world, part in work]
+        self._compiled_decide(self.world, own, until)
         for task in tasks:
             task.result()
 
