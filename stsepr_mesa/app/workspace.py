@@ -8,6 +8,7 @@ from datetime import timedelta
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from stsepr_mesa.app.portrait import portrait
 from stsepr_mesa.app.realism import measurement
 from stsepr_mesa.data.output import writing
 from stsepr_mesa.fitting.fitters import needed_fits
@@ -65,11 +66,13 @@ class Workspace:
         self._adopt(self.choices)
 
     def warm_up(self) -> None:
-        """Raise what is wrong with the settings, and have the rules and measures compiled by running a day."""
+        """Raise what is wrong with the settings, and compile the rules and panels by running a day."""
         self.reset()
+        model = self.models[0]
         for _ in range(24):
-            self.models[0].step()
-        measurement(self.models[0])()
+            model.step()
+        measurement(model)()
+        portrait(max(model.people, key=lambda person: len(person.friends)))
 
     def change(self, side: int, key: str, value: Any) -> None:
         """Set one setting, or with None restore its default. Another model brings its own parameters."""

@@ -16,7 +16,7 @@ from scipy import stats
 from stsepr_mesa.data.output import output_folder, write_csv
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs
 from stsepr_mesa.interventions import INTERVENTION_KEYS
-from stsepr_mesa.messages import InputError, collect_notes, logger
+from stsepr_mesa.messages import InputError, collect_notes, logger, note
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.report.run import describe_run, run_facts
 from stsepr_mesa.scenario import Scenario
@@ -90,6 +90,12 @@ def run_study(
     gauge = None
     with collect_notes() as notes, _notes_once():
         inputs = inputs or load_inputs(scenario)
+        if scenario.curfews and scenario.scheduler != "hours":
+            note(
+                "In the baseline, people stay where they last went until their next move, often overnight. "
+                "A curfew sends them home, which adds trips and time at home that real people already have. "
+                'scheduler = "hours" gives whole days.'
+            )
         for seed in numbers:
             # The what-if goes first, so that a mistake in it is found at once.
             for tallies, variant in ((what_if, scenario), (baseline, scenario.baseline())):
