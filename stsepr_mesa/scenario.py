@@ -11,6 +11,7 @@ import networkx as nx
 from pydantic import Field, InstanceOf, ValidationError, field_validator, model_validator
 
 from stsepr_mesa.catalogue import CATALOGUE, DEFAULT_MODEL
+from stsepr_mesa.data.files import expanded
 from stsepr_mesa.interventions import INTERVENTION_KEYS, InterventionSettings, written_date
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.parameters import Parameters
@@ -26,6 +27,7 @@ BUNDLED = next(path for path in (_PACKAGE / "scenarios", _PACKAGE.parent / "scen
 
 TABLE_KEYS = ("records", "friends", "homes", "stations", "roads", *MAP_TABLES)
 PROFILE_KEYS = ("profile", "timing_from", "relevance_law_from")
+_BACKSLASHES = "Within double quotes, TOML takes \\ for an escape: write paths with /, or in single quotes."
 
 
 class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
@@ -48,14 +50,14 @@ class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
         "days", description="Which failures of collection sts-epr-plus leaves out of its fit."
     )
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, /, **settings: Any) -> None:
         try:
             super().__init__(**settings)
         except ValidationError as error:
             raise InputError(_explain(error)) from None
 
     @classmethod
-    def load(cls, source: str | Path, **changes: Any) -> Self:
+    def load(cls, source: str | Path, /, **changes: Any) -> Self:
         """From a bundled name or a TOML file, with any changes on top."""
         settings = read_settings(source)
         try:
@@ -68,7 +70,7 @@ class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
         """The settings that were stated, without defaults."""
         return {key: getattr(self, key) for key in type(self).model_fields if key in self.model_fields_set}
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, /, **changes: Any) -> Self:
         """A copy with changes. Another `model` brings its own defaults."""
         return type(self)(**overlay(self.given, changes))
 
@@ -123,6 +125,7 @@ class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
 def _explain(error: ValidationError) -> str:
     problem = error.errors()[0]
     reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    reason = reason.replace("a valid tuple", "a list, in square brackets")
     if not problem["loc"]:
         return f"{reason[0].upper()}{reason[1:]}." if reason.startswith("there") else f"{reason}."
     key, *inner = map(str, problem["loc"])
@@ -130,11 +133,15 @@ def _explain(error: ValidationError) -> str:
         where = f"{key}, number {int(inner[0]) + 1}"
         if len(inner) == 1:
             return f"{where}: {reason}."
+        if problem["type"] == "missing" and len(inner) > 2:
+            return f"{where}: {inner[1]} = {problem['input']} has too few values."
         if problem["type"] in ("missing", "extra_forbidden"):
             return (
                 f"{where}: {inner[1]!r} is {'missing' if problem['type'] == 'missing' else 'not a setting'}."
             )
         return f"{where}: {inner[1]} = {problem['input']}: {reason}."
+    if key in INTERVENTION_KEYS and problem["type"] == "tuple_type":
+        return f"{key} should be a list of tables. In a file, head each with [[{key}]], in double brackets."
     if problem["type"] == "extra_forbidden":
         close = difflib.get_close_matches(key.lower(), Scenario.model_fields, n=1)
         return f"{key!r} is not a setting." + (f" Did you mean {close[0]!r}?" if close else "")
@@ -156,7 +163,7 @@ def overlay(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str
 
 
 def find_scenario(source: str | Path, folder: Path = Path()) -> Path:
-    path = (isinstance(source, str) and _bundled(source, ".toml")) or folder / Path(source).expanduser()
+    path = (isinstance(source, str) and _bundled(source, ".toml")) or folder / expanded(source)
     if not path.is_file():
         names = ", ".join(sorted(file.stem for file in BUNDLED.glob("*.toml")))
         raise InputError(f"{source} is neither a file nor a bundled scenario ({names}).")
@@ -177,7 +184,11 @@ def anchor(key: str, value: Any, folder: Path) -> Any:
         ]
     if not isinstance(value, str) or (key in PROFILE_KEYS and _bundled(value, ".profile.json")):
         return value
-    return folder / Path(value).expanduser() if key in TABLE_KEYS + PROFILE_KEYS else value
+    if key not in TABLE_KEYS + PROFILE_KEYS:
+        return value
+    if min(value, default=" ") < " ":  # "data\new.csv" holds a line break
+        raise InputError(f"{value!r} is not a file name. {_BACKSLASHES}")
+    return folder / expanded(value.replace("\\", "/"))  # a file from Windows runs anywhere
 
 
 def read_settings(source: str | Path, extending: tuple[Path, ...] = ()) -> dict[str, Any]:
@@ -185,9 +196,16 @@ def read_settings(source: str | Path, extending: tuple[Path, ...] = ()) -> dict[
     path = find_scenario(source, extending[-1].parent if extending else Path())
     if path in extending:
         raise InputError(f"{path.name} is its own base, directly or through another file.")
+    if path.suffix.lower() in (".csv", ".tsv", ".gz", ".parquet", ".xlsx"):
+        raise InputError(f"{source} is a table, not a scenario. Give it as the records: --records {source}")
     try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"{source} cannot be read as TOML in UTF-8: {error}") from None
+        settings = tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
+    except UnicodeError:
+        raise InputError(f"{source} is not in UTF-8, which TOML requires. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        advice = f" {_BACKSLASHES}" if "\\" in text else ""
+        raise InputError(f"{source} cannot be read as TOML: {error}.{advice}") from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"{source} cannot be read as TOML: {error}") from None
     base = read_settings(str(settings.pop("base")), (*extending, path)) if "base" in settings else {}
     return overlay(base, {key: anchor(key, value, path.parent) for key, value in settings.items()})

@@ -35,7 +35,7 @@ def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
             raise InputError(f"--set {pair}: write it as KEY=VALUE.")
         try:
             value = tomllib.loads(f"v = {text}")["v"] if text.startswith(tuple("[{\"'")) else text
-        except tomllib.TOMLDecodeError as error:
+        except (ValueError, RecursionError) as error:
             raise InputError(f"--set {pair}: {error}") from None
         key, _, inner = key.partition(".")
         value = None if text.lower() == "none" else value

@@ -24,6 +24,7 @@ _USUAL = {
     "home": "tile tileid hometile home locationid location placeid place",
     "source": "source src from user1 userid1 uid1 id1 node1 person1 usera persona userid user uid u",
     "target": "target dst to user2 userid2 uid2 id2 node2 person2 userb personb friendid friend v",
+    "kind": "kind tiekind relationship relation",
     "venue": "venueid locationid venue location placeid poiid id",
     "offset": "timezoneoffset timezone utcoffset tzoffset offset",
 }

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pooch
 
+from stsepr_mesa.data.files import expanded
 from stsepr_mesa.data.output import digest, output_file
 from stsepr_mesa.messages import InputError
 
@@ -32,7 +33,7 @@ def download(
     progress: Callable[[Path], None] = lambda path: None,
 ) -> list[Path]:
     """The files in `folder/foursquare`, fetched unless already there. `progress` hears of each when it is."""
-    paths = [Path(folder).expanduser() / "foursquare" / name for name in checksums]
+    paths = [expanded(folder) / "foursquare" / name for name in checksums]
     wanted = [path for path in paths if not path.is_file() or digest(path) != checksums[path.name]]
     for path in wanted:
         if path.exists() and not overwrite:

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import os
+import threading
 import warnings
 import zipfile
 import zlib
@@ -35,11 +37,17 @@ _REJECTIONS: tuple[type[Exception], ...] = (
     zlib.error,
 )
 _PICKLES = {".pkl", ".pickle", ".gpickle"}
+_GDAL_SETTINGS = threading.Lock()  # they belong to the whole process
+
+
+def expanded(path: str | Path) -> Path:
+    """With `~` as the home folder. `Path.expanduser` fails on other such names, like Excel's `~$a.xlsx`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def existing(source: str | Path) -> Path:
     """A local path. Libraries would fetch an address, so none reaches them."""
-    path = Path(source).expanduser()
+    path = expanded(source)
     with reading(str(source)):
         if not str(source) or not path.exists():
             raise InputError(f"There is no file {str(source)!r}.")
@@ -97,13 +105,29 @@ def _layer(path: Path) -> str | None:
     return f"zip://{path.resolve()}!{layers[0]}" if layers else None
 
 
+@contextmanager
+def _offline() -> Iterator[None]:
+    """GDAL follows addresses inside a file. It has no switch for that, but stops at a malformed proxy."""
+    import pyogrio
+
+    with _GDAL_SETTINGS:
+        before = {key: pyogrio.get_gdal_config_option(key) for key in ("GDAL_HTTP_PROXY", "GDAL_HTTPS_PROXY")}
+        pyogrio.set_gdal_config_options(dict.fromkeys(before, "offline://"))
+        try:
+            yield
+        finally:
+            pyogrio.set_gdal_config_options(before)
+
+
 def _read_layer(layer: str, path: Path) -> pd.DataFrame:
     import geopandas as gpd
     from shapely.errors import ShapelyError
 
-    with reading(str(path), ShapelyError), warnings.catch_warnings(record=True) as remarks:
+    # GDAL would fetch the schema of a WFS download, and write what it finds beside the file.
+    options = {"DOWNLOAD_SCHEMA": "NO", "WRITE_GFS": "NO"} if layer.lower().endswith(".gml") else {}
+    with reading(str(path), ShapelyError), _offline(), warnings.catch_warnings(record=True) as remarks:
         warnings.simplefilter("always")
-        frame = gpd.read_file(layer)
+        frame = gpd.read_file(layer, engine="pyogrio", **options)
     if any("More than one layer" in str(remark.message) for remark in remarks):
         note(f"{path} has several layers; the first is used.")
     return frame

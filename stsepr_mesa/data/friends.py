@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from stsepr_mesa.data import files
+from stsepr_mesa.data.columns import USUAL_NAMES, plain
 from stsepr_mesa.data.tables import Source, Table, read_table
 from stsepr_mesa.data.values import is_number
 from stsepr_mesa.messages import InputError, note
@@ -24,10 +25,10 @@ def read_friends(source: "Source | nx.Graph") -> pd.DataFrame:
         return pd.DataFrame(columns=ENDS, dtype="str")
     if table.frame.shape[1] < 2:
         raise InputError(f"{table.name} needs two columns of ids, one friendship a row.")
-    ends = [table.find(end) for end in ENDS]
+    ends, kind = [table.find(end) for end in ENDS], table.find("kind")
     if None in ends:
         # pandas and R write their row numbers first, under no name.
-        named = [name for name in table.frame.columns if name]
+        named = [name for name in table.frame.columns if name and name != kind]
         if len(named) != 2 or named[0] == named[1]:
             raise InputError(
                 f"{table.name}: call two columns 'source' and 'target'. {table.describe_columns()}"
@@ -35,18 +36,19 @@ def read_friends(source: "Source | nx.Graph") -> pd.DataFrame:
         ends = [*named]
     one, other = (table.ids(str(end)) for end in ends)
     edges = pd.DataFrame({"source": one.where(one < other, other), "target": other.where(one < other, one)})
-    for name in table.frame.columns:
-        if str(name).strip().lower() == "kind" and name not in ends:
-            edges["kind"] = table.frame[name].astype("str").fillna("").str.strip().str.lower()
+    if kind:
+        edges["kind"] = table.text(kind).str.lower()
     edges = table.leave_out(edges, edges["source"] == "", "with a missing id")
     if edges.empty:
         raise table.nothing_left("friendships")
     edges = table.leave_out(edges, edges["source"] == edges["target"], "joining a person to themselves")
-    table.report()
     # Many lists give each friendship in both directions, so repeats are no fault.
-    return edges.sort_values(list(edges), ascending=[True, True, False][: edges.shape[1]]).drop_duplicates(
-        ENDS, ignore_index=True
-    )
+    edges = edges.drop_duplicates().sort_values(list(edges), ascending=[name in ENDS for name in edges])
+    if kind:
+        rival = edges.duplicated(ENDS) & (edges["kind"] != "")
+        edges = table.leave_out(edges, rival, "giving a friendship a second kind").drop_duplicates(ENDS)
+    table.report()
+    return edges.reset_index(drop=True)
 
 
 def _table(source: "Source | nx.Graph") -> Table:
@@ -58,7 +60,7 @@ def _table(source: "Source | nx.Graph") -> Table:
         with files.reading(name, nx.NetworkXError, KeyError, SyntaxError):
             source = nx.read_graphml(io.BytesIO(files.read_bytes(files.existing(source))))
     if isinstance(source, Source) or not hasattr(source, "edges"):
-        return read_table(source, ENDS, headerless=_edge_list)
+        return read_table(source, [*ENDS, "kind"], headerless=_edge_list)
     edges = [(str(one), str(other), kind) for one, other, kind in source.edges(data="kind")]
     frame = pd.DataFrame(edges, columns=[*ENDS, "kind"], index=range(1, len(edges) + 1))
     return Table(name, frame if frame["kind"].notna().any() else frame[ENDS])
@@ -66,6 +68,8 @@ def _table(source: "Source | nx.Graph") -> Table:
 
 def _edge_list(rows: list[list[str]]) -> list[str] | None:
     """A first row without known names is an edge, unless it is the only one with words among numbers."""
+    if any(plain(cell) in USUAL_NAMES["kind"] for cell in rows[0][2:]):
+        return None
     first, *others = (row[:2] for row in rows)
     if len(others) > 2 and not any(map(is_number, first)) and all(is_number(row[0]) for row in others):
         note(f"The first row of the friendships, {', '.join(first)}, is taken as their header.")

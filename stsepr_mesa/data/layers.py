@@ -1,11 +1,13 @@
 """Boundaries, tiles, homes, and layers of population or points of interest."""
 
+import re
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
 
-from stsepr_mesa.data.columns import plain
+from stsepr_mesa.data.columns import spellings
 from stsepr_mesa.data.coordinates import (
     DEGREES,
     has_shapes,
@@ -17,7 +19,7 @@ from stsepr_mesa.data.tables import Source, Table, read_table
 from stsepr_mesa.data.values import as_numbers, as_text, decimal_marks
 from stsepr_mesa.messages import InputError, note
 
-_POPULATION = ("population", "pop", "residents", "inhabitants")
+_POPULATION = re.compile(r"(tot|total)?(population|pop|residents|inhabitants)(tot|total|count)?(\d\d|\d{4})?")
 
 
 def read_boundary(source: Source) -> gpd.GeoSeries:
@@ -73,7 +75,7 @@ def read_weights(source: Source, column: str | None, *, residents: bool) -> gpd.
     if layer.empty:
         raise table.nothing_left("shapes or points")
     if residents and column is None:
-        column = next((name for name in table.frame.columns if plain(name) in _POPULATION), None)
+        column = _residents_column(table)
         if column is None and (shapely.get_dimensions(layer.geometry.array) == 2).any():
             raise InputError(
                 f"{table.name} has no column of residents. {table.describe_columns()} "
@@ -92,6 +94,16 @@ def read_weights(source: Source, column: str | None, *, residents: bool) -> gpd.
         )
     table.report()
     return layer.reset_index(drop=True)
+
+
+def _residents_column(table: Table) -> str | None:
+    found = [name for name in table.frame.columns if any(map(_POPULATION.fullmatch, spellings(name)))]
+    if len(found) > 1:
+        raise InputError(
+            f"{table.name}: {found[0]!r} and {found[1]!r} may both count residents. "
+            "Name one in population_column."
+        )
+    return found[0] if found else None
 
 
 def read_homes(source: Source) -> pd.DataFrame:
@@ -168,11 +180,13 @@ def _ungrouped(table: Table, cells: pd.Series) -> pd.Series:
     marks = decimal_marks(text)
     if not marks and (lat := table.find("lat")) and table.frame[lat].dtype.kind != "f":
         marks = decimal_marks(table.text(lat))
-    separator = "." if marks == {","} else ","
+    # Nothing that writes 870 without decimals pads 1.25 to 1.250.
+    padded = text.str.fullmatch(r"[1-9]\d{0,2}\.\d\d0").any() and text.str.fullmatch(r"\d+").any()
+    separator = "." if marks == {","} or (padded and not marks) else ","
     grouped = text.str.fullmatch(rf"[1-9]\d{{0,2}}(?:[{separator}]\d{{3}})+(?:[.,]\d+)?")
     if grouped.any() and len(marks) != 1:
         row = grouped.idxmax()
         raise table.error(
-            row, f"the comma in {text[row]!r} may mark decimals or thousands. Write it without."
+            row, f"the {separator!r} in {text[row]!r} may mark decimals or thousands. Write it without."
         )
     return text.mask(grouped, text.str.replace(separator, "", regex=False))

@@ -29,7 +29,7 @@ _FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db"}
 def output_folder(path: str | Path, *, overwrite: bool) -> Iterator[Path]:
     """A new folder to fill, which takes the place of `path` once the block has succeeded."""
     with writing(path):
-        target = Path(path).expanduser().resolve()
+        target = files.expanded(path).resolve()
         _check_folder(target, overwrite)
         with _draft(target) as draft:
             if target.exists():
@@ -49,7 +49,7 @@ def output_folder(path: str | Path, *, overwrite: bool) -> Iterator[Path]:
 def output_file(path: str | Path, *, overwrite: bool) -> Iterator[Path]:
     """A path to write to, with the same suffix. The file moves to `path` once the block has succeeded."""
     with writing(path):
-        target = Path(path).expanduser().resolve()
+        target = files.expanded(path).resolve()
         _check_file(target, overwrite)
         with _draft(target) as draft:
             yield draft / target.name
@@ -167,8 +167,7 @@ def digest(source: "Source | nx.Graph") -> str:
             }
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
     if not isinstance(source, pd.DataFrame | pd.Series):
-        graph = [sorted(map(str, source.nodes)), sorted(sorted(map(str, edge)) for edge in source.edges())]
-        return hashlib.sha256(json.dumps(graph).encode()).hexdigest()
+        return _graph_digest(source)
     frame = pd.DataFrame(source)
     hashed = hashlib.sha256(repr((list(frame.columns), str(getattr(source, "crs", None)))).encode())
     for _, cells in frame.items():
@@ -178,3 +177,16 @@ def digest(source: "Source | nx.Graph") -> str:
         hashed.update(str(cells.dtype).encode())
         hashed.update(pd.util.hash_pandas_object(cells, index=any(frame.index.names)).to_numpy().tobytes())
     return hashed.hexdigest()
+
+
+def _graph_digest(graph: "nx.Graph") -> str:
+    """Directions and attributes count, such as a road's speed or a tie's kind. Their order does not."""
+
+    def line(ends: list[str], attributes: dict[str, object]) -> str:
+        return json.dumps([ends, sorted((str(key), str(value)) for key, value in attributes.items())])
+
+    order = list if graph.is_directed() else sorted
+    lines = [line([str(node)], attributes) for node, attributes in graph.nodes(data=True)]
+    lines += [line(order(map(str, ends)), attributes) for *ends, attributes in graph.edges(data=True)]
+    content = [graph.is_directed(), str(graph.graph.get("crs")), sorted(lines)]
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()

@@ -71,6 +71,9 @@ class Table:
         if rounded.any():
             row = rounded.idxmax()
             raise self.error(row, f"a spreadsheet has rounded the id {ids[row]!r}. Export the ids as text.")
+        if not (in_ascii := ids.str.isascii()).all():  # macOS writes é as two characters, Windows as one
+            codes, accented = ids[~in_ascii].factorize()
+            ids[~in_ascii] = accented.str.normalize("NFC").take(codes)
         # One missing id makes pandas write every 7 as 7.0.
         if all(some.str.fullmatch(r"(-?\d+\.0)?").all() for some in (ids.head(10), ids)):
             return ids.str.removesuffix(".0")

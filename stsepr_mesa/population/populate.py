@@ -82,6 +82,8 @@ def _tie_kinds(scenario: Scenario, stated: np.ndarray | None, count: int) -> np.
     if not shares.any():
         raise InputError("tie_shares must give some kind a share above 0.")
     drawn = weighted_choice(shares, generator(scenario.seed, Stream.TIE_KINDS).random(count))
+    if stated is None and scenario.tie_kinds and scenario.friends is not None and scenario.people is None:
+        note("The friendships have no column called 'kind', so their kinds are drawn by tie_shares.")
     if stated is None or not scenario.tie_kinds:
         return drawn
     known = pd.Index(KINDS).get_indexer(stated)

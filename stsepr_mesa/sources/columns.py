@@ -10,7 +10,9 @@ from stsepr_mesa.messages import InputError
 _STARTS = ("origin", "start", "from", "entry", "tapin", "checkin", "in", "boarding", "departure", "o")
 _ENDS = ("destination", "end", "to", "exit", "tapout", "checkout", "out", "alighting", "arrival", "stop", "d")
 _PLACES = ("stationid", "station", "stopid", "stop", "cameraid", "camera", "gantryid", "gantry", "plaza")
-_TIMES = ("datetime", "timestamp", "time", "date")
+_TIMES = tuple(name + zone for name in ("datetime", "timestamp", "time", "date") for zone in ("", "utc"))
+_DATES = _TIMES[-2:]
+_TAPS = ("tap", "transaction")
 TOWERS = ["towerid", "tower", "celltowerid", "celltower", "cellid", "cell", "antennaid", "antenna"]
 PLATES = ["plateid", "plate", "licenseplate", "licenceplate", "tagid"]
 
@@ -22,14 +24,15 @@ def _joined(sides: tuple[str, ...], things: tuple[str, ...]) -> list[str]:
 # As `plain` spells them. Where a file has several, the earliest wins.
 _USUAL = {
     "uid": [*PLATES, "cardid", "cardnumber", "cardno", "card", *USUAL_NAMES["uid"]],
-    "datetime": [*_joined(_STARTS, _TIMES), *USUAL_NAMES["datetime"]],
-    "date": USUAL_NAMES["date"],
+    "datetime": [*_joined(_STARTS, _TIMES), *USUAL_NAMES["datetime"], *_joined(_TAPS, _TIMES)],
+    "date": [*_joined(_STARTS, _DATES), *USUAL_NAMES["date"], *_joined(_TAPS, _DATES)],
     "time": USUAL_NAMES["time"],
     "lat": [*USUAL_NAMES["lat"], *_joined(_STARTS, ("lat", "latitude", "stationlatitude"))],
     "lng": [*USUAL_NAMES["lng"], *_joined(_STARTS, ("lng", "lon", "longitude", "stationlongitude"))],
     "origin": [*_joined(_STARTS, _PLACES), "originid", "origin", "from"],
     "destination": [*_joined(_ENDS, _PLACES), "destinationid", "destination", "to"],
     "end_datetime": [*_joined(_ENDS, _TIMES), "endedat"],
+    "end_date": _joined(_ENDS, _DATES),
     "end_lat": _joined(_ENDS, ("lat", "latitude", "stationlatitude")),
     "end_lng": _joined(_ENDS, ("lng", "lon", "longitude", "stationlongitude")),
     "station": [*_PLACES, *TOWERS, "tile", "siteid", "site", "locationid", "location", "loc"],

@@ -57,6 +57,10 @@ def read_events(source: Source, settings: SourceSettings) -> tuple[pd.DataFrame,
     if zone := zone or (named_zone(settings.timezone) if settings.timezone else None):
         for column in rows.columns.intersection(["time", "end_time"]):
             rows[column] = on_local_clock(rows[column], zone)
+    if are_trips:  # only now, since a start that the clocks skipped has moved an hour on
+        rows = table.leave_out(rows, rows["end_time"] < rows["time"], "ending before the start")
+        if rows.empty:
+            raise table.nothing_left("records")
     rows = _in_order(table, rows)
     if "entry" in rows:
         rows = pair(table, rows, settings.max_trip)
@@ -91,13 +95,16 @@ def _end_times(table: Table, settings: SourceSettings, starts: pd.Series) -> pd.
     if column is None:
         note(f"{table.name} has no end_datetime column, so each trip ends at the time that it starts.")
         return starts
-    if dated_apart := _is_clock(table, column) and "date" in table.chosen:
-        ends = read_times(table, table.chosen["date"], column, settings.day_first)
+    date = table.chosen.get("end_date") or table.chosen.get("date")
+    if date and _is_clock(table, column):
+        ends = read_times(table, date, column, settings.day_first)
     else:
         ends = read_times(table, column, day_first=settings.day_first)
     if (ends.dt.tz is None) != (starts.dt.tz is None):
         raise InputError(f"{table.name}: only one of {column!r} and the start times has a time zone.")
-    return ends.mask(ends < starts, ends + pd.Timedelta(days=1)) if dated_apart else ends
+    if _is_clock(table, column) and "end_date" not in table.chosen:  # the trip may pass midnight
+        return ends.mask(ends < starts, ends + pd.Timedelta(days=1))
+    return ends
 
 
 def _places(
@@ -192,8 +199,6 @@ def _cleaned(table: Table, rows: pd.DataFrame, people: pd.Index) -> pd.DataFrame
     rows = table.leave_out(rows, unplaced, "at a station that is missing or has no known position")
     if "entry" in rows:
         rows = table.leave_out(rows, rows["entry"] < 0, "with a missing direction")
-    if "end_time" in rows:
-        rows = table.leave_out(rows, rows["end_time"] < rows["time"], "ending before the start")
     if rows.empty:
         raise table.nothing_left("records")
     return rows

@@ -91,7 +91,9 @@ def _kind_by_columns(records: Source, settings: SourceSettings) -> Kind | None:
         return "camera"
     with closing(read_blocks(records, [*COLUMNS, "place"], chosen=settings.columns)) as blocks:  # type: ignore[type-var]
         table = next(blocks, None)
-    roles = {} if table is None or table.frame.empty else assign_roles(table)
+    if table is None or (table.frame.empty and settings.stations is not None):
+        raise InputError(f"{_name(records)} has no records.")
+    roles = {} if table.frame.empty else assign_roles(table)
     if any(roles.keys() >= pair for pair in _TRIP_COLUMNS):
         return "payment" if spellings(roles.get("uid")).isdisjoint(PLATES) else "camera"
     if not spellings(roles.get("station")).isdisjoint(TOWERS):

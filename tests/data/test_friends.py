@@ -80,3 +80,23 @@ def test_mistakes_are_named(read, text, name, message):
 def test_real_friendships(real_data):
     assert len(read_friends(real_data / "foursquare/social_graph_nyc.csv")) == 1_755
     assert len(read_friends(real_data / "foursquare/social_graph_london.csv")) == 1_185
+
+
+@pytest.mark.parametrize("header", ["source,target,kind", "Who,Whom,Kind ", "from,to,Relationship"])
+def test_kinds_are_found_whatever_the_ends_are_called(tmp_path, header):
+    (tmp_path / "ties.csv").write_text(f"{header}\nann,bo, Family\nbo,ann,\nbo,cy,\n")
+    assert read_friends(tmp_path / "ties.csv").to_numpy().tolist() == [
+        ["ann", "bo", "family"],
+        ["bo", "cy", ""],
+    ]
+
+
+def test_a_second_kind_is_told_of(caplog):
+    ties = pd.DataFrame({"source": [*"aba"], "target": [*"bab"], "kind": ["family", "friend", "friend"]})
+    assert read_friends(ties)["kind"].tolist() == ["friend"]
+    assert "1 row giving a friendship a second kind (first at row 1)" in caplog.text
+
+
+def test_an_accent_is_one_letter_however_it_is_stored():
+    ties = pd.DataFrame({"source": ["ren\u00e9", "rene\u0301", "al"], "target": ["zo", "zo", "zo"]})
+    assert read_friends(ties)["source"].tolist() == ["al", "ren\u00e9"]

@@ -1,9 +1,13 @@
+import json
+import select
+import socket
+
 import geopandas as gpd
 import pandas as pd
 import pytest
 import shapely
 
-from stsepr_mesa.data.layers import read_boundary, read_homes, read_tiles
+from stsepr_mesa.data.layers import read_boundary, read_homes, read_tiles, read_weights
 from stsepr_mesa.messages import InputError, collect_notes
 
 # Two squares in central London, on the British National Grid.
@@ -119,3 +123,40 @@ def test_real_boundaries(real_data):
     new_york = read_boundary(real_data / "boundaries/nybb_16a.zip")
     assert (len(new_york), new_york.crs.to_epsg()) == (5, 2263)
     assert len(read_boundary(real_data / "boundaries/london_boroughs.geojson")) == 33
+
+
+@pytest.mark.parametrize("name", ["Population (2020)", "pop_2020", "TotalPop"])
+def test_residents_under_their_usual_names(name):
+    layer = pd.DataFrame({"lat": [1, 2], "lng": [3, 4], name: [10, 30], "pop_density": [5, 6]})
+    assert read_weights(layer, None, residents=True)["weight"].tolist() == [10, 30]
+    with pytest.raises(InputError, match="population_column"):
+        read_weights(layer.assign(pop_2010=1), None, residents=True)
+
+
+def test_a_point_that_may_mark_thousands_is_refused():
+    layer = pd.DataFrame({"wkt": ["POINT (1 2)", "POINT (3 4)"], "population": ["1.250", "870"]})
+    with pytest.raises(InputError, match="decimals or thousands"):
+        read_weights(layer, None, residents=True)
+    assert (
+        read_weights(layer.assign(population=["1.250", "8.000"]), None, residents=True)["weight"][0] == 1.25
+    )
+
+
+def test_an_address_inside_a_gis_file_is_not_fetched(tmp_path, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("GDAL_HTTP_TIMEOUT", "1")
+    square, gml = gpd.GeoDataFrame(geometry=[shapely.box(1, 1, 2, 2)], crs=4326), tmp_path / "a.gml"
+    square.to_file(gml)
+    gml.with_suffix(".xsd").unlink()
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"http://127.0.0.1:{server.getsockname()[1]}/"
+        schema = f"{address}?SERVICE=WFS&amp;REQUEST=DescribeFeatureType&amp;TYPENAME=ogr:a"
+        text = gml.read_text().replace("a.xsd", schema).replace("ogr:FeatureC", "wfs:FeatureC")
+        gml.write_text(text.replace("xmlns:ogr", 'xmlns:wfs="http://www.opengis.net/wfs" xmlns:ogr'))
+        link = {"crs": {"type": "link", "properties": {"href": address, "type": "proj4"}}}
+        (tmp_path / "a.geojson").write_text(json.dumps(json.loads(square.to_json()) | link))
+        for name in ("a.gml", "a.geojson"):
+            assert read_boundary(tmp_path / name).total_bounds.tolist() == [1, 1, 2, 2]
+        assert not select.select([server], [], [], 0)[0]
+    assert {file.name for file in tmp_path.iterdir()} == {"a.gml", "a.geojson"}

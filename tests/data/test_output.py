@@ -131,3 +131,13 @@ def test_digests_follow_the_content(tmp_path):
     ]
     assert digest(frame) == digest(frame.copy())
     assert len({digest(table) for table in [frame, *others]}) == 4
+
+
+def test_a_graphs_digest_follows_its_speeds_positions_and_directions():
+    def road(kind=nx.MultiDiGraph, ends=(1, 2), x=0.0, speed=30):
+        graph = kind([(*ends, {"speed_kph": speed})])
+        graph.nodes[1]["x"] = x
+        return digest(graph)
+
+    assert road() == road()
+    assert len({road(), road(speed=50), road(x=0.1), road(ends=(2, 1)), road(nx.MultiGraph)}) == 5
