@@ -47,9 +47,13 @@ def without_sources(scenario: Scenario) -> Scenario:
     return scenario.model_copy(update=stand_ins)
 
 
-def perform(job: Job) -> Product:
-    if job.code != code_digest():
+def check_code(client: str) -> None:
+    if client != code_digest():
         raise InputError("The worker has another version of stsepr-mesa. Install the client's version on it.")
+
+
+def perform(job: Job) -> Product:
+    check_code(job.code)
     result: dict[str, Any] = {"scores": [], "summary": None}
     with collect_notes() as notes:
         model = MobilityModel(job.scenario, job.seed, "compiled", inputs=job.inputs, threads=1)

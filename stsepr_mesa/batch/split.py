@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from contextvars import Context
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -14,9 +15,10 @@ import numpy as np
 from scipy import sparse
 
 from stsepr_mesa.batch.executor import execute
+from stsepr_mesa.batch.job import check_code, code_digest, without_sources
 from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.engine.simulation import Simulation
-from stsepr_mesa.fitting.inputs import Inputs
+from stsepr_mesa.fitting.inputs import Inputs, load_inputs
 from stsepr_mesa.memory import check_setup
 from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.model import MobilityModel
@@ -75,7 +77,8 @@ class _Lived(NamedTuple):
     tally: np.ndarray
 
 
-def _live(part: Setup) -> _Lived:
+def _live(code: str, part: Setup) -> _Lived:
+    check_code(code)
     check_setup(part, "compiled")
     simulation = Simulation(part, threads=1)  # a worker takes a part for each of its threads
     while not simulation.finished:
@@ -98,10 +101,11 @@ class _Gathered(Simulation):
         self.setup, self.tick = setup, self.clock.ticks
         members, people = independent_parts(setup, count), np.zeros(setup.people, PERSON)
         self.calendar.tally[...] = stored = 0
+        live = partial(_live, code_digest())
         with (
             tempfile.TemporaryFile(dir=folder) as arrived,
             tempfile.TemporaryFile(dir=folder) as ordered,
-            closing(execute(_live, _Parts(setup, members), scheduler=address)) as outcomes,
+            closing(execute(live, _Parts(setup, members), scheduler=address)) as outcomes,
         ):
             for done, (part, lived, error) in enumerate(outcomes, 1):
                 if error:
@@ -160,7 +164,8 @@ class ClusterRun(MobilityModel):
         if has_changing_ties(scenario):
             raise InputError("Ties that form or fade cannot be split across workers. Use MobilityModel.")
         self._where = address, folder, progress
-        super().__init__(scenario, engine="compiled", inputs=inputs)
+        super().__init__(without_sources(scenario), engine="compiled", inputs=inputs or load_inputs(scenario))
+        self.scenario = scenario
         self._catch_up()
 
     def _simulation(self, setup: Setup, moves: float, threads: int | None) -> Simulation:

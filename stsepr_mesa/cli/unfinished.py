@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from stsepr_mesa.checkpoint import draft_of
+from stsepr_mesa.data.files import expanded
 from stsepr_mesa.data.output import output_folder, writing
 from stsepr_mesa.messages import InputError
 
@@ -17,7 +18,7 @@ _RESULTS, _SUFFIX = Path("results"), ".unfinished"
 
 class Unfinished:
     def __init__(self, out: Path) -> None:
-        self.out, target = out, out.expanduser().resolve()
+        self.out, target = out, expanded(out).resolve()
         self.folder = target.parent / (target.name + _SUFFIX)
         self.checkpoint = self.folder / "checkpoint"
         self._draft_name = self.folder / "draft"

@@ -149,7 +149,7 @@ def ranked_visits(
             visits[location] += 1
         for location in own:  # a location's later records add to `with_count[0]`, which nobody reads
             with_count[visits[location]] += 1
-            most, visits[location] = max(most, visits[location]), 0
+            most, visits[location] = max(most, int(visits[location])), 0
         for count in range(most, 0, -1):
             for _ in range(with_count[count]):
                 owner[used], rank[used], share[used] = person, used - before + 1, count / len(own)
@@ -170,12 +170,12 @@ def cosines(
         if pair == 0 or a[pair] != a[pair - 1]:
             own_squares = 0
             for location in own:
-                own_squares += 2 * mine[location] + 1
+                own_squares += 2 * int(mine[location]) + 1
                 mine[location] += 1
         product = squares = 0
         for location in other:
-            product += mine[location]
-            squares += 2 * theirs[location] + 1
+            product += int(mine[location])
+            squares += 2 * int(theirs[location]) + 1
             theirs[location] += 1
         result[pair] = product / np.sqrt(float(own_squares) * squares)
         for location in other:

@@ -91,8 +91,9 @@ class Tracks:
         heads = _runs(uid)
         firsts = heads[:-1]
         if self._kept is not None:
-            heads = np.searchsorted(self._kept, heads) if len(firsts) < len(uid) else None
-            heads = np.arange(len(self._kept) + 1) if heads is None else heads[np.diff(heads, prepend=-1) > 0]
+            grouped = len(firsts) < len(uid)
+            heads = np.searchsorted(self._kept, heads) if grouped else np.arange(len(self._kept) + 1)
+            heads = heads[np.diff(heads, prepend=-1) > 0]  # a run may have been all placements
             firsts = self._kept[heads[:-1]]
         return heads, *_numbered(uid if len(firsts) == len(uid) else uid.take(firsts))
 
@@ -167,9 +168,8 @@ class Tracks:
     @cached_property
     def gaps(self) -> np.ndarray:
         """Hours from each record to the next; meaningful where `follows`."""
-        return np.diff(self.time.view(np.int64)) / (
-            HOUR / np.timedelta64(1, np.datetime_data(self.time.dtype))
-        )
+        hour = HOUR.astype(np.diff(self.time[:0]).dtype).astype(np.int64)  # in the times' own unit
+        return np.diff(self.time.view(np.int64)) / hour
 
     @cached_property
     def stays(self) -> np.ndarray:

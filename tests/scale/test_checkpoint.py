@@ -14,7 +14,7 @@ from stsepr_mesa.cli.unfinished import claim
 from tests.cli.conftest import stsepr  # noqa: F401
 from tests.helpers import line, on_map, wanderers
 
-SAMPLE = Path(__file__).with_name("version-1.checkpoint")
+SAMPLE = Path(__file__).parents[1] / "stored" / "version-1.checkpoint"
 RUN = "run nyc --model sts-epr --people 60 --days 3"
 RESULTS = (
     "trajectories.parquet",
@@ -73,7 +73,7 @@ def sample_model():
 
 
 def test_a_stored_checkpoint_still_resumes():
-    """If a changed rule fails this, raise VERSION and store a new one: `after(sample_model(), 70, SAMPLE)`."""
+    """If a changed rule fails this, raise VERSION and store anew: `after(sample_model(), 70, SAMPLE)`."""
     resumed = sample_model()
     checkpoint = Checkpoint(resumed, SAMPLE)
     with zipfile.ZipFile(SAMPLE) as archive:  # digests of tables in memory may differ between pandas releases

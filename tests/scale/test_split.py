@@ -43,6 +43,7 @@ def test_real_workers_write_what_one_machine_writes(cluster, stsepr):  # noqa: F
 def test_every_model_splits_exactly(monkeypatch, name):
     def backwards(function, parts, scheduler):
         assert len(parts) > 5
+        assert isinstance(parts[0].parameters.records, Path)  # the table stays at home
         return (Outcome(index, function(parts[index])) for index in reversed(range(len(parts))))
 
     monkeypatch.setattr(split, "execute", backwards)
