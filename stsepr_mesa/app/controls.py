@@ -92,7 +92,13 @@ def Entry(label: str, value: str, on_value: Setter, placeholder: str = "") -> An
     entry = v.TextField(
         label=label, v_model=value, placeholder=placeholder, dense=True, outlined=True, hide_details=True
     )
-    v.use_event(entry, "change", lambda _widget, _event, text: on_value((text or "").strip() or None))
+
+    def report(_widget: object, _event: object, text: str | None) -> None:
+        # Leaving the field after Enter reports the text again, which would restart the run.
+        if (text := (text or "").strip()) != value:
+            on_value(text or None)
+
+    v.use_event(entry, "change", report)
     return entry
 
 

@@ -83,7 +83,9 @@ def _intervention(tab: Tab, key: str, number: int, each: Dated) -> Any:
             tab.amend(key, number, {name: text})
 
         return _renewed(
-            tab, name, Entry(name.capitalize(), written(time) if time else "", change, placeholder)
+            tab,
+            f"{key}-{number}-{name}",
+            Entry(name.capitalize(), written(time) if time else "", change, placeholder),
         )
 
     title = f"Closure {number + 1}" if key == "closures" else describe(each)

@@ -426,6 +426,11 @@ def test_an_area_is_drawn_dated_watched_saved_and_cleared(page):
     expect(page.locator(".sides .chosen")).to_have_text("Baseline")
     assert Scenario.load(download(page, "Scenario file")).closures == ()
 
+    draw_area(page, (-40, -40), (40, 40))
+    expect(page.locator(".intervention")).to_have_count(2)
+    press(page, "Remove: Closure 1")
+    expect(page.locator(".intervention")).to_have_count(1)
+    expect(page.get_by_label("From", exact=True)).to_have_value("2012-04-11")
     press(page, "Remove: Closure 1")
     expect(page.locator(".nameplate")).to_have_text("sts-epr")
 
