@@ -432,7 +432,7 @@ def test_an_area_is_drawn_dated_watched_saved_and_cleared(page):
     expect(page.locator(".intervention")).to_have_count(1)
     expect(page.get_by_label("From", exact=True)).to_have_value("2012-04-11")
     press(page, "Remove: Closure 1")
-    expect(page.locator(".nameplate")).to_have_text("sts-epr")
+    expect(page.locator(".nameplate")).to_have_text(["sts-epr"])
 
 
 def test_the_default_model_shows_its_fitted_values_and_its_realism(page):
