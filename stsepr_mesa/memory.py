@@ -21,7 +21,7 @@ from stsepr_mesa.scenario import Scenario
 from stsepr_mesa.timing.scheduler import Scheduler, Trip, times_and_trips
 
 _PILOT_ABOVE, _PILOT = 200_000, 2000  # drawing fewer homes and friends takes no longer than a pilot
-# Bytes, from the measurements in docs/performance.md.
+# Bytes. docs/performance.md sets the estimates beside measured peaks.
 _WORKING = 400e6  # compiled code, and the part of the table that is being written or measured
 _PERSON_BESIDE_ROW = 130  # id, traits, calendar, and the arrays that fill the row
 _EDGE_BESIDE_TIES, _CHANGING_EDGE = 24, 200

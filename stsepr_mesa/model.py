@@ -7,7 +7,6 @@ from typing import Literal
 import mesa
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from stsepr_mesa.collectors import MobilityCollector
 from stsepr_mesa.engine.setup import Setup, for_another_thread
@@ -79,10 +78,7 @@ class MobilityModel(mesa.Model):
         getattr(mesa.Agent, "_ids", {}).pop(self, None)
 
     def _simulation(self, setup: Setup, moves: float, threads: int | None) -> Simulation:
-        simulation = Simulation(setup, threads, free_will=self.engine == "mesa")
-        if moves > 1e7:  # glibc would keep the 8 bytes a move that the diaries passed through
-            pa.system_memory_pool().release_unused()
-        return simulation
+        return Simulation(setup, threads, free_will=self.engine == "mesa")
 
     @cached_property
     def space(self) -> TileSpace:
