@@ -41,4 +41,6 @@ def in_new_process(script: str, *arguments: object, **environment: str) -> dict:
 
 def machine() -> str:
     load = psutil.getloadavg()[0]
-    return f"{platform.machine()}, {os.cpu_count()} cores, load {load:.1f}, Python {platform.python_version()}"
+    return (
+        f"{platform.machine()}, {os.cpu_count()} cores, load {load:.1f}, Python {platform.python_version()}"
+    )

@@ -60,14 +60,18 @@ def share_work(data: Path, work: Path, sizes: list[int]) -> None:
         model = MobilityModel(Scenario.load("nyc", model="sts-epr", people=people, days=1), 1, "compiled")
         model.friendships.astype(int).to_parquet(work / f"friends-{people}.parquet")
     tiles = model.space.tiles
-    pd.DataFrame(tiles[["lat", "lng", "relevance"]]).assign(tile_id=tiles.index).to_parquet(work / "tiles.parquet")
+    pd.DataFrame(tiles[["lat", "lng", "relevance"]]).assign(tile_id=tiles.index).to_parquet(
+        work / "tiles.parquet"
+    )
     records = model.tiles.snap(read_records(data / "foursquare" / "trajectories_nyc.csv"))
     records.rename(columns={"tile": "location"}).to_parquet(work / "records.parquet")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", nargs="?", type=Path, default=Path("data"), help="as `stsepr download` fills it")
+    parser.add_argument(
+        "data", nargs="?", type=Path, default=Path("data"), help="as `stsepr download` fills it"
+    )
     parser.add_argument("--people", type=int, nargs="+", default=[1001, 10_000, 100_000])
     given = parser.parse_args()
     print(machine())

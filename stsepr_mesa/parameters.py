@@ -20,7 +20,7 @@ class Parameters(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     rho: float | None = Field(
-        0.6, ge=0, le=1, description="The chance to explore is rho·S^−gamma, with S places known."
+        0.6, ge=0, le=3, description="The chance to explore is rho·S^−gamma, with S places known."
     )
     gamma: float | None = Field(0.21, ge=0, le=10, description="How fast the urge to explore fades.")
     alpha: float | None = Field(0.2, ge=0, le=1, description="The chance that a friend guides a move.")
@@ -80,7 +80,7 @@ class Parameters(BaseModel):
         None, ge=1, le=10_000, description="A tie fades, and ends after so many days without a meeting."
     )
     tie_kinds: bool = Field(False, description="Ties are friends, colleagues or family, each with its hours.")
-    tie_shares: dict[TieKind, Annotated[float, Field(ge=0)]] = Field(
+    tie_shares: dict[TieKind, Annotated[float, Field(ge=0, le=1e9)]] = Field(
         {"friend": 1, "colleague": 1, "family": 1},
         description="Of the ties whose kind the file does not give.",
     )
@@ -139,6 +139,11 @@ class Parameters(BaseModel):
         if hours[0] - hours[1] in (0, 24):
             raise ValueError("they end as they begin; all day is [0, 24]")
         return hours
+
+    @field_validator("tie_hours")
+    @classmethod
+    def _some_time_each(cls, hours: dict[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
+        return {kind: cls._some_time(span) for kind, span in hours.items()}
 
     @property
     def has_habits(self) -> bool:

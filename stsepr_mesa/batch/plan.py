@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from stsepr_mesa.data.files import expanded
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.scenario import (
     BUNDLED,
@@ -92,7 +93,7 @@ class Batch:
         def placed(key: str, value: Any, folder: Path) -> Any:
             value = anchor(key, value, folder)
             if isinstance(value, Path) and DATA in value.parts:
-                return Path(data).expanduser().joinpath(*value.parts[value.parts.index(DATA) + 1 :])
+                return expanded(data).joinpath(*value.parts[value.parts.index(DATA) + 1 :])
             return value
 
         try:

@@ -12,6 +12,7 @@ from stsepr_mesa.batch.job import Job, code_digest, perform, without_sources
 from stsepr_mesa.batch.plan import Batch, Combination
 from stsepr_mesa.batch.results import Results
 from stsepr_mesa.batch.store import Recipe, Store
+from stsepr_mesa.data.files import expanded
 from stsepr_mesa.data.output import digest, output_file, write_csv
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs, needed_fits
 from stsepr_mesa.messages import InputError, collect_notes, logger, note
@@ -47,7 +48,7 @@ def run_batch(
 
     `scheduler` is a Dask address. `stage` is told each stage's name, and returns a (done, total) callback.
     """
-    store = Store(Path(out).expanduser(), _OUTPUTS)
+    store = Store(expanded(out), _OUTPUTS)
     with _each_note_once():
         with collect_notes() as notes:
             recipes = _recipes(batch)

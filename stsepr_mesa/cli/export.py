@@ -53,15 +53,16 @@ def export(
     from stsepr_mesa.analysis.copresence import CROWD
     from stsepr_mesa.analysis.tables import RunTables
     from stsepr_mesa.cli.progress import stages
+    from stsepr_mesa.data.files import expanded
     from stsepr_mesa.data.output import output_file, output_folder
     from stsepr_mesa.report.run import stored_run
 
     names = _table_names(what or ["tiles,occupancy,flows"])
     kind, one_file = _destination(out, kind, names)
-    stored = stored_run(run.expanduser())
+    stored = stored_run(expanded(run))
     if stored is None:
         raise InputError(f"{run} is not the folder of a run. Name one that `stsepr run` wrote.")
-    folder, target = stored.trajectories.parent, out.expanduser().resolve()
+    folder, target = stored.trajectories.parent, expanded(out).resolve()
     if folder.resolve().is_relative_to(target) or target in [folder.resolve() / n for n in _RUN_TABLES]:
         raise InputError(f"Writing {out} would replace the run itself. Choose another --out.")
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
-import psutil
+import pyarrow as pa
 
 from stsepr_mesa.draws import Stream, person_keys
 from stsepr_mesa.engine.fill import fill_moves
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from stsepr_mesa.roads.network import TravelTimes
 
 MAX_MOVES = 2**31 - 1
-_SAMPLE = 64  # people whose diaries tell how large the run will be
+_SAMPLE = 64  # people whose diaries tell how many to write at once
 _ENTRIES_AT_ONCE = 50_000
 
 
@@ -227,12 +227,12 @@ def _write_diaries(setup: Setup, mapper: Mapper) -> tuple[np.ndarray, np.ndarray
         parts: list[Any] = [write(keys)]
     else:
         parts = [write(keys[:_SAMPLE])]
-        _check_memory(setup, parts[0].lengths.mean() * len(keys))
         at_once = max(_SAMPLE, int(_ENTRIES_AT_ONCE / parts[0].lengths.mean()))
         rest = (keys[first : first + at_once] for first in range(_SAMPLE, len(keys), at_once))
         parts += (mapper if scheduler.thread_safe else map)(write, rest)
     lengths = np.concatenate([part.lengths for part in parts])
-    _check_memory(setup, lengths.sum())
+    if lengths.sum() > MAX_MOVES:  # the estimate before the run comes from a sample
+        raise InputError(f"The run has {lengths.sum():,} moves, and the limit is {MAX_MOVES:,}.")
     moves, outings = np.empty(lengths.sum(), MOVE), np.empty_like(lengths)
     people, rows = (np.cumsum([0, *map(len, column)]) for column in zip(*parts, strict=True))
 
@@ -241,20 +241,8 @@ def _write_diaries(setup: Setup, mapper: Mapper) -> tuple[np.ndarray, np.ndarray
         parts[index] = None
 
     list(mapper(fill, range(len(parts))))
+    if len(moves) > 1e7:  # glibc would keep the 8 bytes a move that the diaries passed through
+        pa.system_memory_pool().release_unused()
     if isinstance(scheduler, Script):
         moves["tile"], outings = scheduler.tile, lengths
     return lengths, outings, moves
-
-
-def _check_memory(setup: Setup, moves: float) -> None:
-    people = setup.people
-    places = min(moves, people * len(setup.tiles))
-    needed = moves * MOVE.itemsize + places * VISIT.itemsize + people * PERSON.itemsize
-    needed += 2 * len(setup.edges) * TIE.itemsize
-    memory = psutil.virtual_memory().total
-    if needed > memory or moves > MAX_MOVES:
-        raise InputError(
-            f"{people:,} people would make about {moves:,.0f} moves, which need {needed / 1e9:,.1f} GB. "
-            f"This machine has {memory / 1e9:,.1f} GB, and the limit is {MAX_MOVES:,} moves. "
-            "Use fewer people or days."
-        )

@@ -26,7 +26,7 @@ _RARE = 0.01
 _DECONVOLUTIONS = 10  # rounds of expectation-maximisation; more would fit the noise
 _RESOLUTIONS = (3600, 1800, 900, 600, 300, 60)
 _BROAD_AGES = np.digitize(AGES, [180, 900, HOUR, 4 * HOUR, 12 * HOUR, 30 * HOUR, 4 * DAY, 14 * DAY, 45 * DAY])
-_BROAD = _BROAD_AGES.max() + 1
+_BROAD = int(_BROAD_AGES.max()) + 1
 
 
 def activity_levels(seen: Observations) -> np.ndarray:
@@ -36,7 +36,7 @@ def activity_levels(seen: Observations) -> np.ndarray:
     for step, people in reversed(list(enumerate(np.bincount(step_of)))):
         if held >= _FEWEST_AT_A_LEVEL:
             level, held = level + 1, 0
-        levels[step], held = level, held + people
+        levels[step], held = level, held + int(people)
     if held < _FEWEST_AT_A_LEVEL:
         levels = np.minimum(levels, max(level - 1, 0))
     return (levels.max() - levels)[step_of]

@@ -169,7 +169,7 @@ def _learn(
     if "bursty" in fits and (lost := days - np.diff(evidence.spans).sum() / DAY) > 0:
         note(
             f"Collection seems to have failed for {lost:.1f} of the {days} days. Synthetic people carry on "
-            f"through them, and so leave about {lost / (days - lost):.0%} more records."
+            "through them, so expect more records than the real data hold."
         )
     real = reference(records, tiles, friends)
     profile = Profile(

@@ -12,7 +12,7 @@ from stsepr_mesa.timing.markov import Transitions
 def fit_transitions(seen: Observations) -> Transitions:
     slot, tile = seen.time // HOUR, np.array(seen.tile, np.int64)
     starts = np.searchsorted(seen.person, np.arange(seen.people + 1))
-    entries, remained = _count_stays(starts, slot, tile, np.ptp(slot) + 1, tile.max() + 1)
+    entries, remained = _count_stays(starts, slot, tile, np.ptp(slot) + 1, int(tile.max()) + 1)
     steps = np.column_stack([*np.nonzero(entries), entries[entries > 0]])
     hours = np.flatnonzero(remained)
     rows = np.vstack([steps, np.column_stack([hours, np.ones_like(hours), 0 * hours, remained[hours]])])

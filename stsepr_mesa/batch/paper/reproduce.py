@@ -12,6 +12,7 @@ from stsepr_mesa.batch.paper.experiment import Experiment
 from stsepr_mesa.batch.plan import Batch
 from stsepr_mesa.batch.runner import Stage, run_batch, silently
 from stsepr_mesa.data.download import CHECKSUMS, CREDIT
+from stsepr_mesa.data.files import expanded
 from stsepr_mesa.data.layers import read_boundary
 from stsepr_mesa.data.output import output_folder, write_csv
 from stsepr_mesa.data.records import read_records
@@ -83,7 +84,7 @@ def reproduce(
     **running: Any,
 ) -> Reproduction:
     """Writes `new-york`, `london` and `comparison` under `out`. `running` goes to `run_batch`."""
-    for path in (Path(data).expanduser() / "foursquare" / name for name in CHECKSUMS):
+    for path in (expanded(data) / "foursquare" / name for name in CHECKSUMS):
         if not path.is_file():
             raise InputError(
                 f"{path} is missing. Add --download to fetch it, or name its folder with --data."
