@@ -29,3 +29,20 @@ def collect_notes() -> Iterator[list[str]]:
         yield notes
     finally:
         _collectors.reset(token)
+
+
+@contextmanager
+def each_note_once() -> Iterator[None]:
+    """For many runs, each of which would repeat the first one's notes."""
+    said: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in said
+        said.add(record.getMessage())
+        return new
+
+    logger.addFilter(is_new)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_new)

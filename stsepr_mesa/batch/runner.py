@@ -1,9 +1,8 @@
 """Running a batch: read and fit here, simulate on workers, and write here as each run ends."""
 
-import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from stsepr_mesa.batch.store import Recipe, Store
 from stsepr_mesa.data.files import expanded
 from stsepr_mesa.data.output import digest, output_file, write_csv
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs, needed_fits
-from stsepr_mesa.messages import InputError, collect_notes, logger, note
+from stsepr_mesa.messages import InputError, collect_notes, each_note_once, note
 from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.population.populate import populate
 from stsepr_mesa.scenario import PROFILE_KEYS, TABLE_KEYS
@@ -49,7 +48,7 @@ def run_batch(
     `scheduler` is a Dask address. `stage` is told each stage's name, and returns a (done, total) callback.
     """
     store = Store(expanded(out), _OUTPUTS)
-    with _each_note_once():
+    with each_note_once():
         with collect_notes() as notes:
             recipes = _recipes(batch)
             inputs = _load(batch, recipes, trajectories, stage("Reading and fitting"))
@@ -84,22 +83,6 @@ def run_batch(
             _write(results, report)
             store.seal()
     return results
-
-
-@contextmanager
-def _each_note_once() -> Iterator[None]:
-    said: set[str] = set()
-
-    def is_new(record: logging.LogRecord) -> bool:
-        new = record.getMessage() not in said
-        said.add(record.getMessage())
-        return new
-
-    logger.addFilter(is_new)
-    try:
-        yield
-    finally:
-        logger.removeFilter(is_new)
 
 
 def _recipes(batch: Batch) -> list[Recipe]:

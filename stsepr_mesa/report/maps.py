@@ -22,9 +22,9 @@ from stsepr_mesa.space.tessellation import Tessellation
 
 _COLOURS = ListedColormap(colormaps["magma_r"](np.linspace(0.06, 0.95, 256))).with_extremes(bad="#dfe3e8")
 _PAPER = "#f6f7f9"
-_MAX_SHAPES = 20_000  # more tiles than this are each a few pixels wide, and are drawn as an image
+MAX_SHAPES = 20_000  # more tiles than this are each a few pixels wide, and are drawn as an image
 _IMAGE_CELLS = 400
-_SMALLEST_SHAPE = 1 / 350  # of the frame's width; a smaller tile would vanish, so it is drawn as a dot
+SMALLEST_SHAPE = 1 / 350  # of the frame's width; a smaller tile would vanish, so it is drawn as a dot
 _REACH = 3  # the frame leaves out tiles this many times further out than the bulk of the records
 
 
@@ -40,7 +40,7 @@ class _Plane:
         return np.radians(np.stack([east, lat - self.lat], axis=-1)) * EARTH_RADIUS_KM
 
 
-def _bulk(tiles: Tessellation, weight: np.ndarray) -> tuple[_Plane, np.ndarray]:
+def bulk_of_visits(tiles: Tessellation, weight: np.ndarray) -> tuple[_Plane, np.ndarray]:
     """A plane centred on the records, and the visited tiles that are not far outliers."""
     visited = np.flatnonzero(weight)
     lat, lng, weight = tiles.lat[visited], tiles.lng[visited], weight[visited]
@@ -51,7 +51,7 @@ def _bulk(tiles: Tessellation, weight: np.ndarray) -> tuple[_Plane, np.ndarray]:
     return plane, visited[km <= _REACH * reach]
 
 
-def _shapes(tiles: Tessellation, which: np.ndarray, plane: _Plane) -> np.ndarray:
+def projected_shapes(tiles: Tessellation, which: np.ndarray, plane: _Plane) -> np.ndarray:
     if isinstance(tiles, SquareTiles):  # building two million squares to draw a few would take seconds
         shapes = tiles.keep(which).geometry().to_numpy()
     else:
@@ -59,7 +59,7 @@ def _shapes(tiles: Tessellation, which: np.ndarray, plane: _Plane) -> np.ndarray
     return shapely.transform(shapes, lambda points: plane.project(points[:, 1], points[:, 0]))
 
 
-def _paths(polygons: np.ndarray) -> list[Path]:
+def outline_paths(polygons: np.ndarray) -> list[Path]:
     """One path a tile. Normalising winds holes against their shell, which is what leaves them unfilled."""
     parts, tile_of_part = shapely.get_parts(shapely.normalize(polygons), return_index=True)
     rings, part_of_ring = shapely.get_rings(parts, return_index=True)
@@ -73,21 +73,21 @@ class _Layout:
     """The frame that all panels share, and the tiles within it."""
 
     def __init__(self, tiles: Tessellation, weight: np.ndarray) -> None:
-        plane, bulk = _bulk(tiles, weight)
+        plane, bulk = bulk_of_visits(tiles, weight)
         centres = plane.project(tiles.lat, tiles.lng)
         corners = centres[bulk]
-        if len(bulk) <= _MAX_SHAPES:
-            corners = shapely.bounds(_shapes(tiles, bulk, plane)).reshape(-1, 2)
+        if len(bulk) <= MAX_SHAPES:
+            corners = shapely.bounds(projected_shapes(tiles, bulk, plane)).reshape(-1, 2)
         low, high = corners.min(axis=0), corners.max(axis=0)
         size = (high - low) * 1.08 if (high - low).max() > 1e-3 else np.ones(2)
         size = np.maximum(size, size[::-1] * [1, 0.55])  # from square to landscape
         self.low, self.size = (low + high - size) / 2, size
         self.shown = np.flatnonzero(((centres >= self.low) & (centres <= self.low + size)).all(axis=1))
         self.centres = centres[self.shown]
-        if len(self.shown) <= _MAX_SHAPES:
-            shapes = _shapes(tiles, self.shown, plane)
-            self.dots = np.sqrt(shapely.area(shapes)) < size[0] * _SMALLEST_SHAPE
-            self.paths = [] if self.dots.all() else _paths(shapes[~self.dots])
+        if len(self.shown) <= MAX_SHAPES:
+            shapes = projected_shapes(tiles, self.shown, plane)
+            self.dots = np.sqrt(shapely.area(shapes)) < size[0] * SMALLEST_SHAPE
+            self.paths = [] if self.dots.all() else outline_paths(shapes[~self.dots])
         else:
             sample = self.centres[:: len(self.shown) // 1000]
             spacing = np.median(KDTree(self.centres, balanced_tree=False).query(sample, [2])[0])
@@ -96,7 +96,7 @@ class _Layout:
 
     def draw(self, axes: Axes, shares: np.ndarray, norm: LogNorm) -> None:
         shares = shares[self.shown]
-        if len(self.shown) > _MAX_SHAPES:
+        if len(self.shown) > MAX_SHAPES:
             self._draw_image(axes, shares, norm)
         else:
             self._draw_shapes(axes, shares, norm)
@@ -127,7 +127,7 @@ class _Layout:
         axes.imshow(image, origin="lower", extent=(west, east, south, north), interpolation="nearest")
 
 
-def _scale_bar(axes: Axes, width_km: float) -> None:
+def scale_bar(axes: Axes, width_km: float) -> None:
     power = 10 ** np.floor(np.log10(width_km / 4))
     km = max(step * power for step in (1, 2, 5) if step * power <= width_km / 4 * 1.001)
     axes.plot([0.97 - km / width_km, 0.97], [0.035] * 2, color=INK, lw=1.5, transform=axes.transAxes)
@@ -158,7 +158,7 @@ def heat_maps(tiles: Tessellation, visits: Mapping[str, np.ndarray]) -> tuple[Fi
         axes = figure.add_axes((index * (panel + gap) / width, below / height, panel / width, tall / height))
         layout.draw(axes, values, norm)
         axes.set_title(title, loc="left", color=INK, size=11, weight="bold", parse_math=False, usetex=False)
-        _scale_bar(axes, layout.size[0])
+        scale_bar(axes, layout.size[0])
     key = figure.colorbar(
         ScalarMappable(norm, _COLOURS),
         cax=figure.add_axes((0.3, 0.4 / height, 0.4, 0.1 / height)),

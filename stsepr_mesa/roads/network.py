@@ -51,6 +51,10 @@ class RoadNetwork:
         self.nodes, self.segments, self.name = nodes, segments, name
         self.lat, self.lng = nodes.y.to_numpy(), nodes.x.to_numpy()
         self.graph = _matrix(segments, segments["seconds"], len(nodes))
+        self._latest = (
+            np.empty(0, int),
+            np.empty((0, 0), np.float32),
+        )  # every seed asks for the same junctions
         self._tree = KDTree(unit_vectors(self.lat, self.lng))
 
     @classmethod
@@ -122,9 +126,12 @@ class RoadNetwork:
                 f"{self.name}: the tiles meet the roads at {len(used):,} junctions; the limit is "
                 f"{MAX_JUNCTIONS:,}. Use larger tiles or a smaller area."
             )
-        seconds = np.empty((len(used), len(used)), np.float32)
-        for rows in self.batches(len(used), progress):
-            seconds[rows] = dijkstra(self.graph, indices=used[rows])[:, used]
+        searched, seconds = self._latest
+        if not np.array_equal(searched, used):
+            seconds = np.empty((len(used), len(used)), np.float32)
+            for rows in self.batches(len(used), progress):
+                seconds[rows] = dijkstra(self.graph, indices=used[rows])[:, used]
+            self._latest = used, seconds
         return TravelTimes(junction.astype(np.int32), access_seconds(km).astype(np.float32), seconds)
 
 

@@ -57,7 +57,7 @@ def visit_map(study: Study) -> Figure:
     """The whole map and, if the areas are a small part of it, their surroundings."""
     tiles, visits = study.tiles, study.visits
     weight = (visits["baseline"] + visits["what_if"]).to_numpy()
-    plane, bulk = maps._bulk(tiles, weight if weight.any() else np.ones(len(tiles)))
+    plane, bulk = maps.bulk_of_visits(tiles, weight if weight.any() else np.ones(len(tiles)))
     centres, change = plane.project(tiles.lat, tiles.lng), visits["difference"].to_numpy()
     outlines = shapely.transform(study.areas, lambda points: plane.project(points[:, 1], points[:, 0]))
     affected = centres[visits["affected"].to_numpy()]
@@ -82,18 +82,24 @@ def visit_map(study: Study) -> Figure:
         axes = figure.add_axes(place, facecolor="white", xticks=[], yticks=[])
         shown = np.flatnonzero((weight > 0) & (np.abs(centres - middle) < 0.6 * km).all(axis=1))
         shown = shown[np.argsort(np.abs(change[shown]), kind="stable")]  # the largest on top
-        few = 0 < len(shown) <= maps._MAX_SHAPES
-        shapes = maps._shapes(tiles, np.sort(shown), plane)[np.argsort(np.argsort(shown))] if few else None
+        few = 0 < len(shown) <= maps.MAX_SHAPES
+        shapes = (
+            maps.projected_shapes(tiles, np.sort(shown), plane)[np.argsort(np.argsort(shown))]
+            if few
+            else None
+        )
         _draw(axes, centres[shown], shapes, colours.to_rgba(change[shown]), km)
         if len(outlines):
             axes.add_collection(
-                PathCollection(maps._paths(outlines), facecolors="none", edgecolors=INK, linewidths=1.3)
+                PathCollection(
+                    maps.outline_paths(outlines), facecolors="none", edgecolors=INK, linewidths=1.3
+                )
             )
         (west, south), (east, north) = middle - km / 2, middle + km / 2
         axes.set(xlim=(west, east), ylim=(south, north))
         axes.spines[:].set_color("#ccd3dc")
         axes.set_title(title, loc="left", color=INK, size=11, weight="bold")
-        maps._scale_bar(axes, km)
+        maps.scale_bar(axes, km)
     key = figure.colorbar(
         colours,
         cax=figure.add_axes((0.3, 0.4 / height, 0.4, 0.1 / height)),
@@ -116,9 +122,9 @@ def _frame(points: np.ndarray, room: float) -> tuple[np.ndarray, float]:
 def _draw(axes: Axes, centres: np.ndarray, shapes: np.ndarray | None, fill: np.ndarray, km: float) -> None:
     dots = np.ones(len(centres), bool)
     if shapes is not None:
-        dots = np.sqrt(shapely.area(shapes)) < km * maps._SMALLEST_SHAPE
+        dots = np.sqrt(shapely.area(shapes)) < km * maps.SMALLEST_SHAPE
         if not dots.all():
-            paths = maps._paths(shapes[~dots])
+            paths = maps.outline_paths(shapes[~dots])
             axes.add_collection(PathCollection(paths, facecolors=fill[~dots], edgecolors="face", lw=0.2))
     if dots.any():
         area = np.clip(8000 / len(centres), 2, 90)

@@ -27,8 +27,8 @@ class Measure(NamedTuple):
 
 MEASURES = {
     "area_visits": Measure("Visits to the areas", "a day, by everyone"),
-    "trips": Measure("Trips", "a person a day"),
-    "km": Measure("Distance travelled", "km a person a day"),
+    "trips": Measure("Trips away", "a person a day"),
+    "km": Measure("Distance of trips away", "km a person a day"),
     "home_hours": Measure("Time at home", "hours a person a day"),
     "places": Measure("Places", "different tiles a person"),
     "contact_hours": Measure("Contact time", "hours a person a day"),
@@ -73,8 +73,9 @@ class Gauge:
         is_visit = reached != home[stays.person[arrivals]]
         weights = {
             "area_visits": is_visit & self.affected[reached],
-            "trips": None,
-            "km": self.tiles.distance_km(tile[arrivals - 1], reached),
+            # Check-ins seldom show a trip home, so those that a curfew forces would all count as new.
+            "trips": is_visit,
+            "km": is_visit * self.tiles.distance_km(tile[arrivals - 1], reached),
         }
         sums = pd.DataFrame({key: np.bincount(when, weight, len(begins)) for key, weight in weights.items()})
         sums["days"] = np.diff(self._cuts) / DAY

@@ -1,9 +1,7 @@
 """Running a scenario and its baseline in pairs, and the differences between them."""
 
 import json
-import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +14,7 @@ from scipy import stats
 from stsepr_mesa.data.output import output_folder, write_csv
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs
 from stsepr_mesa.interventions import INTERVENTION_KEYS
-from stsepr_mesa.messages import InputError, collect_notes, logger, note
+from stsepr_mesa.messages import InputError, collect_notes, each_note_once, note
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.report.run import describe_run, run_facts
 from stsepr_mesa.scenario import Scenario
@@ -88,12 +86,12 @@ def run_study(
     baseline: list[Tally] = []
     what_if: list[Tally] = []
     gauge = None
-    with collect_notes() as notes, _notes_once():
+    with collect_notes() as notes, each_note_once():
         inputs = inputs or load_inputs(scenario)
         if scenario.curfews and scenario.scheduler != "hours":
             note(
                 "In the baseline, people stay where they last went until their next move, often overnight. "
-                "A curfew sends them home, which adds trips and time at home that real people already have. "
+                "A curfew sends them home, which adds time at home that real people already have. "
                 'scheduler = "hours" gives whole days.'
             )
         for seed in numbers:
@@ -152,20 +150,3 @@ def paired(baseline: pd.DataFrame, what_if: pd.DataFrame) -> pd.DataFrame:
 
 def _by_seed(tables: list[pd.DataFrame], rows: str) -> pd.DataFrame:
     return pd.concat([table.rename_axis(index=rows, columns="measure").stack() for table in tables], axis=1)
-
-
-@contextmanager
-def _notes_once() -> Iterator[None]:
-    """Every run would repeat the first one's notes."""
-    said: set[str] = set()
-
-    def is_new(record: logging.LogRecord) -> bool:
-        new = record.getMessage() not in said
-        said.add(record.getMessage())
-        return new
-
-    logger.addFilter(is_new)
-    try:
-        yield
-    finally:
-        logger.removeFilter(is_new)

@@ -39,7 +39,7 @@ def commuters(**interventions):
 def test_closing_the_only_workplace_has_a_known_effect():
     area = (10 + 2 * KM, -KM, 10 + 4 * KM, KM)
     study = run_study(commuters(closures=[{"area": area, "from": TUESDAY, "until": THURSDAY}]), 2)
-    working = {"area_visits": 4, "trips": 2, "km": 6, "home_hours": 16, "places": 2}
+    working = {"area_visits": 4, "trips": 1, "km": 3, "home_hours": 16, "places": 2}
     working |= {"contact_hours": 72, "away_contact_hours": 24}
     idle = dict.fromkeys(working, 0) | {"home_hours": 24, "places": 1, "contact_hours": 72}
     table = study.differences.set_index("measure")
@@ -47,10 +47,10 @@ def test_closing_the_only_workplace_has_a_known_effect():
         rows = table[table["period"] == period]
         assert rows["baseline"].to_dict() == pytest.approx(working, rel=1e-4)
         assert rows["what_if"].to_dict() == pytest.approx(expected, rel=1e-4)
-    assert study.daily.query("measure == 'trips'")["difference"].tolist() == [0, -2, -2, 0, 0]
+    assert study.daily.query("measure == 'trips'")["difference"].tolist() == [0, -1, -1, 0, 0]
     assert study.visits[["affected", "difference"]].to_numpy().tolist() == [[False, 0], [True, -4]]
     assert study.rings.set_index("distance")["difference"].to_dict() == {"inside": -4, "2 to 5 km": 0}
-    assert "trips −100.0%" in headline(study)
+    assert "trips away −100.0%" in headline(study)
     assert "time at home +50.0%" in headline(study)
 
 
@@ -64,6 +64,11 @@ def test_a_curfew_for_the_whole_run_has_no_before_no_after_and_no_areas():
     assert "<b>name" not in page
 
 
+def test_a_curfew_cuts_trips_under_the_default_model():
+    study = run_study(Scenario.load("nyc", days=7, curfews=[{"hours": (20, 6)}]), 2)
+    assert study.differences.set_index("measure")["high"]["trips"] < 0
+
+
 def test_periods_that_split_days_add_up_to_the_run_across_a_clock_change():
     limit = {"km": 1, "from": "2012-11-03T13:00", "until": "2012-11-05T07:00"}
     scenario = Scenario.load("nyc", people=300, start="2012-11-02T08:30", days=5, distance_limits=[limit])
@@ -72,7 +77,8 @@ def test_periods_that_split_days_add_up_to_the_run_across_a_clock_change():
     assert days["during"] * 24 == pytest.approx(43)
     rates = study.runs.query("seed == 1").pivot(index="period", columns="measure", values="what_if")
     totals, table = rates.mul(days * 300, axis=0).sum(), MobilityModel(scenario, 1, "compiled").run()
-    assert totals["trips"] == pytest.approx(len(trips(table)))
+    made, homes = trips(table), table.groupby("uid")["tile"].first()
+    assert totals["trips"] == pytest.approx((made["destination"] != homes[made["uid"]].to_numpy()).sum())
     assert totals["contact_hours"] == pytest.approx(contact_time(table)["contact_seconds"].sum() / 3600)
 
 
