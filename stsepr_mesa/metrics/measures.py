@@ -64,8 +64,14 @@ def radius_of_gyration(table: Table, *, time_weighted: bool = False) -> pd.Serie
 
 def visits_per_location(table: Table) -> pd.Series:
     """The number of records at each visited location (section 4.1)."""
-    codes, locations = as_tracks(table).unsorted_locations
-    return pd.Series(np.bincount(codes), locations, name="visits_per_location")
+    tracks = as_tracks(table)
+    if tracks.tile_numbers is None:
+        codes, locations = tracks.unsorted_locations
+        return pd.Series(np.bincount(codes), locations, name="visits_per_location")
+    counts = np.bincount(tracks.tile_numbers)
+    return pd.Series(
+        counts[counts > 0], pd.Index(np.flatnonzero(counts), name="tile"), name="visits_per_location"
+    )
 
 
 def location_frequency(table: Table) -> pd.Series:
@@ -74,16 +80,19 @@ def location_frequency(table: Table) -> pd.Series:
     Someone with fewer than k locations counts as 0, so the shares add up to 1.
     """
     tracks = as_tracks(table)
-    _, rank, share = tracks.shares
-    mean = np.bincount(rank, share)[1:] / len(tracks.ids)
+    sums = tracks.over_shares(lambda _, rank, share: np.bincount(rank, share))
+    ranks = np.concatenate([np.arange(len(part)) for part in sums])
+    mean = np.bincount(ranks, np.concatenate(sums))[1:] / len(tracks.ids)
     return pd.Series(mean, pd.RangeIndex(1, len(mean) + 1, name="rank"), name="location_frequency")
 
 
 def uncorrelated_entropy(table: Table) -> pd.Series:
     """The entropy of each person's visits over locations, in bits (eq. 10)."""
     tracks = as_tracks(table)
-    person, _, share = tracks.shares
-    return pd.Series(np.bincount(person, -share * np.log2(share)), tracks.ids, name="uncorrelated_entropy")
+    parts = tracks.over_shares(
+        lambda person, _, share: np.bincount(person - person[:1], -share * np.log2(share))
+    )
+    return pd.Series(np.concatenate(parts), tracks.ids, name="uncorrelated_entropy")
 
 
 def hour_of_day(table: Table) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from stsepr_mesa.metrics import loops
 
 HOUR = np.timedelta64(1, "h")
 _GLANCE = 1000  # rows that tell whether a table is grouped by person
+_PEOPLE_AT_ONCE = 1024  # whose shares stay in the processor's cache
 _COLUMNS = ("uid", "datetime", "lat", "lng")
 
 
@@ -182,19 +184,24 @@ class Tracks:
         return np.where(stated >= 0, stated, hours)
 
     @cached_property
+    def tile_numbers(self) -> np.ndarray | None:
+        """The tiles in the table's order, if they are small numbers, which need no hashing."""
+        if "tile" not in self._table or self._table["tile"].dtype != np.int64:
+            return None
+        tile = self._column("tile").to_numpy()
+        return tile if len(tile) and tile.view(np.uint64).max() < len(tile) else None
+
+    @cached_property
     def unsorted_locations(self) -> tuple[np.ndarray, pd.Index]:
         """Location numbers in the table's order, and the locations: tiles, or else (lat, lng) pairs."""
         if "tile" not in self._table:
             lat, lng = (self._column(name).to_numpy(float) for name in ("lat", "lng"))
             codes, points = pd.factorize(lat + 1j * lng, sort=True)
             return codes, pd.MultiIndex.from_arrays([points.real, points.imag], names=["lat", "lng"])
-        tile = self._column("tile")
-        if tile.dtype == np.int64 and len(tile) and tile.min() >= 0 and tile.max() < len(tile):
-            seen = np.zeros(len(tile), bool)  # small numbers need no hashing
-            seen[tile.to_numpy()] = True
-            tiles = np.flatnonzero(seen)
-            return _take(np.cumsum(seen[: tiles[-1] + 1]) - 1, tile.to_numpy()), pd.Index(tiles, name="tile")
-        codes, tiles = pd.factorize(tile, sort=True, use_na_sentinel=False)
+        if self.tile_numbers is not None:
+            seen = np.bincount(self.tile_numbers) > 0
+            return _take(np.cumsum(seen) - 1, self.tile_numbers), pd.Index(np.flatnonzero(seen), name="tile")
+        codes, tiles = pd.factorize(self._column("tile"), sort=True, use_na_sentinel=False)
         return codes, pd.Index(tiles, name="tile")
 
     @cached_property
@@ -210,14 +217,23 @@ class Tracks:
         shape = len(self.ids), len(locations)
         return sparse.csr_array((np.ones(len(codes)), (self.person, codes)), shape=shape)
 
+    def over_shares(self, reduce: Callable[[np.ndarray, np.ndarray, np.ndarray], Any]) -> list[Any]:
+        """`reduce` of the `shares` of some people at a time, in threads."""
+        codes = self.unsorted_locations[0] if self.tile_numbers is None else self.tile_numbers
+        places, grouped = int(codes.max(initial=0)) + 1, _take(codes, self._grouped)
+
+        def work(first: int, stop: int) -> list[Any]:
+            cuts = [*range(first, max(stop, first + 1), _PEOPLE_AT_ONCE), stop]
+            return [
+                reduce(*loops.ranked_visits(self.starts, grouped, places, *ends)) for ends in pairwise(cuts)
+            ]
+
+        return [part for parts in self.over_people(work) for part in parts]
+
     @cached_property
     def shares(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each location of each person: the person, its rank from 1, and its share of their records."""
-        codes, locations = self.unsorted_locations
-        parts = self.over_people(
-            loops.ranked_visits, self.starts, _take(codes, self._grouped), len(locations)
-        )
-        person, rank, share = map(np.concatenate, zip(*parts, strict=True))
+        person, rank, share = map(np.concatenate, zip(*self.over_shares(lambda *part: part), strict=True))
         return person, rank, share
 
 
