@@ -1,10 +1,7 @@
 """How much memory a run will need, so that one that cannot fit is refused before it starts."""
 
-import threading
 from contextlib import suppress
-from contextvars import Context
 from dataclasses import replace
-from logging import LogRecord
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -14,7 +11,7 @@ import psutil
 from stsepr_mesa.draws import Stream, person_keys
 from stsepr_mesa.engine.setup import MAX_MOVES, Script, Setup
 from stsepr_mesa.fitting.inputs import Inputs
-from stsepr_mesa.messages import InputError, logger
+from stsepr_mesa.messages import InputError, without_notes
 from stsepr_mesa.population.populate import populate
 from stsepr_mesa.rules.state import MOVE, PERSON, TIE, VISIT
 from stsepr_mesa.scenario import Scenario
@@ -89,18 +86,8 @@ def check_scenario(scenario: Scenario, inputs: Inputs, scheduler: Scheduler | No
     """Judge a large run by a pilot of a few people, before everyone's homes and friends are drawn."""
     if (scenario.people or 0) <= _PILOT_ABOVE:
         return
-    thread = threading.get_ident()
-
-    def from_elsewhere(record: LogRecord) -> bool:
-        return record.thread != thread
-
-    logger.addFilter(from_elsewhere)  # the run itself will give the pilot's notes
-    try:
-        _, pilot = Context().run(
-            populate, scenario.replace(people=_PILOT), replace(inputs, homes=None), scheduler
-        )
-    finally:
-        logger.removeFilter(from_elsewhere)
+    few = scenario.replace(people=_PILOT)
+    _, pilot = without_notes(lambda: populate(few, replace(inputs, homes=None), scheduler))
     check_setup(pilot, engine, scenario.people)
 
 

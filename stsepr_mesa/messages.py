@@ -1,9 +1,13 @@
 """The two ways to tell users about their input: an error that stops the work, and a note that does not."""
 
 import logging
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import Context, ContextVar
+from typing import TypeVar
+
+T = TypeVar("T")
 
 logger = logging.getLogger("stsepr_mesa")
 _collectors: ContextVar[tuple[list[str], ...]] = ContextVar("note_collectors", default=())
@@ -46,3 +50,17 @@ def each_note_once() -> Iterator[None]:
         yield
     finally:
         logger.removeFilter(is_new)
+
+
+def without_notes(work: Callable[[], T]) -> T:
+    """For a trial on part of the people, whose notes would mislead. Other threads keep theirs."""
+    thread = threading.get_ident()
+
+    def from_elsewhere(record: logging.LogRecord) -> bool:
+        return record.thread != thread
+
+    logger.addFilter(from_elsewhere)
+    try:
+        return Context().run(work)  # nobody collects notes in a new context
+    finally:
+        logger.removeFilter(from_elsewhere)

@@ -1,10 +1,6 @@
 """A trial of a scenario on people whom the fit never saw, and a check that it does not copy those it saw."""
 
-import threading
-from collections.abc import Callable
-from contextvars import Context
 from dataclasses import dataclass, replace
-from logging import LogRecord
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +11,7 @@ from stsepr_mesa.fitting.inputs import Tables, load_inputs
 from stsepr_mesa.fitting.observations import Observations
 from stsepr_mesa.fitting.outages import observed_spans
 from stsepr_mesa.fitting.tiling import on_tiles, tessellate
-from stsepr_mesa.messages import InputError, logger, note
+from stsepr_mesa.messages import InputError, note, without_notes
 from stsepr_mesa.metrics.copying import copied_share, favourites, paths
 from stsepr_mesa.metrics.registry import MEASURES
 from stsepr_mesa.metrics.scores import score_all
@@ -77,24 +73,10 @@ def held_out(scenario: Scenario, tables: Tables) -> HeldOut | None:
     if tables.records is None:
         return None
     try:
-        return _without_notes(lambda: _trial(scenario, tables))
+        return without_notes(lambda: _trial(scenario, tables))
     except InputError as error:
         note(f"There is no held-out score or copying check. {error}")
         return None
-
-
-def _without_notes(work: Callable[[], HeldOut]) -> HeldOut:
-    """Notes on half of the people would only mislead."""
-    thread = threading.get_ident()
-
-    def from_elsewhere(record: LogRecord) -> bool:
-        return record.thread != thread
-
-    logger.addFilter(from_elsewhere)
-    try:
-        return Context().run(work)  # nobody collects notes in a new context
-    finally:
-        logger.removeFilter(from_elsewhere)
 
 
 def _period(records: pd.DataFrame) -> tuple[pd.Timestamp, int]:
