@@ -24,7 +24,6 @@ _PERSON_BESIDE_ROW = 130  # id, traits, calendar, and the arrays that fill the r
 _EDGE_BESIDE_TIES, _CHANGING_EDGE = 24, 200
 _TILE, _TILE_A_LEVEL = 600, 80  # the second is the sampler's blocks, for each level of its tree
 _AGENT, _NETWORK_EDGE, _CELL = 1500, 800, 2000
-_DIARY_ENTRY = 8  # while the moves are laid out
 _TABLE_ROW = 49  # and the id's characters
 
 
@@ -63,7 +62,7 @@ def estimate(setup: Setup, size: Size, engine: str) -> dict[str, float]:
         "working space": _WORKING,
     }
     if engine != "cluster":
-        needs["moves"] = size.moves * (MOVE.itemsize + _DIARY_ENTRY) + size.places * VISIT.itemsize
+        needs["moves"] = size.moves * MOVE.itemsize + size.places * VISIT.itemsize
     if engine == "mesa":
         needs["Mesa's objects"] = size.people * _AGENT + size.edges * _NETWORK_EDGE + tiles * _CELL
     return needs

@@ -5,7 +5,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
-import pyarrow as pa
 
 from stsepr_mesa.draws import Stream, person_keys
 from stsepr_mesa.engine.fill import fill_moves
@@ -41,6 +40,7 @@ if TYPE_CHECKING:
 MAX_MOVES = 2**31 - 1
 _SAMPLE = 64  # people whose diaries tell how many to write at once
 _ENTRIES_AT_ONCE = 50_000
+_PARTS_JOINED = 200  # an allocator gives large blocks back to the system, and keeps small ones
 
 
 class Spell(NamedTuple):
@@ -228,8 +228,10 @@ def _write_diaries(setup: Setup, mapper: Mapper) -> tuple[np.ndarray, np.ndarray
     else:
         parts = [write(keys[:_SAMPLE])]
         at_once = max(_SAMPLE, int(_ENTRIES_AT_ONCE / parts[0].lengths.mean()))
-        rest = (keys[first : first + at_once] for first in range(_SAMPLE, len(keys), at_once))
-        parts += (mapper if scheduler.thread_safe else map)(write, rest)
+        rest = [keys[first : first + at_once] for first in range(_SAMPLE, len(keys), at_once)]
+        for first in range(0, len(rest), _PARTS_JOINED):
+            written = (mapper if scheduler.thread_safe else map)(write, rest[first : first + _PARTS_JOINED])
+            parts.append(Diaries(*map(np.concatenate, zip(*written, strict=True))))
     lengths = np.concatenate([part.lengths for part in parts])
     if lengths.sum() > MAX_MOVES:  # the estimate before the run comes from a sample
         raise InputError(f"The run has {lengths.sum():,} moves, and the limit is {MAX_MOVES:,}.")
@@ -241,8 +243,6 @@ def _write_diaries(setup: Setup, mapper: Mapper) -> tuple[np.ndarray, np.ndarray
         parts[index] = None
 
     list(mapper(fill, range(len(parts))))
-    if len(moves) > 1e7:  # glibc would keep the 8 bytes a move that the diaries passed through
-        pa.system_memory_pool().release_unused()
     if isinstance(scheduler, Script):
         moves["tile"], outings = scheduler.tile, lengths
     return lengths, outings, moves

@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from stsepr_mesa.data.files import expanded
 from stsepr_mesa.data.output import digest, write_csv
 from stsepr_mesa.engine.table import people_in_parts, trajectory_table
 from stsepr_mesa.fitting.profile import Profile
@@ -45,7 +46,7 @@ def describe_run(model: MobilityModel) -> dict[str, Any]:
     """What `run.json` holds: enough to repeat the run, and to tell whether its inputs have changed."""
     scenario, clock = model.scenario, model.clock
     sources = _sources(scenario)
-    paths = {key: str(path.expanduser().resolve()) for key, path in sources.items() if isinstance(path, Path)}
+    paths = {key: str(expanded(path).resolve()) for key, path in sources.items() if isinstance(path, Path)}
     start, end = clock.timestamps([clock.start, clock.end])
     return {
         "format": FORMAT,
