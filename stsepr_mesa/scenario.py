@@ -120,8 +120,6 @@ class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
         # A fitted rho is a mean over people, whose chances are capped at 1, so it can be above 1.
         if (self.rho or 0) > 1 and self.exploration != "fitted":
             raise ValueError(f"rho = {self.rho:g}: should be at most 1 in {self.model}")
-        if not self.tie_kinds and (idle := self.given.keys() & {"tie_shares", "tie_hours", "tie_off_hours"}):
-            raise ValueError(f"{min(idle)} needs tie_kinds = true")
         if self.min_wait > 10 * self.tau:
             raise ValueError(f"min_wait = {self.min_wait:g} is more than ten times tau = {self.tau:g}")
         return self

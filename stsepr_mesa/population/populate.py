@@ -70,6 +70,10 @@ def populate(scenario: Scenario, inputs: Inputs, own: Scheduler | None) -> tuple
     setup = _with_destinations(setup, inputs, remembering)
     if inputs.roads is not None:
         setup = replace(setup, roads=inputs.roads.travel_times(tiles))
+    if not scenario.tie_kinds and (
+        idle := scenario.given.keys() & {"tie_shares", "tie_hours", "tie_off_hours"}
+    ):
+        note(f"{min(idle)} has no effect without tie_kinds = true.")
     if scenario.tie_kinds or scenario.tie_formation or scenario.tie_fade_days:
         setup = replace(
             setup, social=_tie_kinds(scenario, inputs.kinds if edges is inputs.edges else None, len(edges))

@@ -159,7 +159,7 @@ def test_ctrl_c_and_kills_at_every_stage_lose_nothing(stsepr):  # noqa: F811
         command = [sys.executable, "-c", STOPPING, *f"{where} {RUN} {more}".split()]
         return subprocess.run(command, capture_output=True, text=True)
 
-    first = stop("stsepr_mesa.engine.simulation commit 20 SIGINT", "")
+    first = stop("stsepr_mesa.engine.simulation:Simulation step 20 SIGINT", "")
     assert first.returncode == 130
     assert "--resume" in first.stderr
     assert "has not finished" in stsepr(f"{RUN} --out results/nyc").err
