@@ -20,12 +20,14 @@ def compare(
         typer.Option(metavar="METRES", help="Measure on such tiles; else the run's own, or 250."),
     ] = None,
     settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="columns.NAME or day_first.")
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="columns.NAME, day_first or encoding."),
     ] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score synthetic trajectories against real records."""
     from stsepr_mesa.cli.progress import stages
+    from stsepr_mesa.data.files import code_page
     from stsepr_mesa.data.output import output_folder
     from stsepr_mesa.metrics import comparison
     from stsepr_mesa.report.html import write_report
@@ -33,8 +35,10 @@ def compare(
     from stsepr_mesa.scenario import Scenario
 
     reading = options.parse_settings(settings)
-    if others := reading.keys() - {"columns", "day_first"}:
-        raise InputError(f"compare takes only the settings columns and day_first, not {min(others)!r}.")
+    if others := reading.keys() - {"columns", "day_first", "encoding"}:
+        raise InputError(
+            f"compare takes only the settings columns, day_first and encoding, not {min(others)!r}."
+        )
     checked = Scenario(records=real, timezone=timezone, **reading)
     known: dict[str, Any] = {"timezone": timezone, "columns": checked.columns, "day_first": checked.day_first}
     if run := stored_run(synthetic):
@@ -43,7 +47,7 @@ def compare(
         known |= {"tiles": run.tiles} if tile_size is None else {}
     if tile_size is not None:
         known["tile_size"] = tile_size
-    with output_folder(out, overwrite=overwrite) as folder, stages() as stage:
+    with output_folder(out, overwrite=overwrite) as folder, stages() as stage, code_page(checked.encoding):
         stage("Comparing")
         result = comparison.compare(real, synthetic, friends, **known)
         facts = {"Real": real.name, "Synthetic": synthetic.name}

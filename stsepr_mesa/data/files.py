@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO
 
@@ -26,6 +27,7 @@ _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 _PARQUET = {".parquet", ".geoparquet", ".pq"}
 # A table has too few letters to tell code pages apart, and two files guessed differently would not share ids.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_code_page: ContextVar[str | None] = ContextVar("code_page", default=None)
 _REJECTIONS: tuple[type[Exception], ...] = (
     OSError,
     ValueError,
@@ -162,15 +164,32 @@ def read_bytes(path: Path) -> bytes:
     return content.getvalue()
 
 
+@contextmanager
+def code_page(name: str | None) -> Iterator[None]:
+    """Within the block, text files that are not Unicode are read in this encoding."""
+    token = _code_page.set(name)
+    try:
+        yield
+    finally:
+        _code_page.reset(token)
+
+
 def _encoding(content: bytes, limit: int, path: Path) -> str:
     found = chardet.detect(content, max_bytes=limit, include_encodings=_ENCODINGS, no_match_encoding=None)
     encoding = found["encoding"]
+    if (stated := _code_page.get()) and not (encoding or "").lower().startswith(("utf", "ascii")):
+        return stated
     if encoding is None:
-        raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8 CSV, Parquet or xlsx.")
+        raise InputError(
+            f"{path} is not text in a known encoding. Save it as UTF-8 CSV, Parquet or xlsx, or set encoding."
+        )
     if encoding == "ascii":
         return "utf-8"  # the rest of a streamed file may go beyond ASCII
     if not encoding.lower().startswith("utf"):
-        note(f"{path} is not Unicode, and is read as {encoding}. If names look wrong, save it as UTF-8.")
+        note(
+            f"{path} is not Unicode, and is read as {encoding}. If names look wrong, save it as UTF-8, "
+            'or name its code page, as in encoding = "cp1250".'
+        )
     return encoding
 
 

@@ -33,6 +33,7 @@ from stsepr_mesa.roads.network import RoadNetwork
 from stsepr_mesa.scenario import BUNDLED, MAX_DAYS, Scenario
 from stsepr_mesa.social.graph import degrees, numbered_edges
 from stsepr_mesa.sources.reading import read_inferring
+from stsepr_mesa.sources.settings import reads_files
 from stsepr_mesa.space.relevance import PowerLaw
 from stsepr_mesa.space.tessellation import OUTSIDE, Tessellation
 from stsepr_mesa.timing.clock import DAY
@@ -68,6 +69,7 @@ class Tables(NamedTuple):
     homes: pd.DataFrame | None
 
 
+@reads_files
 def read_tables(scenario: Scenario) -> Tables:
     friends = None if scenario.friends is None else read_friends(scenario.friends)
     records = stations = None
@@ -76,6 +78,7 @@ def read_tables(scenario: Scenario) -> Tables:
     return Tables(records, stations, friends, None if scenario.homes is None else read_homes(scenario.homes))
 
 
+@reads_files
 def load_inputs(
     scenario: Scenario, fits: Collection[str] | None = None, tables: Tables | None = None
 ) -> Inputs:

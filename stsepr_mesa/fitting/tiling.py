@@ -10,6 +10,7 @@ import shapely
 from stsepr_mesa.data.layers import read_boundary, read_tiles, read_weights
 from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.scenario import Scenario
+from stsepr_mesa.sources.settings import reads_files
 from stsepr_mesa.sources.stations import as_points, read_stations
 from stsepr_mesa.space.adaptive import AdaptiveTiles
 from stsepr_mesa.space.hexagons import HexTiles, nearest_resolution
@@ -48,6 +49,7 @@ def residents_on(tiles: Tessellation, layers: Layers) -> np.ndarray | None:
     return shared_out(layers[key], tiles, key) if key in layers else None
 
 
+@reads_files
 def tessellate(scenario: Scenario, records: pd.DataFrame | None, stations: gpd.GeoDataFrame | None) -> Tiling:
     """Relevance is from the first there is of: points of interest, the tiles' column, records, population."""
     layers = read_layers(scenario)

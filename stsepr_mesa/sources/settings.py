@@ -1,14 +1,18 @@
 """How to read a file of records."""
 
 import zoneinfo
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, TypeVar, cast
 
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf, field_validator
 
+from stsepr_mesa.data.files import code_page
 from stsepr_mesa.data.records import DEFAULT_MAX_SPEED
 
+F = TypeVar("F", bound=Callable[..., Any])
 Kind = Literal["check-ins", "vehicle", "camera", "payment", "cellular"]
 _WEEK = 7 * 24 * 60  # minutes
 
@@ -20,6 +24,9 @@ class SourceSettings(BaseModel):
     timezone: str | None = Field(None, description="The local zone, such as America/New_York.")
     columns: dict[str, str] = Field({}, description="The records' column names, if they are unusual.")
     day_first: bool | None = Field(None, description="Whether 01/02 is 1 February, if it is ambiguous.")
+    encoding: str | None = Field(
+        None, description="The code page of files that are not Unicode; else cp1252."
+    )
     max_speed: float | None = Field(
         DEFAULT_MAX_SPEED, gt=0, description="km/h. A stray fix reached faster than this is left out."
     )
@@ -50,6 +57,15 @@ class SourceSettings(BaseModel):
         None, gt=0, le=100_000, description="Derive passages from GPS fixes this many metres from a camera."
     )
 
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError("not an encoding; name one such as cp1250") from None
+        return name
+
     @field_validator("timezone")
     @classmethod
     def _known_zone(cls, name: str | None) -> str | None:
@@ -57,3 +73,14 @@ class SourceSettings(BaseModel):
             return name and zoneinfo.ZoneInfo(name).key
         except (KeyError, ValueError, OSError):
             raise ValueError("not a time zone; name one such as Europe/London") from None
+
+
+def reads_files(function: F) -> F:
+    """For a function that reads the files of the scenario it is given: they are in its encoding."""
+
+    @wraps(function)
+    def reading(scenario: SourceSettings, *arguments: Any, **options: Any) -> Any:
+        with code_page(scenario.encoding):
+            return function(scenario, *arguments, **options)
+
+    return cast(F, reading)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.data.files import code_page
 from stsepr_mesa.data.friends import read_friends
 from stsepr_mesa.data.records import read_records
 from stsepr_mesa.messages import InputError, collect_notes, note
@@ -44,7 +45,7 @@ def _cases(use: UseCase, entrants: list[Entrant], stage: Stage) -> Iterator[Case
     """One case for each grid, from one reading of the records."""
     scenario, protocol = use.scenario, use.protocol
     stage(f"{use.name}: reading")
-    with collect_notes() as reading_notes:
+    with collect_notes() as reading_notes, code_page(scenario.encoding):
         records, stations, kind = read_inferring(scenario.records, scenario)
         if kind == "check-ins" and "kind" not in scenario.given:
             note(f'{use.name} is read as kind = "check-ins": each record is a visit. Set kind if it is not.')
