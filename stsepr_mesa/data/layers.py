@@ -117,13 +117,7 @@ def read_homes(source: Source) -> pd.DataFrame:
         homes = table.leave_out(homes, homes["tile"] == "", "with a missing tile")
     else:
         raise InputError(f"{table.name} needs 'lat' and 'lng', or 'tile'. {table.describe_columns()}")
-    homes = table.leave_out(homes, homes["uid"] == "", "with a missing id")
-    homes = table.leave_out(homes, homes.duplicated(), "repeating an earlier row")
-    if homes.empty:
-        raise table.nothing_left("homes")
-    again = homes["uid"].duplicated()
-    if again.any():
-        raise table.error(again.idxmax(), f"{homes['uid'][again.idxmax()]!r} already has another home.")
+    homes = table.one_row_each(homes, "uid", "homes", "{!r} already has another home.")
     table.report()
     return homes.sort_values("uid", ignore_index=True)
 

@@ -106,6 +106,17 @@ class Table:
         self.left_out[reason] = (count + len(numbers), min(first, numbers.min()))
         return rows[~mask]
 
+    def one_row_each(self, rows: pd.DataFrame, key: str, what: str, conflict: str) -> pd.DataFrame:
+        """Without rows that lack an id or repeat another. An id with two different rows is a `conflict`."""
+        rows = self.leave_out(rows, rows[key] == "", "with a missing id")
+        rows = self.leave_out(rows, rows.duplicated(), "repeating an earlier row")
+        if rows.empty:
+            raise self.nothing_left(what)
+        again = rows[key].duplicated()
+        if again.any():
+            raise self.error(again.idxmax(), conflict.format(rows[key][again.idxmax()]))
+        return rows
+
     def nothing_left(self, things: str) -> InputError:
         others = f", only rows {' or '.join(self.left_out)}" if self.left_out else ""
         return InputError(f"{self.name} has no {things}{others}.")

@@ -29,14 +29,8 @@ def read_stations(settings: SourceSettings) -> pd.DataFrame:
             f"{table.name} has no column of ids. {table.describe_columns()} {_ADVICE.format('station')}"
         )
     stations = leave_out_unplaced(table, positions.assign(tile=table.ids(column)))
-    stations = table.leave_out(stations, stations["tile"] == "", "with a missing id")
-    stations = table.leave_out(stations, stations.duplicated(), "repeating an earlier row")
-    if stations.empty:
-        raise table.nothing_left("stations")
-    again = stations["tile"].duplicated()
-    if again.any():
-        row = again.idxmax()
-        raise table.error(row, f"the station {stations['tile'][row]!r} already has another position.")
+    conflict = "the station {!r} already has another position."
+    stations = table.one_row_each(stations, "tile", "stations", conflict)
     table.report()
     return stations.set_index("tile").sort_index()
 
