@@ -207,7 +207,6 @@ def _rules(setup: Setup) -> np.ndarray:
         "on_roads": setup.roads is not None,
         "restricted": setup.roads is not None,
         "by_rank": given.exploration == "rank",
-        "first_explorations": 2 if given.exploration == "rank" else 0,
         "elastic": setup.scheduler.elastic,
         "exclude_current": strictness >= 1,
         "exclude_home": strictness >= 2,

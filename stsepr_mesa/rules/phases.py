@@ -44,6 +44,7 @@ from stsepr_mesa.rules.visits import (
 from stsepr_mesa.timing.scheduler import Trip
 from stsepr_mesa.timing.waiting import draw_wait
 
+_FIRST_EXPLORATIONS = 2  # TimeGeo's first places other than home and work are always new
 _BLIND_DRAWS = 64
 _SHORTEST_STAY = 60  # seconds, after a trip that ran into the next diary entry
 _WAIT_DRAWS = 3
@@ -90,7 +91,7 @@ def select_action(world: World, who: int) -> int:
         places -= 1 + (person.work != person.home and find_visit(world, person, person.work) != NONE)
     key = move_key(world, person, FOR_ACTION)
     fading = world.powers[1, places] if places < world.powers.shape[1] else float(places) ** -rules.gamma
-    exploring = places < rules.first_explorations or uniform(key, 0) < person.rho * fading
+    exploring = (rules.by_rank and places < _FIRST_EXPLORATIONS) or uniform(key, 0) < person.rho * fading
     if uniform(key, 1) < rules.alpha:
         return SOCIAL_EXPLORATION if exploring else SOCIAL_RETURN
     return INDIVIDUAL_EXPLORATION if exploring else INDIVIDUAL_RETURN

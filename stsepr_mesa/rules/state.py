@@ -94,7 +94,6 @@ RULES = _record(
     end="i8",
     destination="i8",
     n_max="i8",
-    first_explorations="i8",
     by_degree="?",
     by_rank="?",
     by_laws="?",
