@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import networkx as nx
 from pydantic import Field, InstanceOf, ValidationError, field_validator, model_validator
@@ -39,7 +39,9 @@ class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
     start: datetime | None = Field(None, description="Local time; else the first day of the records.")
     days: float | None = Field(None, gt=0, le=MAX_DAYS, description="Else as many as the records span.")
 
-    records: Table | None = Field(None, description="Real records to fit and to compare with.")
+    records: Table | Annotated[tuple[Path, ...], Field(min_length=1)] | None = Field(
+        None, description="Real records to fit and to compare with: a file, a folder, a pattern or a list."
+    )
     friends: Table | InstanceOf[nx.Graph] | None = Field(None, description="Friendships; else generated.")
     homes: Table | None = Field(None, description="People's homes; else drawn.")
     roads: Path | InstanceOf[nx.Graph] | None = Field(None, description="An OSMnx graph to travel on.")
@@ -80,15 +82,15 @@ class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
 
     def to_json(self) -> dict[str, Any]:
         """Every setting, resolved. A table in memory appears as its type's name."""
-        tables = {key: getattr(self, key) for key in TABLE_KEYS}
-        return self.model_dump(mode="json", exclude=set(tables)) | {
-            key: value
-            if value is None
-            else str(value)
-            if isinstance(value, Path)
-            else f"<{type(value).__name__}>"
-            for key, value in tables.items()
-        }
+        tables = {key: _shown(getattr(self, key)) for key in TABLE_KEYS}
+        return self.model_dump(mode="json", exclude=set(tables)) | tables
+
+    @property
+    def input_paths(self) -> list[Path]:
+        """Every file, folder or pattern that the scenario reads."""
+        sources = [getattr(self, key) for key in TABLE_KEYS + PROFILE_KEYS]
+        each = [one for source in sources for one in (source if isinstance(source, tuple) else [source])]
+        return [path for path in each if isinstance(path, Path)] + self.area_files
 
     @field_validator("model")
     @classmethod
@@ -123,6 +125,18 @@ class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
         if self.min_wait > 10 * self.tau:
             raise ValueError(f"min_wait = {self.min_wait:g} is more than ten times tau = {self.tau:g}")
         return self
+
+
+def _shown(source: Any) -> Any:
+    if isinstance(source, tuple):
+        return [*map(str, source)]
+    return (
+        source
+        if source is None
+        else str(source)
+        if isinstance(source, Path)
+        else f"<{type(source).__name__}>"
+    )
 
 
 def _explain(error: ValidationError) -> str:
@@ -185,6 +199,8 @@ def anchor(key: str, value: Any, folder: Path) -> Any:
             else each
             for each in value
         ]
+    if key == "records" and isinstance(value, list):
+        return [anchor(key, each, folder) for each in value]
     if not isinstance(value, str) or (key in PROFILE_KEYS and _bundled(value, ".profile.json")):
         return value
     if key not in TABLE_KEYS + PROFILE_KEYS:

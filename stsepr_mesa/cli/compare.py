@@ -27,7 +27,6 @@ def compare(
 ) -> None:
     """Score synthetic trajectories against real records."""
     from stsepr_mesa.cli.progress import stages
-    from stsepr_mesa.data.files import code_page
     from stsepr_mesa.data.output import output_folder
     from stsepr_mesa.metrics import comparison
     from stsepr_mesa.report.html import write_report
@@ -40,14 +39,16 @@ def compare(
             f"compare takes only the settings columns, day_first and encoding, not {min(others)!r}."
         )
     checked = Scenario(records=real, timezone=timezone, **reading)
-    known: dict[str, Any] = {"timezone": timezone, "columns": checked.columns, "day_first": checked.day_first}
+    known: dict[str, Any] = {
+        key: getattr(checked, key) for key in ("timezone", "columns", "day_first", "encoding")
+    }
     if run := stored_run(synthetic):
         synthetic = run.trajectories
         known |= {"synthetic_friends": run.friendships if friends else None}
         known |= {"tiles": run.tiles} if tile_size is None else {}
     if tile_size is not None:
         known["tile_size"] = tile_size
-    with output_folder(out, overwrite=overwrite) as folder, stages() as stage, code_page(checked.encoding):
+    with output_folder(out, overwrite=overwrite) as folder, stages() as stage:
         stage("Comparing")
         result = comparison.compare(real, synthetic, friends, **known)
         facts = {"Real": real.name, "Synthetic": synthetic.name}

@@ -1,15 +1,15 @@
 """Opening a file of any supported format."""
 
 import csv
+import glob
 import io
 import os
 import threading
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 from typing import IO
 
@@ -26,8 +26,8 @@ _GIS = {".shp", ".geojson", ".json", ".gpkg", ".fgb", ".kml", ".gml", ".gdb"}
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 _PARQUET = {".parquet", ".geoparquet", ".pq"}
 # A table has too few letters to tell code pages apart, and two files guessed differently would not share ids.
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-_code_page: ContextVar[str | None] = ContextVar("code_page", default=None)
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+_USUAL_CODE_PAGE = "cp1252"
 _REJECTIONS: tuple[type[Exception], ...] = (
     OSError,
     ValueError,
@@ -54,6 +54,15 @@ def existing(source: str | Path) -> Path:
         if not str(source) or not path.exists():
             raise InputError(f"There is no file {str(source)!r}.")
     return path
+
+
+def named_paths(source: str | Path | Sequence[str | Path]) -> list[Path]:
+    """The files and folders that a path, a pattern such as `cabs/*.txt`, or a list of those stands for."""
+    if not isinstance(source, str | Path):
+        return [path for each in source for path in named_paths(each)]
+    path = expanded(source)
+    matches = [] if os.path.lexists(path) else sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
+    return [*map(Path, matches)] or [existing(source)]
 
 
 @contextmanager
@@ -135,7 +144,7 @@ def _read_layer(layer: str, path: Path) -> pd.DataFrame:
     return frame
 
 
-def read_grids(path: Path, *, stream: bool) -> Iterator[pd.DataFrame]:
+def read_grids(path: Path, *, stream: bool, encoding: str | None) -> Iterator[pd.DataFrame]:
     """The cells of a text file or workbook: all at once, or block by block with `stream`."""
     if not _PICKLES.isdisjoint(suffix.lower() for suffix in path.suffixes):
         raise InputError(f"{path} is a pickle, which can run code when opened. Save it as CSV or Parquet.")
@@ -143,7 +152,7 @@ def read_grids(path: Path, *, stream: bool) -> Iterator[pd.DataFrame]:
         yield _read_workbook(path)
         return
     grid = None
-    for block in _blocks(path) if stream else [_whole(path)]:
+    for block in _blocks(path, encoding) if stream else [_whole(path, encoding)]:
         grid = grid or Grid(block, str(path))
         yield grid.cells(block)
 
@@ -164,45 +173,38 @@ def read_bytes(path: Path) -> bytes:
     return content.getvalue()
 
 
-@contextmanager
-def code_page(name: str | None) -> Iterator[None]:
-    """Within the block, text files that are not Unicode are read in this encoding."""
-    token = _code_page.set(name)
-    try:
-        yield
-    finally:
-        _code_page.reset(token)
-
-
-def _encoding(content: bytes, limit: int, path: Path) -> str:
-    found = chardet.detect(content, max_bytes=limit, include_encodings=_ENCODINGS, no_match_encoding=None)
-    encoding = found["encoding"]
-    if (stated := _code_page.get()) and not (encoding or "").lower().startswith(("utf", "ascii")):
-        return stated
-    if encoding is None:
-        raise InputError(
-            f"{path} is not text in a known encoding. Save it as UTF-8 CSV, Parquet or xlsx, or set encoding."
-        )
-    if encoding == "ascii":
-        return "utf-8"  # the rest of a streamed file may go beyond ASCII
-    if not encoding.lower().startswith("utf"):
+def _encoding(content: bytes, limit: int, path: Path, code_page: str | None) -> str:
+    """Unicode if the bytes are that, and otherwise the one code page."""
+    code_page = code_page or _USUAL_CODE_PAGE
+    encoding = chardet.detect(
+        content,
+        max_bytes=limit,
+        include_encodings=[*_UNICODE, code_page],
+        no_match_encoding=code_page,
+        compat_names=False,
+    )["encoding"]
+    if encoding == _USUAL_CODE_PAGE:
         note(
             f"{path} is not Unicode, and is read as {encoding}. If names look wrong, save it as UTF-8, "
             'or name its code page, as in encoding = "cp1250".'
         )
+    if encoding is None:
+        raise InputError(f"{path} is not text. Save it as UTF-8 CSV, Parquet or xlsx.")
     return encoding
 
 
-def _whole(path: Path) -> bytes:
+def _whole(path: Path, code_page: str | None) -> bytes:
     content = read_bytes(path)
-    encoding = _encoding(content, MAX_TEXT_BYTES, path)
-    return content if encoding == "utf-8" else content.decode(encoding).encode()
+    encoding = _encoding(content, MAX_TEXT_BYTES, path, code_page)
+    return content if encoding in ("ascii", "utf-8") else content.decode(encoding).encode()
 
 
-def _blocks(path: Path) -> Iterator[bytes]:
+def _blocks(path: Path, code_page: str | None) -> Iterator[bytes]:
     with _open(path) as file:
-        encoding = _encoding(file.read(BLOCK_CHARACTERS + 1), BLOCK_CHARACTERS, path)
-    with io.TextIOWrapper(_open(path), encoding, errors="replace") as text:
+        encoding = _encoding(file.read(BLOCK_CHARACTERS + 1), BLOCK_CHARACTERS, path, code_page)
+    with io.TextIOWrapper(
+        _open(path), "utf-8" if encoding == "ascii" else encoding, errors="replace"
+    ) as text:
         while block := text.read(BLOCK_CHARACTERS):
             yield (block + text.readline()).encode()
 

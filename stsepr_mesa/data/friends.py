@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 ENDS = ["source", "target"]
 
 
-def read_friends(source: "Source | nx.Graph") -> pd.DataFrame:
+def read_friends(source: "Source | nx.Graph", encoding: str | None = None) -> pd.DataFrame:
     """Each friendship once, with `source` < `target` as text, sorted, and its `kind` if it has one."""
-    table = _table(source)
+    table = _table(source, encoding)
     if table.frame.empty:
         return pd.DataFrame(columns=ENDS, dtype="str")
     if table.frame.shape[1] < 2:
@@ -51,7 +51,7 @@ def read_friends(source: "Source | nx.Graph") -> pd.DataFrame:
     return edges.reset_index(drop=True)
 
 
-def _table(source: "Source | nx.Graph") -> Table:
+def _table(source: "Source | nx.Graph", encoding: str | None) -> Table:
     name = "The graph"
     if isinstance(source, str | Path) and ".graphml" in Path(source).name.lower():
         import networkx as nx
@@ -60,7 +60,7 @@ def _table(source: "Source | nx.Graph") -> Table:
         with files.reading(name, nx.NetworkXError, KeyError, SyntaxError):
             source = nx.read_graphml(io.BytesIO(files.read_bytes(files.existing(source))))
     if isinstance(source, Source) or not hasattr(source, "edges"):
-        return read_table(source, [*ENDS, "kind"], headerless=_edge_list)
+        return read_table(source, [*ENDS, "kind"], headerless=_edge_list, encoding=encoding)
     edges = [(str(one), str(other), kind) for one, other, kind in source.edges(data="kind")]
     frame = pd.DataFrame(edges, columns=[*ENDS, "kind"], index=range(1, len(edges) + 1))
     return Table(name, frame if frame["kind"].notna().any() else frame[ENDS])

@@ -22,9 +22,9 @@ from stsepr_mesa.messages import InputError, note
 _POPULATION = re.compile(r"(tot|total)?(population|pop|residents|inhabitants)(tot|total|count)?(\d\d|\d{4})?")
 
 
-def read_boundary(source: Source) -> gpd.GeoSeries:
+def read_boundary(source: Source, encoding: str | None = None) -> gpd.GeoSeries:
     """Valid polygons, in the source's own CRS."""
-    table = _read_layer(source, ["geometry", "place"])
+    table = _read_layer(source, ["geometry", "place"], encoding)
     shapes = _shapes(table)
     if shapes is None:
         raise InputError(f"{table.name} has no polygons. {table.describe_columns()}")
@@ -35,17 +35,21 @@ def read_boundary(source: Source) -> gpd.GeoSeries:
     return shapes.reset_index(drop=True)
 
 
-def read_area(area: Source | tuple[float, float, float, float]) -> shapely.Geometry:
+def read_area(
+    area: Source | tuple[float, float, float, float], encoding: str | None = None
+) -> shapely.Geometry:
     """One shape in degrees, from polygons or from (west, south, east, north)."""
     if isinstance(area, tuple):
         return shapely.box(*area)
-    return read_boundary(area).to_crs("EPSG:4326").make_valid().union_all()
+    return read_boundary(area, encoding).to_crs("EPSG:4326").make_valid().union_all()
 
 
-def read_tiles(source: Source, *, relevance_column: str | None = None) -> gpd.GeoDataFrame:
+def read_tiles(
+    source: Source, *, relevance_column: str | None = None, encoding: str | None = None
+) -> gpd.GeoDataFrame:
     """Polygons or points in degrees, with `tile` ids and `relevance` where the source has them."""
     chosen = {} if relevance_column is None else {"relevance": relevance_column}
-    table = _read_layer(source, ["geometry", "lat", "lng", "place", "relevance"], chosen)
+    table = _read_layer(source, ["geometry", "lat", "lng", "place", "relevance"], encoding, chosen)
     tiles = _features(table)
     if tiles.empty:
         raise table.nothing_left("tiles")
@@ -67,10 +71,12 @@ def read_tiles(source: Source, *, relevance_column: str | None = None) -> gpd.Ge
     return tiles.reset_index(drop=True)
 
 
-def read_weights(source: Source, column: str | None, *, residents: bool) -> gpd.GeoDataFrame:
+def read_weights(
+    source: Source, column: str | None, *, residents: bool, encoding: str | None = None
+) -> gpd.GeoDataFrame:
     """Shapes in degrees, each with a `weight`: its residents, or else how much it attracts."""
     chosen = {} if column is None else {"relevance": column}
-    table = _read_layer(source, ["geometry", "lat", "lng", "place", "relevance"], chosen)
+    table = _read_layer(source, ["geometry", "lat", "lng", "place", "relevance"], encoding, chosen)
     layer = _features(table)
     if layer.empty:
         raise table.nothing_left("shapes or points")
@@ -106,9 +112,9 @@ def _residents_column(table: Table) -> str | None:
     return found[0] if found else None
 
 
-def read_homes(source: Source) -> pd.DataFrame:
+def read_homes(source: Source, encoding: str | None = None) -> pd.DataFrame:
     """One row a person, sorted: `uid` with either `lat` and `lng`, or `tile`."""
-    table = read_table(source, ["uid", "lat", "lng", "home"])
+    table = read_table(source, ["uid", "lat", "lng", "home"], encoding=encoding)
     homes = pd.DataFrame({"uid": table.ids(table.require("uid"))})
     if has_shapes(table) or table.find("lat"):
         homes = leave_out_unplaced(table, homes.join(read_positions(table)))
@@ -122,10 +128,12 @@ def read_homes(source: Source) -> pd.DataFrame:
     return homes.sort_values("uid", ignore_index=True)
 
 
-def _read_layer(source: Source, names: list[str], chosen: dict[str, str] | None = None) -> Table:
+def _read_layer(
+    source: Source, names: list[str], encoding: str | None, chosen: dict[str, str] | None = None
+) -> Table:
     if isinstance(source, gpd.GeoSeries):
         source = gpd.GeoDataFrame(geometry=source)
-    return read_table(source, names, chosen=chosen)
+    return read_table(source, names, chosen=chosen, encoding=encoding)
 
 
 def _features(table: Table) -> gpd.GeoDataFrame:

@@ -26,6 +26,7 @@ def read_records(
     timezone: str | None = None,
     columns: Mapping[str, str] | None = None,
     day_first: bool | None = None,
+    encoding: str | None = None,
     max_speed: float | None = DEFAULT_MAX_SPEED,
 ) -> pd.DataFrame:
     """Clean records with `uid`, local `datetime`, `lat` and `lng`, sorted by those columns.
@@ -38,7 +39,7 @@ def read_records(
         raise InputError(f"columns has the key {unknown[0]!r}; its keys can be {', '.join(COLUMNS)}.")
     if max_speed is not None and not max_speed > 0:
         raise InputError(f"max_speed must be above 0 km/h, not {max_speed}.")
-    table = read_table(source, COLUMNS, chosen=columns, headerless=_public_format)
+    table = read_table(source, COLUMNS, chosen=columns, headerless=_public_format, encoding=encoding)
     if table.frame.empty:
         raise table.nothing_left("records")
 

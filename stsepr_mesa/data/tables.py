@@ -133,9 +133,12 @@ def read_table(
     *,
     chosen: Mapping[str, str] | None = None,
     headerless: Headerless | None = None,
+    encoding: str | None = None,
 ) -> Table:
     """`names` are the columns that the caller will look for, and `chosen` is what the user calls them."""
-    (table,) = read_blocks(source, names, chosen=chosen, headerless=headerless, stream=False)
+    (table,) = read_blocks(
+        source, names, chosen=chosen, headerless=headerless, encoding=encoding, stream=False
+    )
     return table
 
 
@@ -145,6 +148,7 @@ def read_blocks(
     *,
     chosen: Mapping[str, str] | None = None,
     headerless: Headerless | None = None,
+    encoding: str | None = None,
     stream: bool = True,
 ) -> Iterator[Table]:
     """Text and Parquet in bounded blocks, which share one count of rows left out. The rest comes whole."""
@@ -165,7 +169,7 @@ def read_blocks(
             return
         known = {usual for name in names for usual in USUAL_NAMES[name]} | set(map(plain, chosen.values()))
         header = None
-        for grid in files.read_grids(path, stream=stream):
+        for grid in files.read_grids(path, stream=stream, encoding=encoding):
             start = 0
             if header is None:
                 header, start = _header(grid, known, headerless)

@@ -33,7 +33,6 @@ from stsepr_mesa.roads.network import RoadNetwork
 from stsepr_mesa.scenario import BUNDLED, MAX_DAYS, Scenario
 from stsepr_mesa.social.graph import degrees, numbered_edges
 from stsepr_mesa.sources.reading import read_inferring
-from stsepr_mesa.sources.settings import reads_files
 from stsepr_mesa.space.relevance import PowerLaw
 from stsepr_mesa.space.tessellation import OUTSIDE, Tessellation
 from stsepr_mesa.timing.clock import DAY
@@ -69,16 +68,15 @@ class Tables(NamedTuple):
     homes: pd.DataFrame | None
 
 
-@reads_files
 def read_tables(scenario: Scenario) -> Tables:
-    friends = None if scenario.friends is None else read_friends(scenario.friends)
+    friends = None if scenario.friends is None else read_friends(scenario.friends, scenario.encoding)
     records = stations = None
     if scenario.records is not None:
         records, stations, _ = read_inferring(scenario.records, scenario)
-    return Tables(records, stations, friends, None if scenario.homes is None else read_homes(scenario.homes))
+    homes = None if scenario.homes is None else read_homes(scenario.homes, scenario.encoding)
+    return Tables(records, stations, friends, homes)
 
 
-@reads_files
 def load_inputs(
     scenario: Scenario, fits: Collection[str] | None = None, tables: Tables | None = None
 ) -> Inputs:
@@ -86,7 +84,7 @@ def load_inputs(
     wanted = needed_fits(scenario) if fits is None else set(fits)
     records, stations, friends, homes = tables = tables or read_tables(scenario)
     roads = None if scenario.roads is None else RoadNetwork.read(scenario.roads)
-    areas = {path: read_area(path) for path in scenario.area_files}
+    areas = {path: read_area(path, scenario.encoding) for path in scenario.area_files}
     ids = _everyone(records, friends, homes)
     edges = None if friends is None or ids is None else numbered_edges(friends, ids)
 

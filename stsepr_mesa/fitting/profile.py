@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from stsepr_mesa.checks import TINY, require, require_shares
 from stsepr_mesa.engine.habits import ACTIVITY_GROUPS, HOME_GROUPS, RHO_VALUES, Attraction, Habits
 from stsepr_mesa.fitting.where import WherePlaces
 from stsepr_mesa.messages import InputError
@@ -17,15 +18,13 @@ from stsepr_mesa.rules.laws import RINGS, WAIT_CLASSES
 from stsepr_mesa.scenario import MAX_DAYS
 from stsepr_mesa.space.kinds import TILINGS
 from stsepr_mesa.space.tessellation import Tessellation
-from stsepr_mesa.timing.bursty import AGES, FIRST_STAY, STATES, TRIPS, RecordTiming
+from stsepr_mesa.timing.bursty import RecordTiming
 from stsepr_mesa.timing.calls import CallHabits
-from stsepr_mesa.timing.clock import DAY, HOUR
 from stsepr_mesa.timing.markov import Transitions
 from stsepr_mesa.timing.timegeo import WEEK_SLOTS, WeeklyHabits
 
 FORMAT = "stsepr-profile"
 VERSION = 1
-_TINY, _HUGE = 1e-12, 1e30  # a product of a few such values is still a number
 
 _FITS: dict[str, Any] = {
     "diary": Transitions,
@@ -134,66 +133,38 @@ class Profile:
         if "timegeo" in self.fits and self.fits["timegeo"].rhythm.shape != (2, WEEK_SLOTS):
             raise ValueError("its rhythm is not a week long")
         if "bursty" in self.fits:
-            _check_timing(self.fits["bursty"])
+            self.fits["bursty"].check()
         if "habits" in self.fits:
             _check_habits(self.fits["habits"])
         if "attraction" in self.fits:
             _check_attraction(self.fits["attraction"], len(self.tiles))
 
 
-def _require(fit: Any, name: str, shape: tuple[int, ...], low: float = 0, high: float = _HUGE) -> np.ndarray:
-    values = getattr(fit, name)
-    if values.shape != shape:
-        raise ValueError(f"its {name} has the shape {values.shape}, not {shape}")
-    if ((values < low) | (values > high)).any():
-        raise ValueError(f"its {name} is not between {low:g} and {high:g}")
-    return values
-
-
-def _require_shares(fit: Any, name: str, shape: tuple[int, ...]) -> None:
-    if not np.allclose(_require(fit, name, shape, high=1).sum(axis=-1), 1, atol=0.01):
-        raise ValueError(f"its {name} do not add up to 1")
-
-
-def _check_timing(timing: RecordTiming) -> None:
-    levels, trips = timing.levels.size, len(TRIPS)
-    _require_shares(timing, "levels", (levels,))
-    _require(timing, "daily", (levels,), low=_TINY)
-    _require(timing, "hazard", (levels, STATES, len(AGES)))
-    _require(timing, "rhythm", (2, 168))
-    _require(timing, "odds_by_level", (levels, STATES, trips))
-    _require(timing, "odds_by_wait", (STATES, len(AGES), trips))
-    _require(timing, "odds_by_hour", (2, 168, trips))
-    _require(timing, "odds_by_stay", (2, FIRST_STAY + 1, trips))
-    _require(timing, "resolution", (), 1, HOUR)
-    _require(timing, "fewest", (2,), high=MAX_DAYS * DAY)
-
-
 def _check_habits(habits: Habits) -> None:
     ranges = min(habits.ranges.size // RINGS, 256)  # a person's range is one byte
-    _require_shares(habits, "rho_shares", (ACTIVITY_GROUPS, len(RHO_VALUES)))
-    _require_shares(habits, "wait_shares", (WAIT_CLASSES,))
+    require_shares(habits, "rho_shares", (ACTIVITY_GROUPS, len(RHO_VALUES)))
+    require_shares(habits, "wait_shares", (WAIT_CLASSES,))
     for name, rows in (("near", WAIT_CLASSES), ("back", WAIT_CLASSES), ("ranges", ranges)):
-        if (np.diff(_require(habits, name, (rows, RINGS), _TINY, 1)) > 0).any():
+        if (np.diff(require(habits, name, (rows, RINGS), TINY, 1)) > 0).any():
             raise ValueError(f"its {name} rises with distance")
-    _require_shares(habits, "range_shares", (ACTIVITY_GROUPS, HOME_GROUPS, ranges))
+    require_shares(habits, "range_shares", (ACTIVITY_GROUPS, HOME_GROUPS, ranges))
     for name, high in {
         "gamma": 10,
         "alpha": 1,
         "loyalty": 4,
     }.items():
-        _require(habits, name, (), high=high)
+        require(habits, name, (), high=high)
 
 
 def _check_attraction(attraction: Attraction, tiles: int) -> None:
     # Supplied relevance has no visitors, and no value for a square that is added.
-    counted = _require(attraction, "grows", (), high=1) or attraction.visitors.size
-    _require(attraction, "visitors", (tiles if counted else 0,))
-    if not _require(attraction, "residents", (tiles,)).any():
+    counted = require(attraction, "grows", (), high=1) or attraction.visitors.size
+    require(attraction, "visitors", (tiles if counted else 0,))
+    if not require(attraction, "residents", (tiles,)).any():
         raise ValueError("it has no residents")
-    _require(attraction, "regional", (tiles,), low=_TINY)
-    _require(attraction, "sharpness", (), _TINY, 4)
-    if _require(attraction, "off_land", (attraction.off_land.size,), high=np.inf).dtype != np.int64:
+    require(attraction, "regional", (tiles,), low=TINY)
+    require(attraction, "sharpness", (), TINY, 4)
+    if require(attraction, "off_land", (attraction.off_land.size,), high=np.inf).dtype != np.int64:
         raise ValueError("its off_land does not hold keys of squares")
 
 

@@ -10,7 +10,6 @@ import shapely
 from stsepr_mesa.data.layers import read_boundary, read_tiles, read_weights
 from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.scenario import Scenario
-from stsepr_mesa.sources.settings import reads_files
 from stsepr_mesa.sources.stations import as_points, read_stations
 from stsepr_mesa.space.adaptive import AdaptiveTiles
 from stsepr_mesa.space.hexagons import HexTiles, nearest_resolution
@@ -38,7 +37,7 @@ def read_layers(scenario: Scenario) -> Layers:
         "population_layer": (scenario.population_layer, scenario.population_column),
     }
     return {
-        key: read_weights(source, column, residents=key == "population_layer")
+        key: read_weights(source, column, residents=key == "population_layer", encoding=scenario.encoding)
         for key, (source, column) in sources.items()
         if source is not None
     }
@@ -49,7 +48,6 @@ def residents_on(tiles: Tessellation, layers: Layers) -> np.ndarray | None:
     return shared_out(layers[key], tiles, key) if key in layers else None
 
 
-@reads_files
 def tessellate(scenario: Scenario, records: pd.DataFrame | None, stations: gpd.GeoDataFrame | None) -> Tiling:
     """Relevance is from the first there is of: points of interest, the tiles' column, records, population."""
     layers = read_layers(scenario)
@@ -73,7 +71,9 @@ def tessellate(scenario: Scenario, records: pd.DataFrame | None, stations: gpd.G
 def _around_places(scenario: Scenario, stations: gpd.GeoDataFrame | None) -> Tiling:
     """The user's tiles or the stations, as they are or as the sites of Voronoi cells."""
     if scenario.tiles is not None:
-        layer = read_tiles(scenario.tiles, relevance_column=scenario.relevance_column)
+        layer = read_tiles(
+            scenario.tiles, relevance_column=scenario.relevance_column, encoding=scenario.encoding
+        )
     elif stations is not None:
         layer = stations
     elif scenario.stations is not None:
@@ -86,7 +86,7 @@ def _around_places(scenario: Scenario, stations: gpd.GeoDataFrame | None) -> Til
         return Tiling(places, relevance)
     if not places.are_points:
         raise InputError('tiling = "voronoi" needs points, but the tiles are polygons.')
-    boundary = None if scenario.boundary is None else read_boundary(scenario.boundary)
+    boundary = None if scenario.boundary is None else read_boundary(scenario.boundary, scenario.encoding)
     cells = VoronoiTiles.around(places, scenario.cell_radius, boundary)
     if len(cells) < len(places):
         note(
@@ -99,7 +99,7 @@ def _around_places(scenario: Scenario, stations: gpd.GeoDataFrame | None) -> Til
 
 def _lay(scenario: Scenario, points: Points | None, layers: Layers) -> tuple[SquareTiles | HexTiles, bool]:
     """Equal tiles over the boundary, or else the records, or else the layers; and whether they cover land."""
-    land = None if scenario.boundary is None else read_boundary(scenario.boundary)
+    land = None if scenario.boundary is None else read_boundary(scenario.boundary, scenario.encoding)
     if land is None and points is None:
         shapes = pd.concat(layers.values(), ignore_index=True)
         if is_area(shapes).any():  # a speck of land under each point gives it a tile too

@@ -110,17 +110,20 @@ def compare(
     timezone: str | None = None,
     columns: Mapping[str, str] | None = None,
     day_first: bool | None = None,
+    encoding: str | None = None,
 ) -> Comparison:
     """Compare two trajectory tables, each a path or a DataFrame.
 
     Both are measured on `tiles`, or else on squares of `tile_size` metres. `synthetic_friends` defaults to
-    `friends`. `columns` names the real table's columns; `timezone` and `day_first` apply to both.
+    `friends`. `columns` names the real table's columns; the other settings apply to both.
     """
     with collect_notes() as notes:
-        real = read_records(real, timezone=timezone, columns=columns, day_first=day_first)
-        synthetic = on_real_clock(real, read_records(synthetic, timezone=timezone, day_first=day_first))
-        graph = None if friends is None else read_friends(friends)
-        synthetic_graph = None if synthetic_friends is None else read_friends(synthetic_friends)
+        real = read_records(real, timezone=timezone, columns=columns, day_first=day_first, encoding=encoding)
+        synthetic = on_real_clock(
+            real, read_records(synthetic, timezone=timezone, day_first=day_first, encoding=encoding)
+        )
+        graph = None if friends is None else read_friends(friends, encoding)
+        synthetic_graph = None if synthetic_friends is None else read_friends(synthetic_friends, encoding)
         if graph is not None and synthetic_graph is None:
             synthetic_graph = borrowed_friends(graph, real, synthetic)
         elif graph is None and synthetic_graph is not None:

@@ -29,7 +29,7 @@ _CLOCK_ALONE = r"\s*\d{1,2}:\d\d"
 def read_events(source: Source, settings: SourceSettings) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The trajectory table, and the stations."""
     check_keys("columns", settings.columns, ROLES)
-    table = read_table(source, [*COLUMNS, "place"], chosen=settings.columns)
+    table = read_table(source, [*COLUMNS, "place"], chosen=settings.columns, encoding=settings.encoding)
     if table.frame.empty:
         raise table.nothing_left("records")
     roles = assign_roles(table)

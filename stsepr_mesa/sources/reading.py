@@ -77,7 +77,9 @@ def read_inferring(
 
 def _read_positioned(records: Source, settings: SourceSettings) -> pd.DataFrame:
     """Rows that each have their own coordinates."""
-    reading = {key: getattr(settings, key) for key in ("timezone", "columns", "day_first", "max_speed")}
+    reading = {
+        key: getattr(settings, key) for key in ("timezone", "columns", "day_first", "encoding", "max_speed")
+    }
     return read_records(records, **reading)
 
 
@@ -89,7 +91,9 @@ def _kind_by_columns(records: Source, settings: SourceSettings) -> Kind | None:
     check_keys("columns", settings.columns, ROLES)
     if settings.camera_radius is not None:
         return "camera"
-    with closing(read_blocks(records, [*COLUMNS, "place"], chosen=settings.columns)) as blocks:  # type: ignore[type-var]
+    with closing(
+        read_blocks(records, [*COLUMNS, "place"], chosen=settings.columns, encoding=settings.encoding)
+    ) as blocks:  # type: ignore[type-var]
         table = next(blocks, None)
     if table is None or (table.frame.empty and settings.stations is not None):
         raise InputError(f"{_name(records)} has no records.")

@@ -1,18 +1,14 @@
 """How to read a file of records."""
 
 import zoneinfo
-from collections.abc import Callable
-from functools import wraps
 from pathlib import Path
-from typing import Any, Literal, TypeVar, cast
+from typing import Literal
 
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf, field_validator
 
-from stsepr_mesa.data.files import code_page
 from stsepr_mesa.data.records import DEFAULT_MAX_SPEED
 
-F = TypeVar("F", bound=Callable[..., Any])
 Kind = Literal["check-ins", "vehicle", "camera", "payment", "cellular"]
 _WEEK = 7 * 24 * 60  # minutes
 
@@ -73,14 +69,3 @@ class SourceSettings(BaseModel):
             return name and zoneinfo.ZoneInfo(name).key
         except (KeyError, ValueError, OSError):
             raise ValueError("not a time zone; name one such as Europe/London") from None
-
-
-def reads_files(function: F) -> F:
-    """For a function that reads the files of the scenario it is given: they are in its encoding."""
-
-    @wraps(function)
-    def reading(scenario: SourceSettings, *arguments: Any, **options: Any) -> Any:
-        with code_page(scenario.encoding):
-            return function(scenario, *arguments, **options)
-
-    return cast(F, reading)

@@ -15,7 +15,12 @@ _ADVICE = 'Name it in the station_columns setting, such as station_columns = {{{
 def read_stations(settings: SourceSettings) -> pd.DataFrame:
     assert settings.stations is not None
     check_keys("station_columns", settings.station_columns, ("station", "lat", "lng"))
-    table = read_table(settings.stations, ["place", "lat", "lng"], chosen=settings.station_columns)
+    table = read_table(
+        settings.stations,
+        ["place", "lat", "lng"],
+        chosen=settings.station_columns,
+        encoding=settings.encoding,
+    )
     if isinstance(settings.stations, pd.DataFrame):
         table.name = "The station table"
     # A plain `id` comes before `location`, which in a station table is often a district.

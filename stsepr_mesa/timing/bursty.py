@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from stsepr_mesa.checks import TINY, require, require_shares
 from stsepr_mesa.draws import (
     Key,
     branch,
@@ -54,6 +55,19 @@ class RecordTiming(NamedTuple):
     odds_by_stay: np.ndarray  # by place and length of the stay so far
     resolution: np.ndarray  # seconds to which the records' times are cut
     fewest: np.ndarray  # (records, seconds): data often leave out people with fewer records in so long
+
+    def check(self) -> None:
+        levels, trips = self.levels.size, len(TRIPS)
+        require_shares(self, "levels", (levels,))
+        require(self, "daily", (levels,), low=TINY)
+        require(self, "hazard", (levels, STATES, len(AGES)))
+        require(self, "rhythm", (2, 168))
+        require(self, "odds_by_level", (levels, STATES, trips))
+        require(self, "odds_by_wait", (STATES, len(AGES), trips))
+        require(self, "odds_by_hour", (2, 168, trips))
+        require(self, "odds_by_stay", (2, FIRST_STAY + 1, trips))
+        require(self, "resolution", (), 1, HOUR)
+        require(self, "fewest", (2,), high=2**31)
 
     def without_variety(self) -> Self:
         typical = np.abs(np.log(self.daily / (self.levels @ self.daily))).argmin()

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.data.files import code_page
 from stsepr_mesa.data.friends import read_friends
 from stsepr_mesa.data.records import read_records
 from stsepr_mesa.messages import InputError, collect_notes, note
@@ -45,14 +44,14 @@ def _cases(use: UseCase, entrants: list[Entrant], stage: Stage) -> Iterator[Case
     """One case for each grid, from one reading of the records."""
     scenario, protocol = use.scenario, use.protocol
     stage(f"{use.name}: reading")
-    with collect_notes() as reading_notes, code_page(scenario.encoding):
+    with collect_notes() as reading_notes:
         records, stations, kind = read_inferring(scenario.records, scenario)
         if kind == "check-ins" and "kind" not in scenario.given:
             note(f'{use.name} is read as kind = "check-ins": each record is a visit. Set kind if it is not.')
-        friends = None if scenario.friends is None else read_friends(scenario.friends)
+        friends = None if scenario.friends is None else read_friends(scenario.friends, scenario.encoding)
         zone = records["datetime"].dt.tz
         files = {
-            name: _read_trajectories(source, zone and str(zone), scenario.day_first)
+            name: _read_trajectories(source, zone and str(zone), scenario.day_first, scenario.encoding)
             for name, source in protocol.trajectories.items()
         }
     for path in (scenario.records, scenario.stations, scenario.friends, *protocol.trajectories.values()):
@@ -109,11 +108,13 @@ def _dates(days: np.ndarray) -> list[date]:
     return days.astype("datetime64[D]").tolist()
 
 
-def _read_trajectories(source: Path | pd.DataFrame, zone: str | None, day_first: bool | None) -> pd.DataFrame:
+def _read_trajectories(
+    source: Path | pd.DataFrame, zone: str | None, day_first: bool | None, encoding: str | None
+) -> pd.DataFrame:
     """A model's impossible jump is its own fault, so none is cleaned away."""
     if isinstance(source, Path) and (source / "run.json").is_file():
         source = source / "trajectories.parquet"
-    return read_records(source, timezone=zone, day_first=day_first, max_speed=None)
+    return read_records(source, timezone=zone, day_first=day_first, encoding=encoding, max_speed=None)
 
 
 def _score(
