@@ -84,6 +84,8 @@ def _read_positioned(records: Source, settings: SourceSettings) -> pd.DataFrame:
 
 
 def _name(records: Source) -> str:
+    if isinstance(records, tuple):
+        return str(records[0]) + (f" and {len(records) - 1:,} more" if len(records) > 1 else "")
     return "the table" if isinstance(records, pd.DataFrame) else str(records)
 
 

@@ -2,7 +2,7 @@
 
 import zoneinfo
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf, field_validator
@@ -11,6 +11,8 @@ from stsepr_mesa.data.records import DEFAULT_MAX_SPEED
 
 Kind = Literal["check-ins", "vehicle", "camera", "payment", "cellular"]
 _WEEK = 7 * 24 * 60  # minutes
+# A column's name, or its position, which is kept as text too.
+_Column = Annotated[str, Field(coerce_numbers_to_str=True)]
 
 
 class SourceSettings(BaseModel):
@@ -18,7 +20,7 @@ class SourceSettings(BaseModel):
 
     kind: Kind = Field("check-ins", description="What the records are; `vehicle` means raw GPS fixes.")
     timezone: str | None = Field(None, description="The local zone, such as America/New_York.")
-    columns: dict[str, str] = Field({}, description="The records' column names, if they are unusual.")
+    columns: dict[str, _Column] = Field({}, description="The records' column names, if they are unusual.")
     day_first: bool | None = Field(None, description="Whether 01/02 is 1 February, if it is ambiguous.")
     encoding: str | None = Field(
         None, description="The code page of files that are not Unicode; else cp1252."
@@ -30,7 +32,7 @@ class SourceSettings(BaseModel):
     stations: Path | InstanceOf[pd.DataFrame] | None = Field(
         None, description="The id and position of each station, camera or tower."
     )
-    station_columns: dict[str, str] = Field(
+    station_columns: dict[str, _Column] = Field(
         {}, description="The stations' column names, if they are unusual."
     )
     entry_value: str | None = Field(
