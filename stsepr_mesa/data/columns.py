@@ -1,8 +1,6 @@
-"""What people call their columns, and which row of a file holds those names."""
+"""What people call their columns."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Sequence
 
 # Our name, then the usual ones as `plain` spells them. Where a file has several, the earliest wins.
 _USUAL = {
@@ -29,7 +27,6 @@ _USUAL = {
     "offset": "timezoneoffset timezone utcoffset tzoffset offset",
 }
 USUAL_NAMES = {ours: usual.split() for ours, usual in _USUAL.items()}
-HEAD_ROWS = 200
 
 
 def plain(name: object) -> str:
@@ -39,23 +36,3 @@ def plain(name: object) -> str:
 
 def spellings(name: object) -> set[str]:
     return {plain(name), plain(re.sub(r"\(.*\)|\[.*\]", "", str(name)))}
-
-
-def find_header(head: Sequence[Sequence[str]], known: Collection[str]) -> int | None:
-    """The first row with two known names, unless they look like the cells around them (`user1`, `user2`)."""
-    rows = [tuple(re.sub(r"\d+", "0", cell) for cell in row if cell) for row in head]
-    for number, row in enumerate(head):
-        if sum(not spellings(cell).isdisjoint(known) for cell in row) < 2:
-            continue
-        elsewhere = {cell for other, cells in zip(head, rows, strict=True) if other != row for cell in cells}
-        if sum(cell in elsewhere for cell in rows[number]) * 2 < len(rows[number]):
-            return number
-    return None
-
-
-def first_full_row(head: Sequence[Sequence[str]]) -> int:
-    """Where a table without known names starts. Titles have fewer cells than its rows, comments a `#`."""
-    filled = [0 if not row or re.match(r"[#%]+(\s|$)", row[0]) else sum(map(bool, row)) for row in head]
-    counts = Counter(count for count in filled if count)
-    usual = max(counts, key=lambda count: (counts[count], count), default=0)
-    return next((number for number, count in enumerate(filled) if count > usual / 2), len(head))

@@ -39,6 +39,15 @@ def shapes_with_crs(table: Table, shapes: "gpd.GeoSeries") -> "gpd.GeoSeries":
     return shapes
 
 
+def position_columns(table: Table) -> dict[str, str]:
+    """Where `read_positions` looks: `lat` and `lng`, or `geometry`."""
+    if has_shapes(table) and "lat" not in table.chosen:
+        points = table.frame.geometry.geom_type.dropna().eq("Point").all()
+        if points or table.find("lat") is None:
+            return {"geometry": table.frame.active_geometry_name}
+    return {name: table.require(name) for name in ("lat", "lng")}
+
+
 def read_positions(table: Table, advice: str = "") -> pd.DataFrame:
     """`lat` and `lng`, NaN where missing. A few impossible values are left for the caller to deal with."""
     if has_shapes(table) and "lat" not in table.chosen:

@@ -79,7 +79,7 @@ def reading(name: str, *own_errors: type[Exception]) -> Iterator[None]:
 
 def has_named_columns(path: Path) -> bool:
     """Parquet and GIS formats name their columns. In text and workbooks, names are cells like any other."""
-    return path.is_dir() or path.suffix.lower() in _PARQUET or _layer(path) is not None
+    return path.suffix.lower() in _PARQUET or _layer(path) is not None
 
 
 def read_named(path: Path, *, stream: bool) -> Iterator[pd.DataFrame]:
@@ -88,22 +88,15 @@ def read_named(path: Path, *, stream: bool) -> Iterator[pd.DataFrame]:
         return
     import pyarrow.parquet as pq
 
-    parts = sorted(path.glob("*.parquet")) if path.is_dir() else [path]
-    if not parts:
-        raise InputError(f"{path} is a folder without Parquet files. Name the file to read.")
-    schemas = [pq.read_schema(part) for part in parts]
-    if any(schema.names != schemas[0].names for schema in schemas):
-        raise InputError(f"The Parquet files in {path} are not parts of one table. Name the file to read.")
-    if b"geo" in (schemas[0].metadata or {}):
-        import geopandas as gpd
+    with path.open("rb") as content, pq.ParquetFile(content) as file:
+        if b"geo" in (file.schema_arrow.metadata or {}):
+            import geopandas as gpd
 
-        yield gpd.read_parquet(path)
-    elif stream:
-        for part in parts:
-            with pq.ParquetFile(part) as file:
-                yield from (batch.to_pandas() for batch in file.iter_batches())
-    else:
-        yield pa.concat_tables(pq.ParquetFile(part).read() for part in parts).to_pandas()
+            yield gpd.read_parquet(content)
+        elif stream and file.metadata.num_rows:
+            yield from (batch.to_pandas() for batch in file.iter_batches())
+        else:
+            yield file.read().to_pandas()
 
 
 def _layer(path: Path) -> str | None:

@@ -59,7 +59,7 @@ def _table(source: "Source | nx.Graph", encoding: str | None) -> Table:
         name = str(source)
         with files.reading(name, nx.NetworkXError, KeyError, SyntaxError):
             source = nx.read_graphml(io.BytesIO(files.read_bytes(files.existing(source))))
-    if isinstance(source, Source) or not hasattr(source, "edges"):
+    if isinstance(source, pd.DataFrame) or not hasattr(source, "edges"):
         return read_table(source, [*ENDS, "kind"], headerless=_edge_list, encoding=encoding)
     edges = [(str(one), str(other), kind) for one, other, kind in source.edges(data="kind")]
     frame = pd.DataFrame(edges, columns=[*ENDS, "kind"], index=range(1, len(edges) + 1))

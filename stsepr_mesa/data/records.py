@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pandas as pd
 
 from stsepr_mesa.data.cleaning import in_order, is_repeat, is_spike, microseconds
-from stsepr_mesa.data.coordinates import leave_out_unplaced, read_positions
+from stsepr_mesa.data.coordinates import leave_out_unplaced, position_columns, read_positions
 from stsepr_mesa.data.tables import Source, Table, read_table
 from stsepr_mesa.data.times import read_times
 from stsepr_mesa.data.values import is_number
@@ -33,6 +33,7 @@ def read_records(
 
     `leaving_datetime`, `tile` and `action` are kept where the source has them. `columns` maps our names
     to the source's. Isolated fixes that need more than `max_speed` km/h are left out, unless it is None.
+    `attrs["columns"]` maps our names to those of the columns that were used.
     """
     zone = named_zone(timezone) if timezone else None
     if unknown := sorted(set(columns or ()) - set(COLUMNS)):
@@ -44,6 +45,9 @@ def read_records(
         raise table.nothing_left("records")
 
     records = _typed_columns(table, day_first)
+    day, clock = _time_columns(table)
+    used = {"uid": table.require("uid"), **({"date": day, "time": clock} if clock else {"datetime": day})}
+    used |= position_columns(table)
     records = table.leave_out(records, records["uid"] == "", "with a missing id")
     records = table.leave_out(records, records["datetime"].isna(), "with a missing or unreadable time")
     records = leave_out_unplaced(table, records)
@@ -58,7 +62,9 @@ def read_records(
     if len(records) > 1 and not (microseconds(records["datetime"]) % (86_400 * 10**6)).any():
         note(f"{table.name} has dates without times of day, so every record is taken to be at midnight.")
     zone = _zone(table, records, zone)
-    return (records if zone is None else _in_zone(records, zone)).reset_index(drop=True)
+    records = (records if zone is None else _in_zone(records, zone)).reset_index(drop=True)
+    records.attrs["columns"] = used
+    return records
 
 
 def _public_format(rows: list[list[str]]) -> list[str] | None:

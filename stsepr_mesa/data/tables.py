@@ -1,9 +1,9 @@
 """The one way in: any file or frame becomes a `Table` whose rows keep their numbers for messages."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from statistics import mode
 from typing import TypeAlias
 
 import numpy as np
@@ -11,13 +11,14 @@ import pandas as pd
 import pyarrow as pa
 
 from stsepr_mesa.data import files
-from stsepr_mesa.data.columns import HEAD_ROWS, USUAL_NAMES, find_header, first_full_row, plain, spellings
+from stsepr_mesa.data.columns import USUAL_NAMES, plain, spellings
+from stsepr_mesa.data.headers import Headerless, read_header
+from stsepr_mesa.data.parts import Parts, list_parts
 from stsepr_mesa.data.values import as_numbers, as_text, is_missing
 from stsepr_mesa.messages import InputError, note
 
-Source: TypeAlias = str | Path | pd.DataFrame  # a GeoDataFrame is a DataFrame
-# Given a file's first rows, the names of its columns if it is a known format without a header.
-Headerless: TypeAlias = Callable[[list[list[str]]], Sequence[str] | None]
+# A file, a folder, a pattern, several of those, or a DataFrame, which a GeoDataFrame is too.
+Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
 
 # More unreadable cells than both of these are a misread column, not a few bad rows.
 _BAD_CELLS, _BAD_SHARE = 3, 0.05
@@ -30,6 +31,8 @@ class Table:
     chosen: Mapping[str, str] = field(default_factory=dict)
     left_out: dict[str, tuple[int, int]] = field(default_factory=dict)  # reason: (rows, first row)
     is_block: bool = False
+    has_header: bool = True
+    parts: Parts = field(default_factory=Parts)
 
     def find(self, ours: str) -> str | None:
         """The column that the user chose for one of our names, or else the one with a usual name."""
@@ -59,6 +62,9 @@ class Table:
         return found
 
     def describe_columns(self) -> str:
+        if not self.has_header and len(self.frame):
+            cells = ", ".join(f"{name} = {cell[:40]!r}" for name, cell in self.frame.iloc[0, :30].items())
+            return f"It has no header, so its columns are named by their positions: {cells}."
         names = [repr(name[:40]) for name in self.frame.columns[:30] if name]
         return f"Its columns are {', '.join(names)}." if names else "It is empty."
 
@@ -93,8 +99,16 @@ class Table:
                 bad.index[0], f"{str(bad.iloc[0])[:60]!r} in column {cells.name!r} is not {kind}."
             )
 
-    def error(self, row: object, problem: str) -> InputError:
-        return InputError(f"{self.name}, row {row}: {problem}")
+    def error(self, row: int, problem: str) -> InputError:
+        name, number = self.parts.locate(row) if len(self.parts.paths) > 1 else (self.name, row)
+        return InputError(f"{name}, row {number}: {problem}")
+
+    def row_name(self, row: int) -> str:
+        """A row as its user finds it: `row 7`, or `row 7 of b.csv` where the table has several files."""
+        if len(self.parts.paths) < 2:
+            return f"row {row}"
+        path, number = self.parts.locate(row)
+        return f"row {number} of {path}"
 
     def leave_out(self, rows: pd.DataFrame, unwanted: pd.Series | np.ndarray, reason: str) -> pd.DataFrame:
         """The other rows. `report` tells of those left out."""
@@ -124,7 +138,17 @@ class Table:
     def report(self) -> None:
         for reason, (count, first) in self.left_out.items():
             rows = "1 row" if count == 1 else f"{count:,} rows"
-            note(f"{self.name}: left out {rows} {reason} (first at row {first}).")
+            note(f"{self.name}: left out {rows} {reason} (first at {self.row_name(first)}).")
+
+
+def source_name(source: Source) -> str:
+    """What messages call a source."""
+    if isinstance(source, pd.DataFrame):
+        return "The table"
+    if isinstance(source, str | Path):
+        return str(source)
+    names = [*map(str, source)]
+    return " + ".join(names) if len(names) < 4 else f"{names[0]} + {len(names) - 1:,} more"
 
 
 def read_table(
@@ -136,10 +160,10 @@ def read_table(
     encoding: str | None = None,
 ) -> Table:
     """`names` are the columns that the caller will look for, and `chosen` is what the user calls them."""
-    (table,) = read_blocks(
-        source, names, chosen=chosen, headerless=headerless, encoding=encoding, stream=False
-    )
-    return table
+    tables = [
+        *read_blocks(source, names, chosen=chosen, headerless=headerless, encoding=encoding, stream=False)
+    ]
+    return replace(tables[0], frame=_stacked([table.frame for table in tables]))
 
 
 def read_blocks(
@@ -152,30 +176,117 @@ def read_blocks(
     stream: bool = True,
 ) -> Iterator[Table]:
     """Text and Parquet in bounded blocks, which share one count of rows left out. The rest comes whole."""
-    chosen = chosen or {}
+    chosen = {ours: str(theirs) for ours, theirs in (chosen or {}).items()}
     if isinstance(source, pd.DataFrame):
-        yield Table("The table", _numbered(source), chosen)
+        yield _with_positions(Table(source_name(source), _numbered(source), chosen))
         return
-    if not isinstance(source, str | Path):
-        raise InputError(f"Expected a file name or a DataFrame, not a {type(source).__name__}.")
-    path = files.existing(source)
-    left_out: dict[str, tuple[int, int]] = {}
-    with files.reading(str(path)):
-        if files.has_named_columns(path):
-            rows = 0
-            for frame in files.read_named(path, stream=stream):
-                yield Table(str(path), _numbered(frame, rows), chosen, left_out, stream)
-                rows += len(frame)
-            return
-        known = {usual for name in names for usual in USUAL_NAMES[name]} | set(map(plain, chosen.values()))
-        header = None
-        for grid in files.read_grids(path, stream=stream, encoding=encoding):
-            start = 0
-            if header is None:
-                header, start = _header(grid, known, headerless)
-            table = Table(str(path), grid.iloc[start:].fillna(""), chosen, left_out, stream)
-            _name_columns(table, header)
-            yield table
+    paths = source if isinstance(source, list | tuple) else [source]
+    if odd := [type(path).__name__ for path in paths if not isinstance(path, str | Path)]:
+        raise InputError(f"Expected a file name or a DataFrame, not a {odd[0]}.")
+    with files.reading(source_name(source)):
+        listed = list_parts(source)
+    name = str(next(iter(listed))) if len(listed) == 1 else source_name(source)
+    whole = Table(name, pd.DataFrame(), chosen, is_block=stream)
+    first: tuple[Path, Table] | None = None
+    rows = 0
+    for path, partitions in listed.items():
+        whole.parts.paths.append(path)
+        whole.parts.rows_before.append(rows)
+        with files.reading(str(path)):
+            for table, last_row in _file_blocks(whole, path, names, headerless, encoding):
+                rows = last_row
+                if table.frame.empty and len(listed) > 1:
+                    continue
+                for key in [key for key in partitions if key not in table.frame.columns]:
+                    table.frame[key] = partitions[key]
+                first = first or (path, replace(_with_positions(table), frame=table.frame.head(0)))
+                if path != first[0]:
+                    _match_columns(_with_positions(table), path, *first, names)
+                table.chosen = first[1].chosen
+                yield table
+    if first is None:
+        yield whole
+
+
+def _file_blocks(
+    whole: Table, path: Path, names: Sequence[str], headerless: Headerless | None, encoding: str | None
+) -> Iterator[tuple[Table, int]]:
+    """The blocks of one file, each with the number of its last row."""
+    rows = before = whole.parts.rows_before[-1]
+    if files.has_named_columns(path):
+        for frame in files.read_named(path, stream=whole.is_block):
+            yield replace(whole, frame=_numbered(frame, rows)), rows + len(frame)
+            rows += len(frame)
+        return
+    header = None
+    for grid in files.read_grids(path, stream=whole.is_block, encoding=encoding):
+        grid.index += before
+        header, start = (header, 0) if header else read_header(grid, names, whole.chosen, headerless)
+        table = replace(whole, frame=grid.iloc[start:].fillna(""), has_header=header.is_written)
+        _name_columns(table, header.names)
+        yield table, before + len(grid) if grid.empty else grid.index[-1]
+
+
+def _with_positions(table: Table) -> Table:
+    """A chosen number that is no column's name counts the columns from 1."""
+    names = [*table.frame.columns]
+    chosen = dict(table.chosen)
+    for ours, theirs in chosen.items():
+        if theirs.isdecimal() and theirs not in names and 0 < int(theirs) <= len(names):
+            place = int(theirs) - 1
+            if not names[place] or names.count(names[place]) > 1:
+                names[place] = theirs
+                table.frame.columns = names
+            chosen[ours] = names[place]
+    table.chosen = chosen
+    return table
+
+
+def _match_columns(table: Table, path: Path, first_path: Path, first: Table, names: Sequence[str]) -> None:
+    """Call a later file's columns as the first file does. They may differ in columns of no known use."""
+    theirs, ours = table.frame.columns, first.frame.columns
+    if theirs.equals(ours):
+        return
+    spelled = {plain(name): name for name in ours}
+    renamed = {name: spelled[plain(name)] for name in theirs if name not in ours and plain(name) in spelled}
+    table.frame, table.chosen = table.frame.rename(columns=renamed), first.chosen
+    usual = {
+        role: (replace(first, chosen={}).find(role), replace(table, chosen={}).find(role)) for role in names
+    }
+    for own, other in usual.values():
+        if own and other and own not in table.frame.columns and other not in ours:
+            table.frame = table.frame.rename(columns={other: own})
+    shared = set(ours).intersection(table.frame.columns)
+    needed = {*first.chosen.values(), *(own for own, _ in usual.values() if own)}
+    needed &= set(ours)
+    if (
+        not needed <= shared
+        or any(other and not own for own, other in usual.values())
+        or len(shared) * 2 <= max(len(set(ours)), len(set(theirs)))
+        or not (table.has_header and ours.is_unique and table.frame.columns.is_unique)
+    ):
+        raise InputError(
+            f"{first_path} and {path} are not parts of one table: the first has the columns "
+            f"{', '.join(ours[:30])[:300]}, and the second {', '.join(theirs[:30])[:300]}. "
+            "Name the files to read, or give a pattern such as 'folder/*.csv'."
+        )
+
+
+def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """One below the other. A column whose type differs between the files becomes text."""
+    if len(frames) == 1:
+        return frames[0]
+    if crs := getattr(frames[0], "crs", None):
+        frames = [frame.to_crs(crs) if getattr(frame, "crs", None) else frame for frame in frames]
+    kinds = defaultdict(set)
+    for frame in frames:
+        for name, dtype in frame.dtypes.items():
+            kinds[name].add((dtype.kind, str(getattr(dtype, "tz", ""))))
+    for name in [name for name, found in kinds.items() if len(found) > 1]:
+        frames = [
+            frame.assign(**{name: as_text(frame[name])}) if name in frame else frame for frame in frames
+        ]
+    return pd.concat(frames)
 
 
 def _numbered(frame: pd.DataFrame, rows_before: int = 0) -> pd.DataFrame:
@@ -188,25 +299,6 @@ def _numbered(frame: pd.DataFrame, rows_before: int = 0) -> pd.DataFrame:
     return frame.set_axis([*map(str, frame.columns)], axis="columns").set_axis(
         pd.RangeIndex(len(frame)) + rows_before + 1
     )
-
-
-def _header(grid: pd.DataFrame, known: set[str], headerless: Headerless | None) -> tuple[list[str], int]:
-    """The names of the columns, and how many rows come before the data."""
-    cells = grid.head(HEAD_ROWS).to_numpy().tolist()
-    head = [[cell.strip() for cell in row if isinstance(cell, str)] for row in cells]
-    row = find_header(head, known)
-    if row is None:
-        row = first_full_row(head)
-        rows = [cells for cells in head[row:] if any(cells)]
-        if not rows:
-            return [], len(head)
-        if headerless and (names := headerless(rows)):
-            return [*names, *[""] * (mode(map(len, rows)) - len(names))], row
-    # R numbers its rows, and writes no cell above the numbers.
-    body = [cells for cells in head[row + 1 :] if any(cells)]
-    if body and all(cells[0] == str(n) and any(cells[len(head[row]) :]) for n, cells in enumerate(body, 1)):
-        return ["", *head[row]], row + 1
-    return head[row], row + 1
 
 
 def _name_columns(table: Table, header: list[str]) -> None:

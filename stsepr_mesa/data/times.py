@@ -123,7 +123,7 @@ def _is_day_first(table: Table, text: pd.Series, codes: np.ndarray, dates: pd.In
 
     def example(code: int) -> str:
         row = text.index[np.argmax(codes == code)]
-        return f"{text[row]!r} (row {row})"
+        return f"{text[row]!r} ({table.row_name(row)})"
 
     if short := [code for code, match in matches.items() if re.fullmatch(r"\d\d-\d\d-\d\d", match[0])]:
         raise InputError(
