@@ -15,11 +15,11 @@ from stsepr_mesa.data.records import COLUMNS
 from stsepr_mesa.data.tables import Source, Table, read_table
 from stsepr_mesa.data.times import read_times
 from stsepr_mesa.data.zones import UTC_NAMES, carried_zone, named_zone, on_local_clock, zone_at
-from stsepr_mesa.messages import InputError, note
+from stsepr_mesa.messages import InputError, logger, note
 from stsepr_mesa.sources.columns import ROLES, assign_roles, check_keys, missing
 from stsepr_mesa.sources.settings import SourceSettings
 from stsepr_mesa.sources.stations import read_stations
-from stsepr_mesa.sources.trips import as_records, pair, two_rows_each
+from stsepr_mesa.sources.trips import as_records, pair, two_rows_each, without_unclosed
 
 _ENTRIES = {"in", "i", "entry", "enter", "entrance", "tapin", "checkin", "on", "tapon", "board", "boarding"}
 _EXITS = {"out", "o", "exit", "leave", "tapout", "checkout", "off", "tapoff", "alight", "alighting"}
@@ -27,7 +27,7 @@ _CLOCK_ALONE = r"\s*\d{1,2}:\d\d"
 
 
 def read_events(source: Source, settings: SourceSettings) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The trajectory table, and the stations."""
+    """The trajectory table, indexed by the source's rows, and the stations."""
     check_keys("columns", settings.columns, ROLES)
     table = read_table(source, [*COLUMNS, "place"], chosen=settings.columns, encoding=settings.encoding)
     if table.frame.empty:
@@ -61,6 +61,7 @@ def read_events(source: Source, settings: SourceSettings) -> tuple[pd.DataFrame,
         rows = table.leave_out(rows, rows["end_time"] < rows["time"], "ending before the start")
         if rows.empty:
             raise table.nothing_left("records")
+        rows = without_unclosed(table, rows, settings.max_trip)
     rows = _in_order(table, rows)
     if "entry" in rows:
         rows = pair(table, rows, settings.max_trip)
@@ -74,7 +75,10 @@ def read_events(source: Source, settings: SourceSettings) -> tuple[pd.DataFrame,
         )
     else:
         rows, stations = _one_tower_a_mast(rows, stations, table.name)
-    return as_records(rows, people, stations), stations
+    records = as_records(rows, people, stations)
+    records.index.name = "row" if len(table.parts.paths) < 2 else None  # else they count on through the files
+    records.attrs["columns"] = dict(roles)
+    return records, stations
 
 
 def _times(table: Table, settings: SourceSettings) -> pd.Series:
@@ -165,10 +169,8 @@ def _stations_in_rows(
     stations = first.sort_values("time", kind="stable").drop_duplicates("tile").set_index("tile")
     if len(stations) < len(first):
         moved = first["tile"][first["tile"].duplicated()]
-        note(
-            f"{table.name}: {moved.nunique():,} ids, such as {moved.iloc[0]!r}, have several positions; "
-            "each keeps its earliest."
-        )
+        note(f"{table.name}: {moved.nunique():,} ids have several positions; each keeps its earliest.")
+        logger.warning("One id with several positions is %r.", moved.iloc[0])
     return stations[["lat", "lng"]].sort_index(), ids
 
 

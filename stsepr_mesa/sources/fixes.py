@@ -12,6 +12,7 @@ from stsepr_mesa.sources.trips import MINUTE, as_records, join_ends, two_rows_ea
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, lat_lng, unit_vectors
 
 _EARTH_METRES = 1000 * EARTH_RADIUS_KM
+_LOST = 7 * 24 * 60  # minutes. After a longer silence, nobody knows what the vehicle did.
 
 
 def usual_gap(records: pd.DataFrame) -> float:
@@ -21,7 +22,7 @@ def usual_gap(records: pd.DataFrame) -> float:
 
 
 def find_stops(fixes: pd.DataFrame, settings: SourceSettings, name: str) -> pd.DataFrame:
-    """One row a stop, at the mean of its fixes. Each stop after a vehicle's first is reached by a `hop`."""
+    """One row a stop, at the mean of its fixes. Each stop after a track's first is reached by a `hop`."""
     dwell, pause = float(settings.dwell or np.inf), float(settings.pause or np.inf)
     if min(dwell, pause) == np.inf:
         raise InputError("A stop is found by dwell or by pause; set at least one of them.")
@@ -30,11 +31,12 @@ def find_stops(fixes: pd.DataFrame, settings: SourceSettings, name: str) -> pd.D
             f"The fixes in {name} are usually {gap:.3g} minutes apart, so pause = {pause:g} would make most "
             'of them stops. Set a longer pause, or kind = "check-ins" if they are visits already.'
         )
-    person, points = fixes["uid"].factorize()[0], unit_vectors(fixes["lat"], fixes["lng"])
+    fixes, track = _tracks(fixes)
+    points = unit_vectors(fixes["lat"], fixes["lng"])
     minutes = microseconds(fixes["datetime"])
     minutes = (minutes - minutes.min()) / MINUTE
     first, last, leaving = _stops(
-        person, minutes, points, settings.dwell_radius / _EARTH_METRES, dwell, pause
+        track, minutes, points, settings.dwell_radius / _EARTH_METRES, dwell, pause
     ).T
     if not len(first):
         raise InputError(f"No vehicle in {name} stops for dwell = {dwell:g} minutes. Set a shorter dwell.")
@@ -48,27 +50,44 @@ def find_stops(fixes: pd.DataFrame, settings: SourceSettings, name: str) -> pd.D
             "lat": lat.round(7),
             "lng": lng.round(7),
             "leaving_datetime": fixes["datetime"].array[leaving],
-            "hop": np.diff(person[first], prepend=-1) == 0,
+            "hop": np.diff(track[first], prepend=-1) == 0,
         }
     )
     stops.attrs["fixes"] = len(fixes)  # how densely the vehicles were logged
     return stops
 
 
+def _tracks(fixes: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+    """The fixes, and each one's track. A long silence ends a track, and a fix alone between two is none."""
+    same = np.diff(fixes["uid"].factorize()[0]) == 0
+    lost = same & (np.diff(microseconds(fixes["datetime"])) > _LOST * MINUTE)
+    track = np.append(0, np.cumsum(lost | ~same))
+    if not lost.any():
+        return fixes, track
+    alone = (np.bincount(track)[track] == 1) & (np.append(lost, False) | np.append(False, lost))
+    if alone.all():
+        raise InputError('The fixes are weeks apart. If they are visits, set kind = "check-ins".')
+    note(
+        f"Silences of over a week are not taken for stops: {lost.sum():,} of them."
+        + f" Left out the fixes that stand alone beside one: {alone.sum():,}." * bool(alone.any())
+    )
+    return fixes[~alone], track[~alone]
+
+
 @numba.njit(cache=True)
 def _stops(
-    person: np.ndarray, minutes: np.ndarray, points: np.ndarray, radius: float, dwell: float, pause: float
+    track: np.ndarray, minutes: np.ndarray, points: np.ndarray, radius: float, dwell: float, pause: float
 ) -> np.ndarray:
     """Each stop's first fix, its last fix, and the fix at whose time it ends.
 
     Fixes are cut into runs that stay within the radius of their first. A run is a stop if it lasts for
     `dwell`, or if a pause falls in it or ends it. A track's two ends count as pauses.
     """
-    stops = np.empty((len(person), 3), dtype=np.int64)
+    stops = np.empty((len(track), 3), dtype=np.int64)
     count = first = 0
     paused = pause < np.inf
-    for last in range(len(person)):
-        goes_on = last + 1 < len(person) and person[last + 1] == person[last]
+    for last in range(len(track)):
+        goes_on = last + 1 < len(track) and track[last + 1] == track[last]
         silent = minutes[last + 1] - minutes[last] >= pause if goes_on else pause < np.inf
         paused |= silent
         if goes_on:
@@ -97,7 +116,7 @@ def derive_passages(
     )
     person, people = fixes["uid"].factorize()
     seen = pd.DataFrame({"person": person, "time": fixes["datetime"], "station": camera})[np.isfinite(chord)]
-    unseen = np.diff(microseconds(seen["time"])) >= (settings.pause or np.inf) * MINUTE
+    unseen = np.diff(microseconds(seen["time"])) >= (settings.pause or _LOST) * MINUTE
     breaks = np.flatnonzero(unseen | (np.diff(seen["person"]) != 0))
     trips = join_ends(seen, np.append(0, breaks + 1), np.append(breaks, len(seen) - 1)) if len(seen) else None
     if trips is None or (trips := trips[trips["station"] != trips["end_station"]]).empty:
@@ -105,4 +124,4 @@ def derive_passages(
             f"No vehicle in {name} passes within camera_radius = {settings.camera_radius:g} m of two cameras."
         )
     note(f"{name}: {len(trips):,} trips between cameras are derived from GPS fixes; no camera recorded them.")
-    return as_records(two_rows_each(trips, name), people, cameras)
+    return as_records(two_rows_each(trips, name), people, cameras).reset_index(drop=True)

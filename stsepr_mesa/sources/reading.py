@@ -8,15 +8,19 @@ import pandas as pd
 
 from stsepr_mesa.data.columns import spellings
 from stsepr_mesa.data.records import COLUMNS, read_records
-from stsepr_mesa.data.tables import Source, read_blocks
+from stsepr_mesa.data.tables import Source, read_blocks, source_name
 from stsepr_mesa.messages import InputError, note
+from stsepr_mesa.sources.account import give_account
+from stsepr_mesa.sources.clock import from_recorded_clock
 from stsepr_mesa.sources.columns import PLATES, ROLES, TOWERS, assign_roles, check_keys
 from stsepr_mesa.sources.events import read_events
 from stsepr_mesa.sources.fixes import derive_passages, find_stops, usual_gap
+from stsepr_mesa.sources.screening import bot_rows, screen, without_bots
 from stsepr_mesa.sources.settings import Kind, SourceSettings
 from stsepr_mesa.sources.stations import as_points, read_stations
 
 _KINDS = 'Set kind to "check-ins", "vehicle", "camera", "payment" or "cellular".'
+_OR_FIXES = 'If each row is a GPS fix, as in a feed of buses, set kind = "vehicle".'
 # Minutes between records. A tracker logs every few; nobody makes a new visit every half hour for days.
 _TRACKED, _VISITING = 5, 30
 # Visits and towers repeat their coordinates, while a receiver seldom gives the same ones twice.
@@ -25,68 +29,104 @@ _TRIP_COLUMNS = ({"origin", "destination"}, {"lat", "end_lat"}, {"station", "dir
 
 
 def read_source(records: Source, settings: SourceSettings) -> tuple[pd.DataFrame, gpd.GeoDataFrame | None]:
-    """The trajectory table and, for stations and towers, their points, whose ids the table has in `tile`.
+    """The screened trajectory table and, for stations and towers, their points, whose ids it has in `tile`.
 
     Where the data show trips, a column `hop` marks each row that was reached by one from the row before.
     """
-    kind, name = settings.kind, _name(records)
-    if kind in ("check-ins", "vehicle") and settings.stations is not None:
-        raise InputError('stations needs kind = "camera", "payment" or "cellular".')
-    if settings.camera_radius is not None and (kind != "camera" or settings.stations is None):
-        raise InputError('camera_radius needs kind = "camera", and the cameras in stations.')
-    if kind == "check-ins":
-        return _read_positioned(records, settings), None
-    if kind == "vehicle":
-        return find_stops(_read_positioned(records, settings), settings, name), None
-    if settings.camera_radius is None:
-        table, stations = read_events(records, settings)
-    else:
-        stations = read_stations(settings)
-        table = derive_passages(_read_positioned(records, settings), stations, settings, name)
-    return table, as_points(stations)
+    return _as_visits(*_read(records, settings), settings, _name(records))
 
 
 def read_inferring(
     records: Source, settings: SourceSettings
 ) -> tuple[pd.DataFrame, gpd.GeoDataFrame | None, Kind]:
-    """As `read_source`, with the kind. One that is not stated is inferred if the data make it plain."""
+    """As `read_source`, with the kind, and an account on the console of what was understood.
+
+    A kind that is not stated is inferred if the data make it plain.
+    """
+    name = _name(records)
     if "kind" in settings.model_fields_set:
-        return *read_source(records, settings), settings.kind
+        rows, stations = _read(records, settings)
+    else:
+        rows, stations, kind = _read_unstated(records, settings)
+        settings = settings.model_copy(update={"kind": kind})
+    table, points = _as_visits(rows, stations, settings, name)
+    give_account(table, name, settings.kind, rows.attrs.get("columns", {}), settings.recorded_in)
+    return table, points, settings.kind
+
+
+def _read(records: Source, settings: SourceSettings) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """The rows on the local clock, and any stations."""
+    kind = settings.kind
+    if kind in ("check-ins", "vehicle") and settings.stations is not None:
+        raise InputError('stations needs kind = "camera", "payment" or "cellular".')
+    if settings.camera_radius is not None and (kind != "camera" or settings.stations is None):
+        raise InputError('camera_radius needs kind = "camera", and the cameras in stations.')
+    as_written = settings.model_copy(update={"timezone": settings.recorded_in or settings.timezone})
+    if kind in ("check-ins", "vehicle") or settings.camera_radius is not None:
+        stations = None if settings.stations is None else read_stations(settings)
+        keys = ("timezone", "columns", "day_first", "encoding", "max_speed")
+        rows = read_records(records, **{key: getattr(as_written, key) for key in keys})
+    else:
+        rows, stations = read_events(records, as_written)
+    return from_recorded_clock(rows, settings, _name(records)), stations
+
+
+def _as_visits(
+    rows: pd.DataFrame, stations: pd.DataFrame | None, settings: SourceSettings, name: str
+) -> tuple[pd.DataFrame, gpd.GeoDataFrame | None]:
+    """Rows are screened first, since a stray fix would otherwise be part of a stop or a passage."""
+    if settings.kind == "vehicle" or settings.camera_radius is not None:
+        fixes = screen(rows, settings.model_copy(update={"kind": "vehicle"}), name)
+        if stations is None:
+            visits = find_stops(fixes, settings, name)
+        else:
+            visits = derive_passages(fixes, stations, settings, name)
+        visits = without_bots(visits, settings).reset_index(drop=True)
+    else:
+        visits = screen(rows, settings, name)
+        if stations is not None and settings.stations is None and len(visits) < len(rows):
+            stations = stations[stations.index.isin(visits["tile"].unique())]  # known only from those rows
+    return visits, None if stations is None else as_points(stations)
+
+
+def _read_unstated(
+    records: Source, settings: SourceSettings
+) -> tuple[pd.DataFrame, pd.DataFrame | None, Kind]:
     name = _name(records)
     if kind := _kind_by_columns(records, settings):
         note(f'{name} is read as kind = "{kind}", going by its columns.')
-        return *read_source(records, settings.model_copy(update={"kind": kind})), kind
+        try:
+            return *_read(records, settings.model_copy(update={"kind": kind})), kind
+        except InputError as error:
+            if settings.stations is not None:
+                raise
+            raise InputError(f"{error} {_OR_FIXES}") from None
     try:
-        table = _read_positioned(records, settings)
+        rows, _ = _read(records, settings)
     except InputError as error:
         if "columns setting" not in str(error):
             raise
         raise InputError(f"{error} For trips, taps or towers, also set kind and stations.") from None
+    bot = bot_rows(rows, settings)  # its records would pass for a tracker's
+    return rows, None, _kind_by_spacing(rows[~bot] if bot.any() else rows, name)
+
+
+def _kind_by_spacing(table: pd.DataFrame, name: str) -> Kind:
     if "action" in table or "leaving_datetime" in table or (gap := usual_gap(table)) > _VISITING:
-        return table, None, "check-ins"
+        return "check-ins"
     moves = table[["lat", "lng"]][table[["lat", "lng"]].diff().any(axis=1)]
     fresh = len(moves) > 0 and np.mean(~moves.duplicated()) > _FRESH_SHARE
     if gap > _TRACKED and not fresh:
-        return table, None, "check-ins"
+        return "check-ins"
     spacing = f"A person's records in {name} are usually {gap:.3g} min apart"
     if gap > _TRACKED or not fresh:
         raise InputError(f"{spacing}, so they may be visits or raw GPS fixes. {_KINDS}")
     note(f'{spacing}, so they are read as raw GPS fixes: kind = "vehicle".')
-    return find_stops(table, settings, name), None, "vehicle"
-
-
-def _read_positioned(records: Source, settings: SourceSettings) -> pd.DataFrame:
-    """Rows that each have their own coordinates."""
-    reading = {
-        key: getattr(settings, key) for key in ("timezone", "columns", "day_first", "encoding", "max_speed")
-    }
-    return read_records(records, **reading)
+    return "vehicle"
 
 
 def _name(records: Source) -> str:
-    if isinstance(records, tuple):
-        return str(records[0]) + (f" and {len(records) - 1:,} more" if len(records) > 1 else "")
-    return "the table" if isinstance(records, pd.DataFrame) else str(records)
+    return "the table" if isinstance(records, pd.DataFrame) else source_name(records)
 
 
 def _kind_by_columns(records: Source, settings: SourceSettings) -> Kind | None:

@@ -20,6 +20,9 @@ class SourceSettings(BaseModel):
 
     kind: Kind = Field("check-ins", description="What the records are; `vehicle` means raw GPS fixes.")
     timezone: str | None = Field(None, description="The local zone, such as America/New_York.")
+    recorded_in: str | None = Field(
+        None, description="The zone of times that name none, such as UTC, if they are not local."
+    )
     columns: dict[str, _Column] = Field({}, description="The records' column names, if they are unusual.")
     day_first: bool | None = Field(None, description="Whether 01/02 is 1 February, if it is ambiguous.")
     encoding: str | None = Field(
@@ -27,6 +30,9 @@ class SourceSettings(BaseModel):
     )
     max_speed: float | None = Field(
         DEFAULT_MAX_SPEED, gt=0, description="km/h. A stray fix reached faster than this is left out."
+    )
+    trust: tuple[Literal["dates", "people", "places"], ...] = Field(
+        (), description="What to take as it is, however implausible."
     )
 
     stations: Path | InstanceOf[pd.DataFrame] | None = Field(
@@ -41,7 +47,7 @@ class SourceSettings(BaseModel):
         description="What the direction column holds for an entry or tap-in, if it is unusual.",
     )
     max_trip: float = Field(
-        1440, gt=0, le=_WEEK, description="Minutes. An exit on its own row is paired with no older entry."
+        1440, gt=0, le=_WEEK, description="Minutes. A longer trip is taken for one that was never closed."
     )
 
     dwell: float | None = Field(
@@ -64,7 +70,12 @@ class SourceSettings(BaseModel):
             raise ValueError("not an encoding; name one such as cp1250") from None
         return name
 
-    @field_validator("timezone")
+    @field_validator("trust", mode="before")
+    @classmethod
+    def _listed(cls, names: object) -> object:
+        return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
+
+    @field_validator("timezone", "recorded_in")
     @classmethod
     def _known_zone(cls, name: str | None) -> str | None:
         try:

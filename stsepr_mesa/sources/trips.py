@@ -8,6 +8,7 @@ from stsepr_mesa.data.tables import Table
 from stsepr_mesa.messages import note
 
 MINUTE = 60 * 10**6  # microseconds
+_BEYOND_LONG = 10  # times the ninth decile of the trips' durations
 
 
 def join_ends(rows: pd.DataFrame, entries: np.ndarray, exits: np.ndarray) -> pd.DataFrame:
@@ -26,6 +27,14 @@ def pair(table: Table, rows: pd.DataFrame, max_trip: float) -> pd.DataFrame:
     if not opens.any():
         raise table.nothing_left("trips")
     return join_ends(rows, np.flatnonzero(opens), np.flatnonzero(opens) + 1)
+
+
+def without_unclosed(table: Table, trips: pd.DataFrame, max_trip: float) -> pd.DataFrame:
+    """A bike that came back after weeks made no trip of weeks. Where long trips are usual, they stay."""
+    minutes = (microseconds(trips["end_time"]) - microseconds(trips["time"])) / MINUTE
+    limit = max(max_trip, _BEYOND_LONG * np.quantile(minutes, 0.9, method="lower"))
+    reason = f"with a trip of over {limit:,.0f} minutes, which was probably not closed in time; see max_trip"
+    return table.leave_out(trips, minutes > limit, reason)
 
 
 def two_rows_each(trips: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -48,7 +57,7 @@ def two_rows_each(trips: pd.DataFrame, name: str) -> pd.DataFrame:
             "hop": np.tile([False, True], len(trips)),
         },
         copy=False,
-    )
+    ).set_axis(trips.index.repeat(2))
 
 
 def as_records(rows: pd.DataFrame, people: pd.Index, stations: pd.DataFrame) -> pd.DataFrame:
@@ -60,4 +69,5 @@ def as_records(rows: pd.DataFrame, people: pd.Index, stations: pd.DataFrame) -> 
         "lng": stations["lng"].to_numpy()[station],
         "tile": stations.index.array.take(station),
     }
-    return pd.DataFrame(columns | ({"hop": rows["hop"].to_numpy()} if "hop" in rows else {}), copy=False)
+    hops = {"hop": rows["hop"].to_numpy()} if "hop" in rows else {}
+    return pd.DataFrame(columns | hops, rows.index, copy=False)
