@@ -19,6 +19,7 @@ from stsepr_mesa.verify.baseline import repeat_history
 from stsepr_mesa.verify.days import Days, Visits
 from stsepr_mesa.verify.entrants import BASELINE, Entrant, enter
 from stsepr_mesa.verify.measures import COMMON_PART, LEVELS, Errors, errors, measure
+from stsepr_mesa.verify.paths import without_paths
 from stsepr_mesa.verify.results import Case, Verification
 from stsepr_mesa.verify.settings import UseCase, load_use_cases
 from stsepr_mesa.verify.taxonomy import place
@@ -28,6 +29,7 @@ from stsepr_mesa.verify.twins import Twins
 Stage = Callable[[str], Callable[[int, int], None]]  # starts a stage, and returns its (done, total) callback
 VEHICLE_GRIDS = (500.0, 1000.0, 2000.0)
 CHECK_IN_GRID = 1000.0
+_FEWEST_RECURRING = 0.01  # of the ids. Below it they number rides or sessions, and recur only by accident.
 
 
 def verify(
@@ -54,9 +56,6 @@ def _cases(use: UseCase, entrants: list[Entrant], stage: Stage) -> Iterator[Case
             name: _read_trajectories(source, zone and str(zone), scenario.day_first, scenario.encoding)
             for name, source in protocol.trajectories.items()
         }
-    for path in (scenario.records, scenario.stations, scenario.friends, *protocol.trajectories.values()):
-        if isinstance(path, Path):  # a report is passed around, so it names files but not their folders
-            reading_notes = [text.replace(str(path), path.name) for text in reading_notes]
     if use.tile_sizes or scenario.grid_crs or scenario.tiles is not None or scenario.boundary is not None:
         stations = None
     sizes: tuple[float | None, ...] = (None,)
@@ -80,6 +79,7 @@ def _cases(use: UseCase, entrants: list[Entrant], stage: Stage) -> Iterator[Case
             if size == sizes[-1]:
                 del records  # the largest table by far
             scores, runs = _score(trial, entrants, use, friends, files, advance)
+        levels = [level for level in LEVELS if level == "collective" or trial.recurring >= _FEWEST_RECURRING]
         scores.insert(0, "use_case", title)
         yield Case(
             name=title,
@@ -94,8 +94,9 @@ def _cases(use: UseCase, entrants: list[Entrant], stage: Stage) -> Iterator[Case
             taxonomy=place(trial, logged),
             entrants=entrants,
             scores=scores,
-            advice={level: advice for level in LEVELS if (advice := advise(level, entrants, runs))},
-            notes=list(dict.fromkeys([*reading_notes, *notes])),
+            advice={level: advice for level in levels if (advice := advise(level, entrants, runs))},
+            notes=list(dict.fromkeys(without_paths(text, use) for text in [*reading_notes, *notes])),
+            people_recur="individual" in levels,
         )
 
 

@@ -6,7 +6,7 @@ from stsepr_mesa.report.figures import data_uri
 from stsepr_mesa.report.pages import render_page
 from stsepr_mesa.verify import charts
 from stsepr_mesa.verify.measures import COMMON_PART, GROUPS, LEVELS
-from stsepr_mesa.verify.results import Case, Lesson
+from stsepr_mesa.verify.results import NOBODY_RECURS, Case, Lesson
 
 
 def _facts(case: Case) -> dict[str, str]:
@@ -22,6 +22,7 @@ def _facts(case: Case) -> dict[str, str]:
         "Locations": case.locations,
         "History": history,
         "Verification": f"{verification}: {case.twins:,} people, {case.hops:,} hops",
+        **({} if case.people_recur else {"No verdict on individual questions": NOBODY_RECURS}),
         "Given to the models": f"each day's start, and the number and times of its hops, from {source}",
         "Out of every model's reach": f"{case.out_of_reach:.1%} of the hops end at a place unseen in history",
         "Seeds": f"{case.protocol.seeds} for each model",
@@ -33,10 +34,11 @@ def _facts(case: Case) -> dict[str, str]:
 
 def _section(case: Case) -> dict[str, object]:
     counts = case.scores[case.scores["measure"] != COMMON_PART].groupby(["measure", "model"])["zero_truth"]
+    levels = [level for level in LEVELS if level == "collective" or case.people_recur]
     return {
         "case": case,
         "facts": _facts(case),
-        "charts": {level: data_uri(charts.models_chart(case, level)) for level in LEVELS},
+        "charts": {level: data_uri(charts.models_chart(case, level)) for level in levels},
         "means": charts.spread(case)["mean"].to_dict(),
         "zero_truth": counts.mean().round().astype(int).to_dict(),
     }

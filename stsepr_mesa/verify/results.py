@@ -16,6 +16,11 @@ from stsepr_mesa.verify.measures import COMMON_PART, Level
 from stsepr_mesa.verify.settings import Protocol
 from stsepr_mesa.verify.taxonomy import Taxonomy
 
+NOBODY_RECURS = (
+    "Next to nobody in the verification period appears in history, so the ids seem to stand for trips or "
+    "sessions, not for people."
+)
+
 
 @dataclass(frozen=True)
 class Case:
@@ -35,6 +40,13 @@ class Case:
     scores: pd.DataFrame
     advice: dict[Level, Advice]
     notes: list[str]
+    people_recur: bool
+
+    @property
+    def verdicts(self) -> list[str]:
+        """A line for each level of questions."""
+        withheld = [] if self.people_recur else [f"For individual questions: no verdict. {NOBODY_RECURS}"]
+        return [*(advice.summary for advice in self.advice.values()), *withheld]
 
     def family_score(self, family: Family, level: Level) -> float:
         """The geometric mean over the family's models; NaN without any."""
@@ -106,10 +118,7 @@ class Verification:
         return [lesson for lesson in (granularity, continuity) if lesson.pairs[1]]
 
     def __repr__(self) -> str:
-        return "\n".join(
-            "\n  ".join([f"{case.name}:", *(advice.summary for advice in case.advice.values())])
-            for case in self.cases
-        )
+        return "\n".join("\n  ".join([f"{case.name}:", *case.verdicts]) for case in self.cases)
 
     def write(self, folder: str | Path, *, overwrite: bool = False) -> None:
         """A new folder with `report.html`, `mape.csv` and `scores.csv`."""

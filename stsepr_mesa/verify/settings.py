@@ -38,6 +38,17 @@ class Protocol(BaseModel):
     def _listed(cls, models: Any) -> Any:
         return [name.strip() for name in models.split(",")] if isinstance(models, str) else models
 
+    @field_validator("trajectories")
+    @classmethod
+    def _named_without_folders(cls, files: dict[str, Table]) -> dict[str, Table]:
+        """A name that is an absolute path keeps only the end that tells it from the others."""
+        paths = {name: Path(name).parts for name in files if Path(name).is_absolute()}
+        for length in range(1, max(map(len, paths.values()), default=0)):
+            short = {name: "/".join(parts[1:][-length:]) for name, parts in paths.items()}
+            if len(named := {short.get(name, name): file for name, file in files.items()}) == len(files):
+                return named
+        return files
+
 
 @dataclass(frozen=True)
 class UseCase:

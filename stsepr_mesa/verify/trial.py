@@ -49,6 +49,15 @@ class Trial:
         """The share of the real hops that end where no model can go."""
         return float(np.isin(self.truth.tile[~self.truth.is_start], self.location_of, invert=True).mean())
 
+    @property
+    def recurring(self) -> float:
+        """The share of the verification period's people who also appear in history."""
+        return float(
+            np.isin(
+                np.unique(self.truth.person[self.truth.starts]), self.past.person[self.past.starts]
+            ).mean()
+        )
+
     def itinerary(self, days: Days) -> pd.DataFrame:
         """When each twin moves and where its days start, but no destination."""
         return days.table(self.people, tile=np.where(days.is_start, self.candidate_near[days.tile], -1))

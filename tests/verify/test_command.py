@@ -83,3 +83,35 @@ def test_the_four_kinds_of_real_data(tmp_path, real_data):
         index="use_case", columns="model"
     )
     assert (shared["value", "buscope"] > shared["value", "rwp"]).all()
+
+
+def test_ids_that_never_recur_get_no_individual_verdict(tmp_path):
+    town = commuters(people=20)
+    rides = town.assign(uid=town["uid"] + town["datetime"].dt.strftime("-%d"))
+    result = verify(records=rides, models=["rwp", "buscope"], seeds=1)
+    assert list(result.cases[0].advice) == ["collective"]
+    assert "For individual questions: no verdict" in str(result)
+    result.write(tmp_path / "out")
+    page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert "No verdict on individual questions" in page
+    assert "For individual questions" not in page
+
+
+def test_nothing_written_holds_an_id_a_position_or_a_folder(tmp_path):
+    town = commuters(people=20).assign(uid=lambda rows: "secret-" + rows["uid"])
+    town.loc[0, "datetime"] -= pd.Timedelta(days=365)
+    for folder in ("people", "one", "two"):
+        (tmp_path / folder).mkdir()
+    for uid, rows in town.groupby("uid"):
+        pd.concat([rows, rows[-1:]]).to_csv(tmp_path / "people" / f"{uid}.csv", index=False)
+    made = [tmp_path / folder / "made.csv" for folder in ("one", "two")]
+    for path in made:
+        pd.concat([town, town[-1:]]).to_csv(path, index=False)
+    entered = [word for path in made for word in ("--trajectories", path)]
+    options = ["--model", "buscope", "--seeds", 1, *entered, "--out", tmp_path / "out"]
+    assert stsepr("--records", tmp_path / "people", *options) == 0
+    written = "".join(path.read_text("utf-8") for path in (tmp_path / "out").iterdir())
+    assert "one/made.csv" in written
+    assert "left out 20 rows" in written
+    assert "Left out 1 record" in written
+    assert [word for word in ("secret", tmp_path.name, "° N") if word in written] == []
