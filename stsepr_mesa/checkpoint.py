@@ -11,13 +11,14 @@ import threading
 import time
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from stsepr_mesa.data.output import output_file
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.report.run import input_digests
@@ -38,13 +39,16 @@ class Checkpoint:
 
     def save(self) -> None:
         """Replace the file in one step, so that a failure or a kill leaves the last one whole."""
-        state, draft = self.model.simulation.state(), draft_of(self.path)
+        state = self.model.simulation.state()
         if self._saved_tick == self.model.simulation.tick and self.path.exists():
             return
         layout = {name: {"rows": len(array), "fields": _layout(array)} for name, array in state.items()}
         header = {"format": FORMAT, "version": VERSION, **self._identity, "arrays": layout}
         try:
-            with draft.open("wb") as file:
+            with (
+                output_file(self.path, overwrite=True, is_ours=is_checkpoint) as draft,
+                draft.open("wb") as file,
+            ):
                 with zipfile.ZipFile(file, "w") as archive:
                     archive.writestr(_HEADER, json.dumps(header))
                     for name, array in state.items():
@@ -56,14 +60,9 @@ class Checkpoint:
                                     )
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(self.path)
-        except OSError as error:
-            kept = " The last checkpoint is intact: make room, and resume." * self.path.exists()
-            raise InputError(
-                f"The checkpoint {self.path} cannot be written: {error.strerror or error}.{kept}"
-            ) from error
-        finally:
-            draft.unlink(missing_ok=True)
+        except InputError as error:
+            kept = " The last checkpoint is intact: make room, and resume." * is_checkpoint(self.path)
+            raise InputError(f"{error}{kept}") from error
         self._saved_tick = self.model.simulation.tick
 
     def restore(self) -> None:
@@ -121,9 +120,12 @@ class Checkpoint:
             raise InputError(f"{self.path} holds other arrays than this release uses. Start again.")
 
 
-def draft_of(path: Path) -> Path:
-    """Its name is fixed, so that the next save replaces what a killed one left."""
-    return path.with_name(f"{path.name}.partial")
+def is_checkpoint(path: Path) -> bool:
+    """By its first bytes, so that one that is cut short or of another version can be replaced too."""
+    with suppress(OSError), path.open("rb") as file:
+        start = file.read(100)
+        return start.startswith(b"PK") and f'{_HEADER}{{"format": "{FORMAT}"'.encode() in start
+    return False
 
 
 def _identity(model: MobilityModel) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -33,13 +34,19 @@ def _sources_digest() -> bytes:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
-def _cached(function: F, allocates: bool) -> F:
-    dispatcher = numba.njit(cache=True, nogil=True, forceinline=not allocates, _nrt=allocates, **_OPTIONS)(
-        function
-    )
-    # numba stamps a cache entry with the function's own file, and would miss an edit to a callee elsewhere.
-    dispatcher._cache._cache_file._source_stamp = _sources_digest()
+def _cached(function: F, **options: Any) -> F:
+    dispatcher = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # no folder can be written, so each process compiles anew
+        dispatcher.enable_caching()
+        # numba stamps an entry with the function's own file, and would miss an edit to a callee elsewhere.
+        own = hashlib.sha256(Path(function.__code__.co_filename).read_bytes()).digest()
+        dispatcher._cache._cache_file._source_stamp = _sources_digest() + own
     return dispatcher
+
+
+def standalone(function: F) -> F:
+    """A cached loop with numba's own defaults, for work outside the simulation."""
+    return _cached(function)
 
 
 def kernel(function: F) -> F:
@@ -47,12 +54,12 @@ def kernel(function: F) -> F:
 
     Without reference counting, threads do not contend for the counters of the arrays they share.
     """
-    return _cached(function, allocates=False)
+    return _cached(function, nogil=True, forceinline=True, _nrt=False, **_OPTIONS)
 
 
 def allocating_kernel(function: F) -> F:
     """A cached entry point from Python that may create arrays and lists."""
-    return _cached(function, allocates=True)
+    return _cached(function, nogil=True, forceinline=False, _nrt=True, **_OPTIONS)
 
 
 def bound(function: F, *example: Any) -> F:

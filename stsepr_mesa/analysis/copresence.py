@@ -6,11 +6,11 @@ need no pairs, and are always exact.
 
 from collections.abc import Iterator
 
-import numba
 import numpy as np
 import pandas as pd
 
 from stsepr_mesa.analysis.stays import SECOND, Stays, Trajectories
+from stsepr_mesa.jit import standalone
 from stsepr_mesa.messages import InputError, note
 
 CROWD = 50
@@ -99,7 +99,7 @@ def _events(stays: Stays) -> tuple[np.ndarray, np.ndarray]:
     return order - arrives * len(stays), arrives
 
 
-@numba.njit(cache=True)
+@standalone
 def _meet(
     stay: np.ndarray,
     arrives: np.ndarray,

@@ -25,7 +25,7 @@ def to_trackintel(trajectories: Trajectories) -> Any:
         "finished_at": end,
         "location_id": stays.tile_ids(stays.tile),
     }
-    return trackintel.Staypoints(_at_centres(stays, columns).rename_axis("id"))
+    return trackintel.Staypoints(_at_centres(stays, columns).rename_geometry("geom").rename_axis("id"))
 
 
 def to_movingpandas(trajectories: Trajectories) -> Any:

@@ -61,9 +61,24 @@ class RunTables:
                     routes(self.network, part, check=False) for part in trip_parts(self.stays, _PART_ROUTES)
                 )
             case "road_loads":
-                yield road_loads(self.network, flows(self.stays), check=False)
+                yield from self._road_loads()
             case _:
                 raise KeyError(name)
+
+    def _road_loads(self) -> Iterator[gpd.GeoDataFrame]:
+        """Every segment, or for each period those in use. A trip counts in the period in which it leaves."""
+        moves = flows(self.stays, self.per)
+        if self.per is None:
+            yield road_loads(self.network, moves, check=False)
+            return
+        periods = [some for _, some in moves.groupby(self.per, sort=False)] or [moves]
+        written = False
+        for some in periods:
+            loads = road_loads(self.network, some, check=False).query("trips > 0").reset_index(drop=True)
+            loads.insert(0, self.per, some[self.per].array.take(np.zeros(len(loads), int)))
+            if len(loads) or (some is periods[-1] and not written):  # no rows, no types for the columns
+                written = True
+                yield loads
 
     def layer_parts(self, name: str) -> Iterator[gpd.GeoDataFrame]:
         """The same parts, all with geometry."""
@@ -119,12 +134,13 @@ class RunTables:
         named, remedy = self.run["scenario"].get("roads"), "Name a GraphML file with --roads."
         if not named:
             raise InputError(f"{self.folder} was run without roads. {remedy}")
-        if not Path(named).is_file():
+        path = self.folder.resolve() / named
+        if not path.is_file():
             raise InputError(f"The roads of {self.folder}, {named}, are not a file here. {remedy}")
         recorded = self.run["inputs"].get("roads")
-        if recorded and recorded["sha256"] != digest(named):
+        if recorded and recorded["sha256"] != digest(path):
             raise InputError(f"{named} has changed since the run, so the routes could differ. {remedy}")
-        return Path(named)
+        return path
 
     @cached_property
     def network(self) -> RoadNetwork:

@@ -38,7 +38,7 @@ class Job(NamedTuple):
 class Product(NamedTuple):
     result: dict[str, Any]  # plain data
     trajectories: bytes | None = None  # Parquet
-    friendships: bytes | None = None  # Parquet; only if they were generated
+    friendships: bytes | None = None  # Parquet
 
 
 def without_sources(scenario: Scenario) -> Scenario:
@@ -70,5 +70,4 @@ def perform(job: Job) -> Product:
     with TemporaryDirectory() as folder:
         write_trajectories(model, path := Path(folder, "trajectories.parquet"))
         trajectories = path.read_bytes()
-    generated = job.scenario.friends is None or job.scenario.people is not None
-    return Product(result, trajectories, model.friendships.to_parquet(index=False) if generated else None)
+    return Product(result, trajectories, model.friendships.to_parquet(index=False))

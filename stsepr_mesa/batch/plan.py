@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from stsepr_mesa.data.files import expanded
+from stsepr_mesa.interventions import INTERVENTION_KEYS
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.scenario import (
     BUNDLED,
@@ -91,10 +93,7 @@ class Batch:
         settings = read_settings(path)
 
         def placed(key: str, value: Any, folder: Path) -> Any:
-            value = anchor(key, value, folder)
-            if isinstance(value, Path) and DATA in value.parts:
-                return expanded(data).joinpath(*value.parts[value.parts.index(DATA) + 1 :])
-            return value
+            return _in_data(anchor(key, value, folder), expanded(data))
 
         try:
             stated = settings.pop("replicates", 1)
@@ -120,6 +119,23 @@ class Batch:
             )
         except InputError as error:
             raise InputError(f"{source}: {error}") from None
+
+
+def _in_data(value: Any, data: Path) -> Any:
+    if isinstance(value, list):
+        return [_in_data(each, data) for each in value]
+    if isinstance(value, Path) and DATA in value.parts:
+        return data.joinpath(*value.parts[value.parts.index(DATA) + 1 :])
+    return value
+
+
+def named_settings(scenario: Scenario) -> dict[str, Any]:
+    """The resolved settings, with each area's file by its name, since a batch's folder is passed around."""
+    settings, names = scenario.to_json(), {str(path): path.name for path in scenario.area_files}
+    for each in (each for key in INTERVENTION_KEYS for each in settings[key]):
+        if isinstance(each.get("area"), str):
+            each["area"] = names.get(each["area"], each["area"])
+    return settings
 
 
 def shown(label: Any) -> str:
@@ -181,16 +197,32 @@ def _combine(
     except InputError as error:
         where = labels | values | sources
         raise InputError(f"With {describe(where)}: {error}" if where else str(error)) from None
-    resolved = scenario.to_json()
+    resolved = named_settings(scenario)
     checked = {key: "none" if resolved[key] is None else resolved[key] for key in values}
     plain = {key: str(label) if isinstance(label, dict | list) else label for key, label in checked.items()}
     return Combination(labels | plain | sources, scenario)
 
 
 def _source_label(sources: Sequence[Any], pick: int) -> str:
-    """A file's name where that tells it from the others, and else its path."""
-    source = sources[pick]
-    if not isinstance(source, str | Path):
-        return "none" if source is None else f"table {pick + 1}"
-    names = [Path(other).name for other in sources if isinstance(other, str | Path)]
-    return Path(source).name if names.count(Path(source).name) == 1 else str(source)
+    """A file's name where that tells it from the others, and else with the folders that differ."""
+    if sources[pick] is None:
+        return "none"
+    paths = {path for source in sources for path in _paths(source)}
+
+    def label(path: Path) -> str:
+        namesakes = [other for other in paths if other.name == path.name]
+        return (
+            path.name if len(namesakes) == 1 else path.relative_to(os.path.commonpath(namesakes)).as_posix()
+        )
+
+    return " + ".join(map(label, _paths(sources[pick]))) or f"table {pick + 1}"
+
+
+def source_name(source: Any) -> str:
+    """The names of a source's files, without their folders."""
+    return " + ".join(path.name for path in _paths(source)) or "none"
+
+
+def _paths(source: Any) -> list[Path]:
+    listed = source if isinstance(source, list | tuple) else [source]
+    return [expanded(each).absolute() for each in listed if isinstance(each, str | Path)]

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from stsepr_mesa.batch.plan import Batch, shown
+from stsepr_mesa.batch.plan import Batch, shown, source_name
 from stsepr_mesa.batch.results import Results
 from stsepr_mesa.metrics import verdict
 from stsepr_mesa.metrics.registry import MEASURES, Measure
@@ -83,8 +83,7 @@ def _facts(batch: Batch) -> dict[str, str]:
     scenarios = [combination.scenario for combination in batch.combinations]
     sources = [each.profile if each.records is None else each.records for each in scenarios]
     names = [
-        "a table in memory" if isinstance(source, pd.DataFrame) else source.name if source else "none"
-        for source in sources
+        "a table in memory" if isinstance(source, pd.DataFrame) else source_name(source) for source in sources
     ]
     facts = {} if "model" in batch.keys else {"Model": _listed(each.model for each in scenarios)}
     facts |= {key: _listed(each.labels[key] for each in batch.combinations) for key in batch.keys}

@@ -8,11 +8,11 @@ from typing import Any
 
 from stsepr_mesa.batch.executor import execute
 from stsepr_mesa.batch.job import Job, code_digest, perform, without_sources
-from stsepr_mesa.batch.plan import Batch, Combination
+from stsepr_mesa.batch.plan import Batch, Combination, named_settings
 from stsepr_mesa.batch.results import Results
 from stsepr_mesa.batch.store import Recipe, Store
 from stsepr_mesa.data.files import expanded
-from stsepr_mesa.data.output import digest, output_file, write_csv
+from stsepr_mesa.data.output import digest, write_csv
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs, needed_fits
 from stsepr_mesa.messages import InputError, collect_notes, each_note_once, note
 from stsepr_mesa.parameters import Parameters
@@ -24,7 +24,7 @@ Stage = Callable[[str], Callable[[int, int], None]]
 _SOURCES = TABLE_KEYS + PROFILE_KEYS
 # Any other setting may change what is read and fitted, so a new one is safe by default.
 _NOT_IN_INPUTS = {*Parameters.model_fields, "model", "seed", "people", "start", "days", "relevance"}
-_OUTPUTS = ("scores.csv", "summary.csv", "runs.csv", "report.html")
+_TABLES = ("scores", "summary", "runs")
 _TRIAL_PEOPLE = 100
 
 
@@ -47,7 +47,7 @@ def run_batch(
 
     `scheduler` is a Dask address. `stage` is told each stage's name, and returns a (done, total) callback.
     """
-    store = Store(expanded(out), _OUTPUTS)
+    store = Store(expanded(out), [f"{name}.csv" for name in _TABLES] + ["report.html"] * report)
     with each_note_once():
         with collect_notes() as notes:
             recipes = _recipes(batch)
@@ -61,7 +61,8 @@ def run_batch(
             for key, each, seed in zip(keys[-1], seeded, seeds, strict=True):
                 planned[key], jobs[key] = each, Job(scenario, seed, loaded, trajectories, recipe.code)
 
-        with store.claim(planned, overwrite):
+        read = {path for each in batch.combinations for path in each.scenario.input_paths}
+        with store.claim(planned, trajectories, overwrite, read):
             due = [key for key in planned if not store.has(key, trajectories)]
             errors = {}
             advance = stage(f"Simulating {batch.name} ({len(due):,} of {len(planned):,} runs to do)")
@@ -80,24 +81,24 @@ def run_batch(
             results = Results.gather(batch, store, keys, errors, real, notes, len(planned) - len(due))
             for text in results.notes:
                 note(text)
-            _write(results, report)
-            store.seal()
+            _write(results, store, report)
     return results
 
 
 def _recipes(batch: Batch) -> list[Recipe]:
-    digests: dict[Path | int, str] = {}
+    digests: dict[object, str] = {}
 
     def sha256(source: Any) -> str:
-        identity = source if isinstance(source, Path) else id(source)
+        identity = source if isinstance(source, Path | tuple) else id(source)
         if identity not in digests:
             digests[identity] = digest(source)
         return digests[identity]
 
     return [
         Recipe(
-            {key: value for key, value in scenario.to_json().items() if key not in _SOURCES},
-            {key: sha256(source) for key in _SOURCES if (source := getattr(scenario, key)) is not None},
+            {key: value for key, value in named_settings(scenario).items() if key not in _SOURCES},
+            {key: sha256(source) for key in _SOURCES if (source := getattr(scenario, key)) is not None}
+            | {f"area {number}": sha256(path) for number, path in enumerate(scenario.area_files, 1)},
             code_digest(),
         )
         for scenario in (combination.scenario for combination in batch.combinations)
@@ -140,12 +141,12 @@ def _try_out(combination: Combination, inputs: Inputs, trajectories: bool) -> No
     populate(scenario, inputs, None)
 
 
-def _write(results: Results, report: bool) -> None:
-    for name in ("scores", "summary", "runs"):
-        with output_file(results.folder / f"{name}.csv", overwrite=True) as path:
+def _write(results: Results, store: Store, report: bool) -> None:
+    for name in _TABLES:
+        with store.output(f"{name}.csv") as path:
             write_csv(getattr(results, name), path)
     if report:
         from stsepr_mesa.batch.report import render_batch  # matplotlib is slow to import
 
-        with output_file(results.folder / "report.html", overwrite=True) as path:
+        with store.output("report.html") as path:
             path.write_text(render_batch(results), encoding="utf-8")

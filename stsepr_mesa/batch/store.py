@@ -2,20 +2,21 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Iterator, Mapping
+import shutil
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import filelock
-
 from stsepr_mesa.batch.job import Product
-from stsepr_mesa.data.output import digest, output_file, writing
+from stsepr_mesa.data.output import digest, output_file, output_folder, ownership, writing
+from stsepr_mesa.data.output.guard import check_folder
+from stsepr_mesa.data.output.workspace import BusyError, Workspace
 from stsepr_mesa.messages import InputError
 
 FORMAT = "stsepr-batch"
 VERSION = 1
-_MANIFEST, _LOCK, _RESULT = "batch.json", ".lock", "result.json"
+_MANIFEST, _RESULT = "batch.json", "result.json"
 _TRAJECTORIES, _FRIENDSHIPS = "trajectories.parquet", "friendships.parquet"
 
 
@@ -33,23 +34,26 @@ class Recipe(NamedTuple):
 
 
 class Store:
+    """The runs, and the tables and report that are made anew from them each time."""
+
     def __init__(self, folder: Path, outputs: Collection[str]) -> None:
-        """`outputs` names the files that are made anew from the runs each time."""
+        """`outputs` names the tables and report that this batch will write."""
         self.folder, self.outputs = folder, outputs
 
     @contextmanager
-    def claim(self, recipes: Mapping[str, Recipe], overwrite: bool) -> Iterator[None]:
+    def claim(
+        self, recipes: Mapping[str, Recipe], trajectories: bool, overwrite: bool, inputs: Iterable[Path]
+    ) -> Iterator[None]:
         """Hold the folder for these runs. Nothing is deleted until every check has passed."""
         with writing(self.folder):
-            written = self._written()
-            (self.folder / "runs").mkdir(parents=True, exist_ok=True)
-            try:
-                lock = filelock.FileLock(self.folder / _LOCK).acquire(blocking=False)
-            except filelock.Timeout:
-                raise InputError(f"Another batch is writing to {self.folder} now.") from None
-        with lock:
+            self._written()
+        try:
+            self._workspace = Workspace.claim(self.folder / _MANIFEST)
+        except BusyError:
+            raise BusyError(f"Another batch is writing to {self.folder} now.") from None
+        with self._workspace:
             with writing(self.folder):
-                self._clear(written, recipes, overwrite)
+                self._clear(recipes, trajectories, overwrite, inputs)
             yield
 
     def _written(self) -> dict[str, str]:
@@ -66,15 +70,21 @@ class Store:
             )
         return manifest["outputs"]
 
-    def _clear(self, written: Mapping[str, str], recipes: Mapping[str, Recipe], overwrite: bool) -> None:
-        for name, sha256 in written.items():
-            if (self.folder / name).exists() and digest(self.folder / name) != sha256:
-                raise InputError(
-                    f"{self.folder / name} has changed since stsepr wrote it. Even --overwrite does not "
-                    "delete it: choose another folder, or move it away."
-                )
+    def _clear(
+        self, recipes: Mapping[str, Recipe], trajectories: bool, overwrite: bool, inputs: Iterable[Path]
+    ) -> None:
+        written = self._written()
+        outputs = [entry for entry in self.folder.iterdir() if entry.name in (*written, *self.outputs)]
         results = sorted(self.folder.glob(f"runs/run-*/{_RESULT}"))
         stale = [path.parent for path in results if path.parent.name not in recipes]
+        redone = [self.run_folder(key) for key in recipes if not self.has(key, trajectories)]
+        ownership.check_inputs([*outputs, *stale, *redone], inputs)
+        ownership.check_recorded(self.folder, outputs, written)
+        for run in (*stale, *redone):
+            if _lacks_a_record(run):
+                names = (_RESULT, _TRAJECTORIES, _FRIENDSHIPS)
+                ownership.write_manifest(run, [entry for entry in run.iterdir() if entry.name in names])
+            check_folder(run, overwrite=True)
         if stale and not overwrite:
             raise InputError(
                 f"{self.folder} holds {len(stale):,} finished run{'s' * (len(stale) > 1)} of another batch: "
@@ -82,18 +92,27 @@ class Store:
                 "delete what no longer belongs with --overwrite."
             )
         for run in stale:
-            for name in (_RESULT, _TRAJECTORIES, _FRIENDSHIPS):
-                (run / name).unlink(missing_ok=True)
-            with suppress(OSError):  # it holds something of the user's
-                run.rmdir()
-        for name in self.outputs:
-            (self.folder / name).unlink(missing_ok=True)
-        self.seal()
+            shutil.rmtree(run)
+        for path in outputs:
+            path.unlink()
+        self._record({})
+        (self.folder / "runs").mkdir(exist_ok=True)
 
-    def seal(self) -> None:
-        """Record the outputs as they are, so that a user's later edits are not overwritten."""
-        outputs = {name: digest(self.folder / name) for name in self.outputs if (self.folder / name).exists()}
-        _write_json(self.folder / _MANIFEST, {"format": FORMAT, "version": VERSION, "outputs": outputs})
+    @contextmanager
+    def output(self, name: str) -> Iterator[Path]:
+        """The draft of a table or the report. It is recorded first, so that a kill leaves none unknown."""
+        with output_file(self.folder / name, overwrite=False, is_ours=lambda _: False) as draft:
+            yield draft
+            self._record(self._written() | {name: digest(draft)})
+
+    def _record(self, outputs: Mapping[str, str]) -> None:
+        with output_file(
+            self.folder / _MANIFEST,
+            overwrite=True,
+            workspace=self._workspace,
+            is_ours=lambda path: _read(path).get("format") == FORMAT,
+        ) as draft:
+            _write_json(draft, {"format": FORMAT, "version": VERSION, "outputs": outputs})
 
     def run_folder(self, key: str) -> Path:
         return self.folder / "runs" / key
@@ -103,18 +122,29 @@ class Store:
         return _read(self.run_folder(key) / _RESULT)
 
     def has(self, key: str, trajectories: bool) -> bool:
+        """Whether the run finished, with its trajectories if they are wanted."""
+        run = self.run_folder(key)
         return bool(self.result(key)) and (
-            not trajectories or (self.run_folder(key) / _TRAJECTORIES).exists()
+            not trajectories
+            or ((run / _TRAJECTORIES).exists() and _TRAJECTORIES in ownership.read_manifest(run))
         )
 
     def save(self, recipe: Recipe, product: Product) -> None:
-        """The result goes last, since it marks the run as finished."""
-        folder = self.run_folder(recipe.key)
-        for name, content in ((_FRIENDSHIPS, product.friendships), (_TRAJECTORIES, product.trajectories)):
-            if content is not None:
-                with output_file(folder / name, overwrite=True) as path:
-                    path.write_bytes(content)
-        _write_json(folder / _RESULT, {"version": VERSION, **recipe._asdict(), **product.result})
+        """A run's folder appears only once it is whole."""
+        with output_folder(self.run_folder(recipe.key), overwrite=True, workspace=self._workspace) as draft:
+            for name, content in ((_FRIENDSHIPS, product.friendships), (_TRAJECTORIES, product.trajectories)):
+                if content is not None:
+                    (draft / name).write_bytes(content)
+            _write_json(draft / _RESULT, {"version": VERSION, **recipe._asdict(), **product.result})
+
+
+def _lacks_a_record(run: Path) -> bool:
+    """A run of the first release, which kept no manifest, or one that a loss of power cut short."""
+    if not (run / _RESULT).is_file():
+        return False
+    if _read(run / _RESULT):
+        return not (run / ownership.MANIFEST).exists()
+    return (run / _RESULT).read_bytes()[:1] in (b"", b"\0", b"{")
 
 
 def _is_empty(entry: Path) -> bool:
@@ -133,8 +163,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _write_json(target: Path, content: dict[str, Any]) -> None:
-    with output_file(target, overwrite=True) as path:
-        path.write_text(json.dumps(content, allow_nan=False) + "\n", encoding="utf-8")
+    target.write_text(json.dumps(content, allow_nan=False) + "\n", encoding="utf-8")
 
 
 def _difference(stored: Mapping[str, Any], recipes: Collection[Recipe]) -> str:

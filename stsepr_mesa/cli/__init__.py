@@ -1,7 +1,10 @@
 """The `stsepr` command. Each subcommand imports the numeric stack only when it runs."""
 
+import codecs
+import io
 import logging
 import sys
+import unicodedata
 
 import typer
 
@@ -36,7 +39,21 @@ class _Notes(logging.Handler):
         print(f"Note: {record.getMessage()}", file=sys.stderr)
 
 
+def _in_ascii(error: UnicodeError) -> tuple[str, int]:
+    """The nearest plain characters, for a console whose code page lacks some: ő as o, a minus as a hyphen."""
+    assert isinstance(error, UnicodeEncodeError)
+    text = error.object[error.start : error.end].translate(str.maketrans("−–×", "--x"))
+    letters = (each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
+    return "".join(letters).encode("ascii", "replace").decode(), error.end
+
+
 def main(arguments: list[str] | None = None) -> None:
+    codecs.register_error("stsepr", _in_ascii)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="stsepr")
+    # With no home to write in, matplotlib uses a temporary folder, and would say so at length.
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)
     notes = _Notes()
     logger.addHandler(notes)
     try:

@@ -55,13 +55,13 @@ def batch(
     from stsepr_mesa.batch.runner import run_batch
     from stsepr_mesa.cli.progress import stages
 
-    flags = {"records": records, "friends": friends, "timezone": timezone}
+    flags = {"records": options.one_or_all(records), "friends": friends, "timezone": timezone}
     changes = options.parse_settings(settings) | {
         key: flag for key, flag in flags.items() if flag is not None
     }
     axes = _parse_sweep(sweep or [])
     if scenario is None:
-        name, count = Path(records or "run").stem, 1 if replicates is None else replicates
+        name, count = options.result_name(None, records, "run"), 1 if replicates is None else replicates
         plan = Batch(changes, sweep=axes, replicates=count, name=name)
     else:
         plan = Batch.load(scenario, sweep=axes, replicates=replicates, data=data, changes=changes)

@@ -27,6 +27,7 @@ def compare(
 ) -> None:
     """Score synthetic trajectories against real records."""
     from stsepr_mesa.cli.progress import stages
+    from stsepr_mesa.data.files import expanded
     from stsepr_mesa.data.output import output_folder
     from stsepr_mesa.metrics import comparison
     from stsepr_mesa.report.html import write_report
@@ -42,13 +43,14 @@ def compare(
     known: dict[str, Any] = {
         key: getattr(checked, key) for key in ("timezone", "columns", "day_first", "encoding")
     }
-    if run := stored_run(synthetic):
+    if run := stored_run(expanded(synthetic)):
         synthetic = run.trajectories
         known |= {"synthetic_friends": run.friendships if friends else None}
         known |= {"tiles": run.tiles} if tile_size is None else {}
     if tile_size is not None:
         known["tile_size"] = tile_size
-    with output_folder(out, overwrite=overwrite) as folder, stages() as stage:
+    inputs = filter(None, (real, synthetic, friends))
+    with output_folder(out, overwrite=overwrite, inputs=inputs) as folder, stages() as stage:
         stage("Comparing")
         result = comparison.compare(real, synthetic, friends, **known)
         facts = {"Real": real.name, "Synthetic": synthetic.name}

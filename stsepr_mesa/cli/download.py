@@ -14,7 +14,7 @@ def download(
         str | None, typer.Option(metavar="URL", help="A mirror of the published folder.")
     ] = None,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace files that differ from the published ones.")
+        bool, typer.Option("--overwrite", help="Fetch the files that are here already, too.")
     ] = False,
 ) -> None:
     """Fetch the STS-EPR paper's public check-ins and friendships for New York and London."""

@@ -16,7 +16,13 @@ if TYPE_CHECKING:
 
 _ON_ROADS = ("routes", "road_loads")
 TABLES = ("trajectories", "tiles", "occupancy", "trips", "flows", "contacts", "contact_time", *_ON_ROADS)
-_RUN_TABLES = ("trajectories.parquet", "friendships.parquet", "series.csv")
+_FIRST_COUNT = 2_000_000  # rows
+_SHAPED_BY = {
+    "--per": ("flows", "road_loads"),
+    "--crowd": ("contacts",),
+    "--seed": ("contacts",),
+    "--roads": _ON_ROADS,
+}
 
 
 class Format(StrEnum):
@@ -40,11 +46,13 @@ def export(
         typer.Option(metavar="TABLE,...", help=f"Any of {', '.join(TABLES)}. Else tiles, occupancy, flows."),
     ] = None,
     kind: Annotated[Format | None, typer.Option("--format", help="Else by --out, or parquet.")] = None,
-    per: Annotated[Period | None, typer.Option(help="Split the flows by when they leave.")] = None,
+    per: Annotated[
+        Period | None, typer.Option(help="Split flows and road_loads by when trips leave.")
+    ] = None,
     crowd: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Sample contacts in larger crowds; else 50.")
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Of that sample.")] = 0,
+    seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="Of that sample; else 0.")] = None,
     roads: Annotated[Path | None, typer.Option(metavar="FILE", help="GraphML; else the run's own.")] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -59,17 +67,23 @@ def export(
 
     names = _table_names(what or ["tiles,occupancy,flows"])
     kind, one_file = _destination(out, kind, names)
+    hourly_anyway = per == Period.hour and "occupancy" in names
+    _check_used(
+        names, {"--per": None if hourly_anyway else per, "--crowd": crowd, "--seed": seed, "--roads": roads}
+    )
     stored = stored_run(expanded(run))
     if stored is None:
         raise InputError(f"{run} is not the folder of a run. Name one that `stsepr run` wrote.")
-    folder, target = stored.trajectories.parent, expanded(out).resolve()
-    if folder.resolve().is_relative_to(target) or target in [folder.resolve() / n for n in _RUN_TABLES]:
-        raise InputError(f"Writing {out} would replace the run itself. Choose another --out.")
 
-    tables = RunTables(folder, stored.tiles, per and per.value, crowd or CROWD, seed, roads)
+    tables = RunTables(
+        stored.trajectories.parent, stored.tiles, per and per.value, crowd or CROWD, seed or 0, roads
+    )
+    # Not the run's whole folder, in which an export is welcome.
+    inputs = [tables.folder / name for name in ("trajectories.parquet", "profile.json", "run.json")]
     facts = tables.describe(names)
     if set(names) & set(_ON_ROADS):
         facts["roads"] = tables.roads_file.name
+        inputs.append(tables.roads_file)
     if "warning" in facts:
         if one_file and kind == Format.csv:
             raise InputError(
@@ -78,14 +92,16 @@ def export(
         note(facts["warning"])
 
     rows = {}
-    with (output_file if one_file else output_folder)(out, overwrite=overwrite) as draft, stages() as stage:
+    output = output_file if one_file else output_folder
+    with output(out, overwrite=overwrite, inputs=inputs) as draft, stages() as stage:
 
         def shown(parts: "Iterator[pd.DataFrame]", name: str) -> "Iterator[pd.DataFrame]":
             stage(f"Writing {name}")
-            done = 0
+            done, due = 0, _FIRST_COUNT
             for part in parts:
-                if done:
+                if done >= due:
                     stage(f"Writing {name}, {done:,} rows so far")
+                    due = done * 4  # so that a log of any length gets a few lines
                 done += len(part)
                 yield part
 
@@ -108,6 +124,15 @@ def _table_names(lists: list[str]) -> list[str]:
     if unknown := [name for name in names if name not in TABLES]:
         raise InputError(f"--what {unknown[0]!r} is not a table. The tables are {', '.join(TABLES)}.")
     return list(dict.fromkeys(names))
+
+
+def _check_used(names: list[str], given: dict[str, object]) -> None:
+    for flag, value in given.items():
+        if value is not None and set(names).isdisjoint(_SHAPED_BY[flag]):
+            raise InputError(
+                f"{flag} would change nothing in {', '.join(names)}: it is for "
+                f"{' and '.join(_SHAPED_BY[flag])}. Leave it out, or choose the table with --what."
+            )
 
 
 def _destination(out: Path, asked: Format | None, names: list[str]) -> tuple[Format, bool]:

@@ -1,6 +1,5 @@
 """The options that several commands share, and the scenario that they describe."""
 
-import itertools
 import tomllib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,7 +14,10 @@ if TYPE_CHECKING:
 ScenarioName = Annotated[
     str | None, typer.Argument(metavar="[SCENARIO]", help="A bundled name (nyc, london) or a TOML file.")
 ]
-Records = Annotated[Path | None, typer.Option(metavar="FILE", help="Real records: who was where, and when.")]
+Records = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE", help="Real records: a file, a folder or a pattern. Repeat it for more."),
+]
 Friends = Annotated[Path | None, typer.Option(metavar="FILE", help="Friendships, as pairs of ids.")]
 Timezone = Annotated[str | None, typer.Option(metavar="ZONE", help="The local zone, such as Europe/London.")]
 TileSize = Annotated[float | None, typer.Option(metavar="METRES", help="The side of a tile; else 250.")]
@@ -53,7 +55,13 @@ def scenario_from(name: str | None, pairs: list[str] | None, **flags: Any) -> "S
     return Scenario(**changes) if name is None else Scenario.load(name, **changes)
 
 
-def unused_folder(name: str) -> Path:
-    """results/NAME, or results/NAME-2 and so on if that is taken."""
-    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
-    return next(path for path in (Path("results", name) for name in names) if not path.exists())
+def one_or_all(records: list[Path] | None) -> Path | tuple[Path, ...] | None:
+    """`--records` as a scenario takes it."""
+    return None if not records else records[0] if len(records) == 1 else tuple(records)
+
+
+def result_name(scenario: str | None, records: list[Path] | None, otherwise: str) -> str:
+    """After the scenario or the first records. A pattern such as `cabs/*.txt` gives its folder's name."""
+    path = Path(scenario or (records[0] if records else otherwise))
+    plain = (part.stem for part in (path, *path.parents) if set(part.stem).isdisjoint("*?"))
+    return next(plain).strip(".") or otherwise

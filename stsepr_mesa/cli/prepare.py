@@ -38,8 +38,9 @@ def prepare(
     from stsepr_mesa.data.output import output_folder
 
     columns = SpinnerColumn(), "{task.description}", TimeElapsedColumn()
+    inputs = filter(None, (checkins, venues, friends, boundary))
     with (
-        output_folder(out, overwrite=overwrite) as folder,
+        output_folder(out, overwrite=overwrite, inputs=inputs) as folder,
         Progress(*columns, console=Console(stderr=True), transient=True) as bar,
     ):
         task = bar.add_task("Reading friendships")

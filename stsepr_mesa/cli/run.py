@@ -53,13 +53,18 @@ def run(
     from stsepr_mesa.batch.split import ClusterRun, has_changing_ties
     from stsepr_mesa.checkpoint import Checkpoint
     from stsepr_mesa.cli.progress import stages
-    from stsepr_mesa.cli.unfinished import claim
+    from stsepr_mesa.cli.unfinished import checkpoint_of, claim, run_output, stopped_run
     from stsepr_mesa.fitting.inputs import load_inputs, read_tables
     from stsepr_mesa.model import MobilityModel
     from stsepr_mesa.report.held_out import held_out
     from stsepr_mesa.report.run import write_run, write_run_report
 
-    sources = {"records": records, "friends": friends, "timezone": timezone, "tile_size": tile_size}
+    sources = {
+        "records": options.one_or_all(records),
+        "friends": friends,
+        "timezone": timezone,
+        "tile_size": tile_size,
+    }
     chosen = options.scenario_from(
         scenario, settings, **sources, model=model, people=people, start=start, days=days, seed=seed
     )
@@ -68,12 +73,12 @@ def run(
         scheduler = None
     if scheduler and (resume or engine == EngineName.mesa):
         raise InputError("--scheduler goes with neither --resume nor --engine mesa.")
-    name = Path(scenario or records or "run").stem
-    place = claim(out, name, resume, overwrite)
-    out, checkpoint, comparison = place.out, None, None
+    name = options.result_name(scenario, records, "run")
+    place = claim(out or (stopped_run(name) if resume else None), name)
+    out, saved, checkpoint, comparison = place.out, checkpoint_of(place.out), None, None
     with ExitStack() as stack:
-        stack.push(lambda kind, *_: _say_how_to_resume(kind, place.checkpoint, out))
-        folder = stack.enter_context(place.output(overwrite))
+        stack.push(lambda kind, *_: _say_how_to_resume(kind, saved, out))
+        folder = stack.enter_context(run_output(place, resume, overwrite, chosen.input_paths))
         notes, stage = stack.enter_context(collect_notes()), stack.enter_context(stages())
         stage("Reading and fitting")
         tables = read_tables(chosen)
@@ -81,12 +86,12 @@ def run(
         simulated: MobilityModel
         if scheduler:
             progress = stage("Simulating on the cluster")
-            simulated = ClusterRun(chosen, scheduler, inputs=inputs, folder=place.folder, progress=progress)
+            simulated = ClusterRun(chosen, scheduler, inputs=inputs, folder=folder, progress=progress)
         else:
             stage("Placing people (the first run also compiles the rules)")
             simulated = MobilityModel(chosen, engine=engine.value, inputs=inputs)
-            checkpoint = Checkpoint(simulated, place.checkpoint)
-            if resume and place.checkpoint.exists():
+            checkpoint = Checkpoint(simulated, saved)
+            if resume and saved.exists():
                 stage("Reading the checkpoint")
                 checkpoint.restore()
                 logger.warning("Resuming at %s.", f"{simulated.now:%Y-%m-%d %H:%M}")

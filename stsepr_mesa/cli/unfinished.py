@@ -1,84 +1,87 @@
-"""The folder OUT.unfinished, where a run keeps its lock and its checkpoint until OUT is written."""
+"""Where a command writes, and the folder OUT.unfinished, which keeps a run's checkpoint meanwhile."""
 
 import itertools
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from filelock import FileLock, Timeout
-
-from stsepr_mesa.checkpoint import draft_of
-from stsepr_mesa.data.files import expanded
 from stsepr_mesa.data.output import output_folder, writing
+from stsepr_mesa.data.output.guard import check_folder
+from stsepr_mesa.data.output.workspace import UNFINISHED, BusyError, Workspace, clear_abandoned, real_path
 from stsepr_mesa.messages import InputError
 
-_RESULTS, _SUFFIX = Path("results"), ".unfinished"
+_RESULTS = Path("results")
 
 
-class Unfinished:
-    def __init__(self, out: Path) -> None:
-        self.out, target = out, expanded(out).resolve()
-        self.folder = target.parent / (target.name + _SUFFIX)
-        self.checkpoint = self.folder / "checkpoint"
-        self._draft_name = self.folder / "draft"
-        self._lock = FileLock(self.folder / "lock", timeout=0)
+class Place(NamedTuple):
+    """An output folder that this command has the sole right to write."""
 
-    def claim(self) -> bool:
-        """False if another run is at work here. The system frees the lock of a killed one."""
-        with writing(self.out):
-            self.folder.mkdir(parents=True, exist_ok=True)
-            try:
-                self._lock.acquire()
-            except Timeout:
-                return False
-        return True
+    out: Path
+    workspace: Workspace
 
     @contextmanager
-    def output(self, overwrite: bool) -> Iterator[Path]:
-        """`output_folder`, once claimed. It clears away what a killed run left, and then its own."""
-        try:
-            self._clear_drafts()
-            with output_folder(self.out, overwrite=overwrite) as draft:
-                self._draft_name.write_text(draft.name, encoding="utf-8")
-                yield draft
-            self.checkpoint.unlink(missing_ok=True)
-        finally:
-            self._draft_name.unlink(missing_ok=True)
-            self._lock.release()
-            with suppress(OSError):
-                Path(self._lock.lock_file).unlink(missing_ok=True)
-                self.folder.rmdir()  # unless it holds a checkpoint
-
-    def _clear_drafts(self) -> None:
-        draft_of(self.checkpoint).unlink(missing_ok=True)
-        if self._draft_name.exists():
-            name = self._draft_name.read_text(encoding="utf-8")
-            for draft in self.folder.parent.glob(".*.partial"):
-                if draft.name == name:
-                    shutil.rmtree(draft, ignore_errors=True)
+    def output(self, overwrite: bool, inputs: Iterable[Path]) -> Iterator[Path]:
+        """The draft of the folder. The place is given up when the block ends."""
+        with (
+            self.workspace,
+            output_folder(self.out, overwrite=overwrite, inputs=inputs, workspace=self.workspace) as draft,
+        ):
+            yield draft
 
 
-def claim(out: Path | None, name: str, resume: bool, overwrite: bool) -> Unfinished:
-    """The place for a run: `out`, or else results/NAME, results/NAME-2 and so on."""
-    out = out or (_stopped(name) if resume else None)
-    if out is None:
-        names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
-        places = (Unfinished(_RESULTS / name) for name in names)
-        return next(p for p in places if not p.out.exists() and not p.checkpoint.exists() and p.claim())
-    place = Unfinished(out)
-    if place.checkpoint.exists() and not (resume or overwrite):
-        raise InputError(
-            f"A run that was to write {out} has not finished. Continue it with --resume, "
-            "or start again with --overwrite."
-        )
-    if not place.claim():
-        raise InputError(f"Another run is writing {out}. Wait for it, or choose another folder.")
-    return place
+def claim(out: Path | None, name: str) -> Place:
+    """`out`, or else the first that is free of results/NAME, results/NAME-2 and so on."""
+    if out:
+        return Place(out, Workspace.claim(out))
+    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    while True:
+        with writing(out := _RESULTS / next(names)), suppress(BusyError):
+            if not out.exists() and not checkpoint_of(out).exists():
+                return Place(out, Workspace.claim(out))
 
 
-def _stopped(name: str) -> Path | None:
-    outs = sorted(path.parent.with_suffix("") for path in _RESULTS.glob(f"*{_SUFFIX}/checkpoint"))
+def checkpoint_of(out: Path) -> Path:
+    """Where the run that is to write `out` saves itself."""
+    target = real_path(out)
+    return target.parent / (target.name + UNFINISHED) / "checkpoint"
+
+
+@contextmanager
+def run_output(place: Place, resume: bool, overwrite: bool, inputs: list[Path]) -> Iterator[Path]:
+    """`Place.output` for a run, whose checkpoint goes once the result is in place."""
+    from stsepr_mesa.checkpoint import is_checkpoint
+
+    out, checkpoint = place.out, checkpoint_of(place.out)
+    with place.workspace, writing(out):
+        if checkpoint.exists() and not is_checkpoint(checkpoint):
+            raise InputError(f"{checkpoint} is damaged or not a checkpoint. Move it away, and start again.")
+        if checkpoint.exists() and not (resume or overwrite):
+            check_folder(real_path(out), overwrite=True, inputs=inputs)
+            flags = "--resume --overwrite" if any(real_path(out).glob("*")) else "--resume"
+            raise InputError(
+                f"A run that was to write {out} has not finished. Continue it with {flags}, "
+                "or start again with --overwrite."
+            )
+        with output_folder(out, overwrite=overwrite, inputs=inputs, workspace=place.workspace) as draft:
+            yield draft
+        _remove(checkpoint)
+
+
+def _remove(checkpoint: Path) -> None:
+    """With its folder, unless that holds something else. The first release kept its lock and draft there."""
+    if checkpoint.exists():
+        for name in (checkpoint.name, "checkpoint.partial", "lock", "draft"):
+            checkpoint.with_name(name).unlink(missing_ok=True)
+    clear_abandoned(checkpoint.parent)
+    with suppress(OSError):
+        checkpoint.parent.rmdir()
+
+
+def stopped_run(name: str) -> Path | None:
+    """The folder in results/ that an unfinished run of this name was to write."""
+    with writing(_RESULTS):
+        outs = sorted(path.parent.with_suffix("") for path in _RESULTS.glob(f"*{UNFINISHED}/checkpoint"))
     outs = [out for out in outs if out.name == name or out.name.removeprefix(f"{name}-").isdigit()]
     if len(outs) > 1:
         raise InputError(f"Several runs can resume: {', '.join(map(str, outs))}. Name one with --out.")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from stsepr_mesa.cli import options
-from stsepr_mesa.messages import InputError
+from stsepr_mesa.messages import InputError, without_notes
 
 
 def verify(
@@ -44,14 +44,16 @@ def verify(
 ) -> None:
     """Find which mobility model suits your data."""
     from stsepr_mesa.cli.progress import stages
-    from stsepr_mesa.data.output import output_folder
+    from stsepr_mesa.cli.unfinished import claim
     from stsepr_mesa.verify import protocol
+    from stsepr_mesa.verify.settings import load_use_cases
 
     paths = trajectories or []
     distinct = len({path.name for path in paths}) == len(paths)
     files = {path.name if distinct else str(path): path for path in paths}
-    flags = {"records": records, "kind": kind, "stations": stations, "friends": friends, "timezone": timezone}
+    flags = {"kind": kind, "stations": stations, "friends": friends, "timezone": timezone}
     more = {
+        "records": options.one_or_all(records),
         "tile_size": tile_size or None,
         "models": model or None,
         "trajectories": files or None,
@@ -61,9 +63,14 @@ def verify(
     changes |= {key: value for key, value in (flags | more).items() if value is not None}
     if reserved := changes.keys() & {"scenario", "stage"}:
         raise InputError(f"{min(reserved)!r} is not a setting.")
-    out = out or options.unused_folder(f"verify-{Path(scenario or records or 'records').stem}")
-    with output_folder(out, overwrite=overwrite) as folder, stages() as stage:
+    cases = without_notes(lambda: load_use_cases(scenario, changes))
+    sources = [
+        path for case in cases for path in (*case.scenario.input_paths, *case.protocol.trajectories.values())
+    ]
+    place = claim(out, f"verify-{options.result_name(scenario, records, 'records')}")
+    inputs = [path for path in sources if isinstance(path, Path)]
+    with place.output(overwrite, inputs) as folder, stages() as stage:
         result = protocol.verify(scenario, stage=stage, **changes)
         stage("Writing the report")
         result.write_into(folder)
-    typer.echo(f"{result}\nReport: {out / 'report.html'}")
+    typer.echo(f"{result}\nReport: {place.out / 'report.html'}")

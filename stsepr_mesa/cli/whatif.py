@@ -17,17 +17,17 @@ def whatif(
 ) -> None:
     """Run a scenario with and without its interventions, and report the differences."""
     from stsepr_mesa.cli.progress import stages
-    from stsepr_mesa.data.output import output_folder
+    from stsepr_mesa.cli.unfinished import claim
     from stsepr_mesa.whatif.report import headline
     from stsepr_mesa.whatif.study import check_study, run_study
 
     chosen, name = options.scenario_from(scenario, settings), Path(scenario).stem
     check_study(chosen, seeds)
-    out = out or options.unused_folder(f"{name}-whatif")
-    with output_folder(out, overwrite=overwrite) as folder, stages() as stage:
+    place = claim(out, f"{name}-whatif")
+    with place.output(overwrite, chosen.input_paths) as folder, stages() as stage:
         study = run_study(
             chosen, seeds, progress=stage(f"Reading, fitting and running {seeds} pairs of runs")
         )
         stage("Writing the report")
         study.write(folder, f"What if: {name}")
-    typer.echo(f"{headline(study)}\nReport: {out / 'report.html'}")
+    typer.echo(f"{headline(study)}\nReport: {place.out / 'report.html'}")

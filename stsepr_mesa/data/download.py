@@ -6,7 +6,7 @@ from pathlib import Path
 import pooch
 
 from stsepr_mesa.data.files import expanded
-from stsepr_mesa.data.output import digest, output_file
+from stsepr_mesa.data.output import digest, output_file, writing
 from stsepr_mesa.messages import InputError
 
 BASE_URL = (
@@ -32,17 +32,22 @@ def download(
     checksums: Mapping[str, str] = CHECKSUMS,
     progress: Callable[[Path], None] = lambda path: None,
 ) -> list[Path]:
-    """The files in `folder/foursquare`, fetched unless already there. `progress` hears of each when it is."""
+    """The files in `folder/foursquare`. `progress` hears of each when it is there.
+
+    Those that are there already are fetched only with `overwrite`. A file that differs is never replaced.
+    """
+
+    def is_published(path: Path) -> bool:
+        return path.is_file() and digest(path) == checksums[path.name]
+
     paths = [expanded(folder) / "foursquare" / name for name in checksums]
-    wanted = [path for path in paths if not path.is_file() or digest(path) != checksums[path.name]]
-    for path in wanted:
-        if path.exists() and not overwrite:
-            raise InputError(
-                f"{path} is not the published file. Move it away, or replace it with --overwrite."
-            )
     for path in paths:
-        if path in wanted:
-            with output_file(path, overwrite=overwrite) as draft:
+        with writing(path):
+            if path.exists() and not is_published(path):
+                raise InputError(f"{path} is not the published file. Move it away, or name another folder.")
+    for path in paths:
+        if overwrite or not path.exists():
+            with output_file(path, overwrite=overwrite, is_ours=is_published) as draft:
                 _fetch(f"{base_url.rstrip('/')}/{path.name}", checksums[path.name], draft)
         progress(path)
     return paths

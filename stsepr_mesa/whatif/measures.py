@@ -1,5 +1,6 @@
 """What a study counts in one run, for each period and each day."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -44,6 +45,7 @@ class Tally(NamedTuple):
     periods: pd.DataFrame
     days: pd.DataFrame
     visits: np.ndarray  # a day, to each tile, during the interventions
+    lives: bytes  # a digest of everyone's stays
 
 
 class Gauge:
@@ -93,7 +95,12 @@ class Gauge:
 
         visits = np.bincount(reached[is_visit & (period[when] == 1)], minlength=len(self.tiles))
         length = (self.edges[2] - self.edges[1]) / DAY
-        return Tally(rates(period, np.array(PERIODS)), rates(day, self._dates), visits / length)
+        lives = hashlib.sha256()
+        for column in (stays.person, tile, stays.start, stays.end):
+            lives.update(np.ascontiguousarray(column).data)
+        return Tally(
+            rates(period, np.array(PERIODS)), rates(day, self._dates), visits / length, lives.digest()
+        )
 
 
 def _slices(stays: Stays, cuts: np.ndarray) -> Iterator[Stays]:

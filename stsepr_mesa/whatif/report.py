@@ -41,6 +41,11 @@ def _changes(study: Study) -> dict[str, dict[str, dict[str, Any]]]:
 
 
 def headline(study: Study) -> str:
+    if not study.touched:
+        return (
+            f"The interventions touched nobody: in all {len(study.seeds)} pairs of runs, people do just what "
+            "they do in the baseline. Check their hours, dates and areas against when and where people go."
+        )
     clear = [
         f"{MEASURES[key].title.lower()} {change['percent'] or change['difference']}"
         for key, change in _changes(study)["during"].items()

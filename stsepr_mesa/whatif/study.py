@@ -45,10 +45,11 @@ class Study:
     facts: dict[str, str]
     description: dict[str, Any]
     notes: list[str]
+    touched: bool  # whether anyone's stays differ from the baseline's, with any seed
 
     def save(self, path: str | Path, *, name: str = "What if", overwrite: bool = False) -> None:
         """The report and the tables, as a folder that appears only once it is whole."""
-        with output_folder(path, overwrite=overwrite) as folder:
+        with output_folder(path, overwrite=overwrite, inputs=self.scenario.input_paths) as folder:
             self.write(folder, name)
 
     def write(self, folder: Path, name: str) -> None:
@@ -136,6 +137,7 @@ def run_study(
         facts=facts | {"People": f"{description['people']:,}", "Seeds": f"{numbers[0]} to {numbers[-1]}"},
         description=description | {"format": FORMAT, "version": VERSION, "seeds": list(numbers)},
         notes=list(dict.fromkeys(notes)),
+        touched=any(one.lives != other.lives for one, other in zip(baseline, what_if, strict=True)),
     )
 
 

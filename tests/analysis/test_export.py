@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 from datetime import datetime
 
 import geopandas as gpd
@@ -111,15 +112,44 @@ def test_squares_added_by_the_model_have_their_own_shapes(tmp_path, monkeypatch)
 def test_tables_with_no_rows_keep_their_columns(run):
     pd.read_parquet(run / "trajectories.parquet")[:1].to_parquet(run / "trajectories.parquet")
     for out in ("pq", "text --format csv", "all.gpkg"):
-        assert export(f"run --what flows,contacts,routes --per day --roads run/town.graphml --out {out}") == 0
+        assert (
+            export(
+                f"run --what flows,contacts,routes,road_loads --per day --roads run/town.graphml --out {out}"
+            )
+            == 0
+        )
     for empty in (pd.read_csv("text/contacts.csv"), gpd.read_file("all.gpkg", layer="contacts")):
         assert empty.empty
         assert "weight" in empty
 
 
-def test_the_runs_own_roads_are_used_while_they_are_unchanged(run, capsys):
+@pytest.mark.parametrize("per", ["hour", "day"])
+def test_road_loads_are_split_by_when_trips_leave(run, per):
+    command = "run --what road_loads --roads run/town.graphml"
+    assert export(f"{command} --out all.parquet") == export(f"{command} --per {per} --out split.parquet") == 0
+    whole, split = pd.read_parquet("all.parquet").query("trips > 0"), pd.read_parquet("split.parquet")
+    assert split.groupby(["u", "v"])["trips"].sum().equals(whole.groupby(["u", "v"])["trips"].sum())
+    arrivals = analysis.flows(run, per).query("destination == 'Home, London'").groupby(per)["trips"].sum()
+    assert len(arrivals) > 1
+    assert split.query("name == 'Bypass'").groupby(per)["trips"].max().to_dict() == arrivals.to_dict()
+
+
+def test_a_long_table_gets_a_few_lines_of_progress(run, capsys, monkeypatch):
+    monkeypatch.setattr(copresence, "_PART_PAIRS", 1)
+    monkeypatch.setattr(sys.modules["stsepr_mesa.cli.export"], "_FIRST_COUNT", 1)
+    assert export("run --what contacts --out contacts.parquet") == 0
+    parts = pq.ParquetFile("contacts.parquet").num_row_groups
+    assert 0 < capsys.readouterr().err.count("so far") <= 5 < parts / 4
+
+
+@pytest.mark.parametrize("absolute", [True, False])
+def test_the_runs_own_roads_are_used_while_they_are_unchanged(run, capsys, absolute):
     roads = run / "town.graphml"
-    amend(run, scenario={"roads": str(roads)}, inputs={"roads": {"sha256": digest(roads)}})
+    amend(
+        run,
+        scenario={"roads": str(roads) if absolute else roads.name},
+        inputs={"roads": {"sha256": digest(roads)}},
+    )
     assert export("run --what road-loads --out loads.csv") == 0
     arrivals = analysis.flows(run).groupby("destination")["trips"].sum()
     assert (
@@ -137,9 +167,14 @@ def test_the_runs_own_roads_are_used_while_they_are_unchanged(run, capsys):
         ("run --what flow --out x", "'flow' is not a table"),
         ("run --what routes --out x", "without roads"),
         ("run --out x.csv", "one table"),
+        ("run --what trips --per hour --out x", "--per would change nothing"),
+        ("run --what occupancy --per day --out x", "--per would change nothing"),
+        ("run --what contact_time --crowd 5 --out x", "--crowd would change nothing"),
+        ("run --seed 0 --out x", "--seed would change nothing"),
+        ("run --roads run/town.graphml --out x", "--roads would change nothing"),
         ("run --format csv --out x.gpkg", "does not go with"),
-        ("run --out run --overwrite", "replace the run itself"),
-        ("run --what flows --out run/trajectories.parquet --overwrite", "replace the run itself"),
+        ("run --out run --overwrite", "which this command reads"),
+        ("run --what flows --out run/trajectories.parquet --overwrite", "which this command reads"),
     ],
 )
 def test_mistakes_write_nothing(run, capsys, arguments, cause):

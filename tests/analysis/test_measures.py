@@ -213,6 +213,16 @@ def test_trackintel_measures_the_stays():
     assert "UTC" in notes[0]
 
 
+def test_trackintel_reads_its_own_file_back(tmp_path):
+    import trackintel
+
+    points = to_trackintel(table(NIGHT, zone="Europe/London"))
+    points.to_csv(tmp_path / "stays.csv")
+    read = trackintel.read_staypoints_csv(tmp_path / "stays.csv", index_col="id", crs=points.crs)
+    assert read.geometry.geom_equals_exact(points.geometry, 1e-6).all()
+    assert (read["finished_at"] == points["finished_at"]).all()
+
+
 @pytest.mark.filterwarnings("ignore:Missing optional dependencies")
 def test_movingpandas_keeps_the_order_in_a_repeated_hour_and_people_who_never_move():
     collection = to_movingpandas(table(NIGHT, AUTUMN, "Europe/London"))

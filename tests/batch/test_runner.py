@@ -159,7 +159,7 @@ def test_a_users_files_are_never_replaced(town, tmp_path, in_process):
         run(town, tmp_path, overwrite=True)
     out = run(town, tmp_path / "out").folder
     (out / "summary.csv").write_text("my own remarks")
-    with pytest.raises(InputError, match=r"summary\.csv has changed"):
+    with pytest.raises(InputError, match=r"summary\.csv.* has changed"):
         run(town, out, overwrite=True)
     assert (out / "summary.csv").read_text() == "my own remarks"
 

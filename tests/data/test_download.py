@@ -43,13 +43,15 @@ def test_a_file_is_fetched_once(tmp_path, fetch):
     assert fetch()[0].read_bytes() == b"published"
 
 
-def test_a_different_file_is_replaced_only_on_request(fetch):
+def test_a_different_file_is_never_replaced(fetch):
     (path,) = fetch()
+    fetched = path.stat().st_ino
+    assert fetch(overwrite=True)[0].stat().st_ino != fetched
     path.write_bytes(b"mine")
-    with pytest.raises(InputError, match="--overwrite"):
-        fetch()
+    for overwrite in (False, True):
+        with pytest.raises(InputError, match="not the published file"):
+            fetch(overwrite=overwrite)
     assert path.read_bytes() == b"mine"
-    assert fetch(overwrite=True)[0].read_bytes() == b"published"
 
 
 def test_a_failed_fetch_keeps_nothing(tmp_path, fetch):

@@ -7,7 +7,8 @@ import networkx as nx
 import pandas as pd
 import pytest
 
-from stsepr_mesa.data.output import MANIFEST, digest, output_file, output_folder, write_csv
+from stsepr_mesa.data.output import digest, output_file, output_folder, write_csv
+from stsepr_mesa.data.output.ownership import MANIFEST
 from stsepr_mesa.messages import InputError
 
 
@@ -48,7 +49,7 @@ def test_a_failed_run_leaves_the_earlier_result_and_nothing_else(tmp_path):
 def test_a_failed_swap_puts_the_earlier_result_back(tmp_path, monkeypatch):
     write(tmp_path / "out", "old")
     rename = os.rename
-    monkeypatch.setattr(os, "rename", lambda a, b: full_disk() if a.suffix == ".partial" else rename(a, b))
+    monkeypatch.setattr(os, "rename", lambda a, b: full_disk() if a.name == "draft" else rename(a, b))
     with pytest.raises(InputError, match="No space left"):
         write(tmp_path / "out", "new", overwrite=True)
     assert texts(tmp_path / "out") == texts(tmp_path) == ["old"]
@@ -105,6 +106,34 @@ def test_one_file(tmp_path):
     assert texts(tmp_path) == ["new"]
     with pytest.raises(InputError, match="is a file"):
         write(tmp_path / "a.txt", "new", overwrite=True)
+
+
+def test_a_file_put_in_place_during_the_work_costs_neither_it_nor_the_result(tmp_path):
+    def save():
+        with output_file(tmp_path / "a.txt", overwrite=True) as draft:
+            draft.write_text("new")
+            (tmp_path / "a.txt").write_text("mine")
+
+    with pytest.raises(InputError, match="The new result is in"):
+        save()
+    assert texts(tmp_path) == ["mine", "new"]
+
+
+def test_taking_one_apostrophe_away_gives_back_any_text(tmp_path):
+    write_csv(pd.DataFrame({"id": ["-1", "'-1", "''=a", "'a", "a-1"]}), tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_text().split() == ["id", "'-1", "''-1", "'''=a", "'a", "a-1"]
+
+
+def test_a_pattern_or_list_counts_by_each_files_name_and_content(tmp_path):
+    paths = [tmp_path / "a.txt", tmp_path / "b.txt"]
+    for path in paths:
+        path.write_text(path.name)
+    before = digest(paths)
+    assert digest(tmp_path / "*.txt") == before
+    paths[1].write_text("edited")
+    edited = digest(paths)
+    paths[1].rename(tmp_path / "c.txt")
+    assert len({before, edited, digest(tmp_path / "*.txt")}) == 3
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):

@@ -130,6 +130,17 @@ def test_a_full_disk_leaves_the_last_checkpoint_good(tmp_path):
     assert_same_end(resumed, small())
 
 
+def test_only_a_checkpoint_is_saved_over(tmp_path):
+    (tmp_path / "mine.csv").write_text("mine")
+    with pytest.raises(InputError, match="did not write"):
+        after(small(), 1, tmp_path / "mine.csv")
+    assert (tmp_path / "mine.csv").read_text() == "mine"
+    (tmp_path / "old").write_bytes(SAMPLE.read_bytes())
+    after(small(), 1, tmp_path / "old")
+    Checkpoint(resumed := small(), tmp_path / "old").restore()
+    assert resumed.steps == 1
+
+
 def test_a_short_run_saves_nothing(tmp_path):
     Checkpoint(model := small(), tmp_path / "saved").run_to_end()
     assert not model.running
@@ -168,7 +179,7 @@ def test_ctrl_c_and_kills_at_every_stage_lose_nothing(stsepr):  # noqa: F811
     assert "Resuming at 2012-04-10 20:00" in while_saving.stderr
     while_writing = stop("stsepr_mesa.report.run write_trajectories 1 SIGKILL", "--resume")
     assert "Resuming at 2012-04-11 00:00" in while_writing.stderr
-    assert list(Path("results").glob(".*/trajectories.parquet"))
+    assert list(Path("results").glob(".*/draft/trajectories.parquet"))
 
     assert stsepr(f"{RUN} --resume").status == stsepr(f"{RUN} --out whole").status == 0
     assert list(Path("results").iterdir()) == [Path("results/nyc")]
@@ -178,7 +189,7 @@ def test_ctrl_c_and_kills_at_every_stage_lose_nothing(stsepr):  # noqa: F811
 
 def test_two_runs_do_not_share_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    first = claim(None, "town", resume=False, overwrite=False)
-    assert claim(None, "town", resume=False, overwrite=False).out == Path("results/town-2")
+    first = claim(None, "town")
+    assert claim(None, "town").out == Path("results/town-2")
     with pytest.raises(InputError, match="Another run is writing"):
-        claim(first.out, "town", resume=True, overwrite=True)
+        claim(first.out, "town")

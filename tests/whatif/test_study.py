@@ -54,6 +54,19 @@ def test_closing_the_only_workplace_has_a_known_effect():
     assert "time at home +50.0%" in headline(study)
 
 
+@pytest.mark.parametrize(
+    "idle",
+    [
+        {"curfews": [{"hours": (1, 4)}]},
+        {"closures": [{"area": (10 + 2 * KM, -KM, 10 + 4 * KM, KM), "until": MONDAY + timedelta(hours=6)}]},
+    ],
+)
+def test_an_intervention_that_touches_nobody_is_called_that(idle):
+    study = run_study(commuters(**idle), 2)
+    assert "touched nobody" in headline(study)
+    assert "touched nobody" in render_study(study, "Idle")
+
+
 def test_a_curfew_for_the_whole_run_has_no_before_no_after_and_no_areas():
     study = run_study(commuters(curfews=[{"hours": (15, 5)}]), 2)
     assert set(study.differences["period"]) == {"during"}
