@@ -27,6 +27,9 @@ def prepare(
     day_first: Annotated[
         bool | None, typer.Option("--day-first/--month-first", help="How to read dates such as 03/04/2012.")
     ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The code page of files that are not Unicode.")
+    ] = None,
     merge_seconds: Annotated[float, typer.Option(help="Check-ins this close in time become one.")] = 7.0,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result.")] = False,
 ) -> None:
@@ -54,6 +57,7 @@ def prepare(
             end=end,
             timezone=timezone,
             day_first=day_first,
+            encoding=encoding,
             merge_seconds=merge_seconds,
             progress=lambda what, rows: bar.update(task, description=f"Read {rows:,} {what}"),
         )
