@@ -5,7 +5,9 @@ import re
 # Our name, then the usual ones as `plain` spells them. Where a file has several, the earliest wins.
 _USUAL = {
     "uid": "uid userid user personid person individualid individual agentid agent subscriberid deviceid "
-    "device vehicleid vehicle cabid cab taxiid taxi cardid card username id",
+    "device vehicleid vehicle cabid cab taxiid taxi cardid card username id "
+    "customerid customer clientid memberid riderid passengerid participantid participant respondentid "
+    "subjectid driverid imei imsi msisdn mmsi individuallocalidentifier",
     "datetime": "datetime localdatetime datetimelocal localtimestamp timestamp checkintime trackedat "
     "startedat starttime recordedat createdat utcdatetime datetimeutc utctimestamp timestamputc utctime "
     "timeutc unixtime unixtimestamp timestampms epoch ts",
@@ -17,7 +19,7 @@ _USUAL = {
     "tile": "tile tileid",
     "action": "action",
     "relevance": "relevance",
-    "geometry": "geometry wkt geom",
+    "geometry": "geometry wkt geom thegeom wkbgeometry wkb",
     "place": "tile tileid id locationid placeid stationid zoneid geoid name location place station zone",
     "home": "tile tileid hometile home locationid location placeid place",
     "source": "source src from user1 userid1 uid1 id1 node1 person1 usera persona userid user uid u",

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.data.files import reading
 from stsepr_mesa.data.tables import Table
+from stsepr_mesa.data.values import as_text
 from stsepr_mesa.messages import InputError
 
 if TYPE_CHECKING:
@@ -39,25 +41,55 @@ def shapes_with_crs(table: Table, shapes: "gpd.GeoSeries") -> "gpd.GeoSeries":
     return shapes
 
 
-def position_columns(table: Table) -> dict[str, str]:
-    """Where `read_positions` looks: `lat` and `lng`, or `geometry`."""
-    if has_shapes(table) and "lat" not in table.chosen:
-        points = table.frame.geometry.geom_type.dropna().eq("Point").all()
-        if points or table.find("lat") is None:
-            return {"geometry": table.frame.active_geometry_name}
-    return {name: table.require(name) for name in ("lat", "lng")}
+def shapes_in(table: Table, column: str) -> "gpd.GeoSeries":
+    """A layer's shapes, or a column of WKT or WKB, which may state an SRID. Missing where unreadable."""
+    import geopandas as gpd
+    import shapely
+
+    cells = table.frame[column]
+    if cells.dtype.name == "geometry":
+        return cells
+    if cells.dtype == object:
+        cells = cells.map(lambda cell: cell.hex() if isinstance(cell, bytes) else cell)
+    text = as_text(cells)
+    binary = text.str.fullmatch(r"(\\x)?0[01][0-9a-fA-F]+").to_numpy(bool)
+    stated = text[text.str.match("(?i)SRID=")].str.extract(r"=(\d{1,9});", expand=False).dropna()
+    wkt = text.str.replace(r"(?i)^SRID=\d+;", "", regex=True).mask(binary, "")
+    shapes = shapely.from_wkt(wkt.to_numpy(object), on_invalid="ignore")
+    shapes[binary] = shapely.from_wkb(
+        text[binary].str.removeprefix("\\x").to_numpy(object), on_invalid="ignore"
+    )
+    srids = sorted({*map(int, stated.unique()), *np.unique(shapely.get_srid(shapes)).tolist()} - {0, -1})
+    if len(srids) > 1:
+        raise InputError(f"{table.name} mixes the SRIDs {srids[0]} and {srids[1]}. Convert it to one.")
+    with reading(f"The SRID of {table.name}"):
+        return gpd.GeoSeries(shapes, table.frame.index, crs=srids[0] if srids else None)
+
+
+def position_columns(table: Table, advice: str = "") -> dict[str, str]:
+    """The columns that hold the positions: `lat` and `lng`, or `geometry`."""
+    if "lat" not in table.chosen:
+        if has_shapes(table):
+            if table.frame.geometry.geom_type.dropna().eq("Point").all() or table.find("lat") is None:
+                return {"geometry": table.frame.active_geometry_name}
+        elif table.find("lat") is None and (column := table.find("geometry")):
+            return {"geometry": column}
+    return {name: table.require(name, advice) for name in ("lat", "lng")}
 
 
 def read_positions(table: Table, advice: str = "") -> pd.DataFrame:
     """`lat` and `lng`, NaN where missing. A few impossible values are left for the caller to deal with."""
-    if has_shapes(table) and "lat" not in table.chosen:
-        shapes = shapes_with_crs(table, table.frame.geometry).to_crs(DEGREES)
+    columns = position_columns(table, advice)
+    if column := columns.get("geometry"):
+        shapes = shapes_in(table, column)
+        if not has_shapes(table):
+            table.check_readable(table.frame[column], shapes, "a point, such as POINT (7.68 45.07)")
+        shapes = shapes_with_crs(table, shapes).to_crs(DEGREES)
         others = shapes.geom_type.notna() & (shapes.geom_type != "Point")
-        if not others.any():
-            return pd.DataFrame({"lat": shapes.y, "lng": shapes.x})
-        if table.find("lat") is None:
+        if others.any():
             raise table.error(others.idxmax(), f"expected a point, not a {shapes[others].iloc[0].geom_type}.")
-    lat, lng = (table.numbers(table.require(name, advice)) for name in ("lat", "lng"))
+        return pd.DataFrame({"lat": shapes.y, "lng": shapes.x})
+    lat, lng = (table.numbers(column) for column in columns.values())
     # Some sources count longitude from 0 to 360.
     positions = pd.DataFrame({"lat": lat, "lng": lng.mask(lng.between(180, 360, "right"), lng - 360)})
     wrong = is_off_the_globe(positions)

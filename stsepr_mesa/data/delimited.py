@@ -17,6 +17,7 @@ from stsepr_mesa.messages import InputError
 # Commas also come as decimal marks and spaces inside times, so a tie goes to the earlier one.
 DELIMITERS = "\t;|, "
 _HEAD_BYTES = 1 << 18
+_MADE_INERT = r"^'('*[=+\-@\t\r])"  # by `write_csv`, so that a spreadsheet does not run the cell
 
 
 def _split(text: str, delimiter: str) -> Iterator[list[str]]:
@@ -79,6 +80,10 @@ class Grid:
         self.rows_read += len(frame)
         if b'"' in block and max(block.count(end, 0, -2) for end in (b"\n", b"\r")) >= len(frame):
             self._check_quotes(frame)
+        if b"'" in block:
+            for column, cells in frame.items():
+                if cells.str.startswith("'").any():
+                    frame[column] = cells.str.replace(_MADE_INERT, r"\1", regex=True)
         return frame
 
     def _fit(self, row: list[str]) -> list[str | None]:

@@ -4,12 +4,11 @@ import csv
 import glob
 import io
 import os
-import threading
-import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -17,16 +16,16 @@ import chardet
 import pandas as pd
 import pyarrow as pa
 
+from stsepr_mesa.data import gis
 from stsepr_mesa.data.delimited import Grid
 from stsepr_mesa.messages import InputError, note
 
 MAX_TEXT_BYTES = 4 * 10**9
 BLOCK_CHARACTERS = 1 << 23
-_GIS = {".shp", ".geojson", ".json", ".gpkg", ".fgb", ".kml", ".gml", ".gdb"}
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 _PARQUET = {".parquet", ".geoparquet", ".pq"}
 # A table has too few letters to tell code pages apart, and two files guessed differently would not share ids.
-_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
 _USUAL_CODE_PAGE = "cp1252"
 _REJECTIONS: tuple[type[Exception], ...] = (
     OSError,
@@ -38,8 +37,9 @@ _REJECTIONS: tuple[type[Exception], ...] = (
     zipfile.BadZipFile,
     zlib.error,
 )
+_PLT_HEADING = 6  # lines
+_PLT_COLUMNS = {0: "lat", 1: "lng", 5: "UTC date", 6: "UTC time"}
 _PICKLES = {".pkl", ".pickle", ".gpickle"}
-_GDAL_SETTINGS = threading.Lock()  # they belong to the whole process
 
 
 def expanded(path: str | Path) -> Path:
@@ -79,12 +79,17 @@ def reading(name: str, *own_errors: type[Exception]) -> Iterator[None]:
 
 def has_named_columns(path: Path) -> bool:
     """Parquet and GIS formats name their columns. In text and workbooks, names are cells like any other."""
-    return path.suffix.lower() in _PARQUET or _layer(path) is not None
+    return path.suffix.lower() in _PARQUET | gis.SUFFIXES or _zipped_layer(path) is not None
 
 
 def read_named(path: Path, *, stream: bool) -> Iterator[pd.DataFrame]:
-    if layer := _layer(path):
-        yield _read_layer(layer, path)
+    """The table in a Parquet or GIS file. With `stream`, Parquet comes in batches."""
+    if path.suffix.lower() not in _PARQUET:
+        from shapely.errors import ShapelyError
+
+        with reading(str(path), ShapelyError):
+            layer = gis.read_layer(path, _zipped_layer(path))
+        yield layer
         return
     import pyarrow.parquet as pq
 
@@ -99,42 +104,23 @@ def read_named(path: Path, *, stream: bool) -> Iterator[pd.DataFrame]:
             yield file.read().to_pandas()
 
 
-def _layer(path: Path) -> str | None:
-    """How geopandas names the GIS file at a path, or inside its archive."""
-    if not _is_zip(path):
-        return str(path.resolve()) if path.suffix.lower() in _GIS else None
-    layers = [name for name in _members(path) if Path(name).suffix.lower() in _GIS - {".json"}]
+def _zipped_layer(path: Path) -> str | None:
+    """The GIS file inside an archive."""
+    members = _members(path) if _is_zip(path) else []
+    layers = [name for name in members if Path(name).suffix.lower() in gis.SUFFIXES - {".json"}]
     if len(layers) > 1:
         raise InputError(f"{path} holds {len(layers)} layers. Unpack it and name the one to read.")
-    return f"zip://{path.resolve()}!{layers[0]}" if layers else None
+    return layers[0] if layers else None
 
 
-@contextmanager
-def _offline() -> Iterator[None]:
-    """GDAL follows addresses inside a file. It has no switch for that, but stops at a malformed proxy."""
-    import pyogrio
-
-    with _GDAL_SETTINGS:
-        before = {key: pyogrio.get_gdal_config_option(key) for key in ("GDAL_HTTP_PROXY", "GDAL_HTTPS_PROXY")}
-        pyogrio.set_gdal_config_options(dict.fromkeys(before, "offline://"))
-        try:
-            yield
-        finally:
-            pyogrio.set_gdal_config_options(before)
-
-
-def _read_layer(layer: str, path: Path) -> pd.DataFrame:
-    import geopandas as gpd
-    from shapely.errors import ShapelyError
-
-    # GDAL would fetch the schema of a WFS download, and write what it finds beside the file.
-    options = {"DOWNLOAD_SCHEMA": "NO", "WRITE_GFS": "NO"} if layer.lower().endswith(".gml") else {}
-    with reading(str(path), ShapelyError), _offline(), warnings.catch_warnings(record=True) as remarks:
-        warnings.simplefilter("always")
-        frame = gpd.read_file(layer, engine="pyogrio", **options)
-    if any("More than one layer" in str(remark.message) for remark in remarks):
-        note(f"{path} has several layers; the first is used.")
-    return frame
+def read_plt(path: Path, encoding: str | None) -> pd.DataFrame:
+    """A track of GeoLife, numbered by its lines. The folder above `Trajectory` is the person."""
+    rows = b"".join(_whole(path, encoding).splitlines(keepends=True)[_PLT_HEADING:])
+    cells = Grid(rows, str(path)).cells(rows).reindex(columns=[*_PLT_COLUMNS]).fillna("").astype("str")
+    track = cells[(cells != "").any(axis=1)].rename(columns=_PLT_COLUMNS)
+    track.index += _PLT_HEADING
+    folder = path.absolute().parent
+    return track.assign(user=folder.parent.name) if folder.name.lower() == "trajectory" else track
 
 
 def read_grids(path: Path, *, stream: bool, encoding: str | None) -> Iterator[pd.DataFrame]:
@@ -167,37 +153,37 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _encoding(content: bytes, limit: int, path: Path, code_page: str | None) -> str:
-    """Unicode if the bytes are that, and otherwise the one code page."""
-    code_page = code_page or _USUAL_CODE_PAGE
-    encoding = chardet.detect(
-        content,
-        max_bytes=limit,
-        include_encodings=[*_UNICODE, code_page],
-        no_match_encoding=code_page,
-        compat_names=False,
-    )["encoding"]
-    if encoding == _USUAL_CODE_PAGE:
+    """Unicode if the bytes are that, and otherwise the one code page, which can be any that Python has."""
+    found = chardet.detect(content, max_bytes=limit, include_encodings=_UNICODE, no_match_encoding=None)
+    encoding = found["encoding"] or code_page or _USUAL_CODE_PAGE
+    if encoding == _USUAL_CODE_PAGE and code_page is None:
         note(
             f"{path} is not Unicode, and is read as {encoding}. If names look wrong, save it as UTF-8, "
             'or name its code page, as in encoding = "cp1250".'
         )
-    if encoding is None:
-        raise InputError(f"{path} is not text. Save it as UTF-8 CSV, Parquet or xlsx.")
     return encoding
 
 
 def _whole(path: Path, code_page: str | None) -> bytes:
     content = read_bytes(path)
     encoding = _encoding(content, MAX_TEXT_BYTES, path, code_page)
-    return content if encoding in ("ascii", "utf-8") else content.decode(encoding).encode()
+    try:
+        return content if encoding == "utf-8" else content.decode(encoding).encode()
+    except UnicodeError:
+        raise InputError(
+            f"{path} is not text in {encoding}. Save it as UTF-8 CSV, Parquet or xlsx, or set encoding."
+        ) from None
 
 
 def _blocks(path: Path, code_page: str | None) -> Iterator[bytes]:
     with _open(path) as file:
-        encoding = _encoding(file.read(BLOCK_CHARACTERS + 1), BLOCK_CHARACTERS, path, code_page)
-    with io.TextIOWrapper(
-        _open(path), "utf-8" if encoding == "ascii" else encoding, errors="replace"
-    ) as text:
+        blocks = iter(lambda: file.read(BLOCK_CHARACTERS), b"")
+        first = next(blocks, b"")
+        # Plain ASCII says nothing of the encoding, and a file may have its first accent anywhere.
+        sample = next((block for block in chain([first], blocks) if not block.isascii()), first)
+        sample += file.read(8)  # so that a letter which the block's end has cut is no fault
+    encoding = _encoding(sample, BLOCK_CHARACTERS + 4, path, code_page)
+    with io.TextIOWrapper(_open(path), encoding, errors="replace") as text:
         while block := text.read(BLOCK_CHARACTERS):
             yield (block + text.readline()).encode()
 

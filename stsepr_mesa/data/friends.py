@@ -21,6 +21,9 @@ ENDS = ["source", "target"]
 def read_friends(source: "Source | nx.Graph", encoding: str | None = None) -> pd.DataFrame:
     """Each friendship once, with `source` < `target` as text, sorted, and its `kind` if it has one."""
     table = _table(source, encoding)
+    is_file = isinstance(source, str | Path | list | tuple)
+    if table.frame.empty and is_file:  # more likely a failed export than a world without friends
+        raise InputError(f"{table.name} has no friendships. To run without any, leave out the friends file.")
     if table.frame.empty:
         return pd.DataFrame(columns=ENDS, dtype="str")
     if table.frame.shape[1] < 2:
@@ -42,6 +45,8 @@ def read_friends(source: "Source | nx.Graph", encoding: str | None = None) -> pd
     if edges.empty:
         raise table.nothing_left("friendships")
     edges = table.leave_out(edges, edges["source"] == edges["target"], "joining a person to themselves")
+    if edges.empty and is_file:
+        raise table.nothing_left("friendships")
     # Many lists give each friendship in both directions, so repeats are no fault.
     edges = edges.drop_duplicates().sort_values(list(edges), ascending=[name in ENDS for name in edges])
     if kind:

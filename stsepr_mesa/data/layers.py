@@ -1,6 +1,7 @@
 """Boundaries, tiles, homes, and layers of population or points of interest."""
 
 import re
+from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
@@ -13,6 +14,7 @@ from stsepr_mesa.data.coordinates import (
     has_shapes,
     leave_out_unplaced,
     read_positions,
+    shapes_in,
     shapes_with_crs,
 )
 from stsepr_mesa.data.tables import Source, Table, read_table
@@ -39,7 +41,7 @@ def read_area(
     area: Source | tuple[float, float, float, float], encoding: str | None = None
 ) -> shapely.Geometry:
     """One shape in degrees, from polygons or from (west, south, east, north)."""
-    if isinstance(area, tuple):
+    if isinstance(area, tuple) and not isinstance(area[0], str | Path):
         return shapely.box(*area)
     return read_boundary(area, encoding).to_crs("EPSG:4326").make_valid().union_all()
 
@@ -116,7 +118,7 @@ def read_homes(source: Source, encoding: str | None = None) -> pd.DataFrame:
     """One row a person, sorted: `uid` with either `lat` and `lng`, or `tile`."""
     table = read_table(source, ["uid", "lat", "lng", "home"], encoding=encoding)
     homes = pd.DataFrame({"uid": table.ids(table.require("uid"))})
-    if has_shapes(table) or table.find("lat"):
+    if has_shapes(table) or table.find("lat") or (table.find("geometry") and not table.find("home")):
         homes = leave_out_unplaced(table, homes.join(read_positions(table)))
     elif column := table.find("home"):
         homes["tile"] = table.ids(column)
@@ -150,7 +152,7 @@ def _shapes(table: Table) -> gpd.GeoSeries | None:
     if has_shapes(table):
         shapes = table.frame.geometry
     elif column := table.find("geometry"):
-        shapes = gpd.GeoSeries.from_wkt(table.text(column), on_invalid="ignore")
+        shapes = shapes_in(table, column)
     else:
         return None
     shapes = table.leave_out(shapes, shapes.isna() | shapes.is_empty, "with a missing or unreadable shape")

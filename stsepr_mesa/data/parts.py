@@ -3,6 +3,7 @@
 import os
 import re
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.data import files
-from stsepr_mesa.messages import InputError
+from stsepr_mesa.data.values import as_text
+from stsepr_mesa.messages import InputError, note
 
 # What Spark, archivers, editors and authors leave beside their data.
 _LITTER = re.compile(
@@ -37,15 +39,22 @@ class Parts:
 
     def numbers(self, rows: pd.Index) -> np.ndarray:
         """Each row's file, counted from 0."""
-        return np.searchsorted(self.rows_before or [0], rows) - 1
+        return np.searchsorted(self.rows_before, rows) - 1
 
-    def names(self) -> list[str]:
-        """What tells the files apart: their names without endings, or else their paths."""
-        stems = [(Path(path.stem) if path.suffix.lower() in _PACKED else path).stem for path in self.paths]
-        if len(set(stems)) == len(stems):
-            return stems
-        root = os.path.commonpath([path.absolute() for path in self.paths])
-        return [path.absolute().relative_to(root).as_posix() for path in self.paths]
+
+def short_names(paths: Sequence[Path]) -> list[str]:
+    """What tells files apart: their names without endings, or else their paths."""
+    stems = [(Path(path.stem) if path.suffix.lower() in _PACKED else path).stem for path in paths]
+    if len(set(stems)) == len(stems):
+        return stems
+    whole = [Path(os.path.normpath(path.absolute())) for path in paths]
+    root = os.path.commonpath(whole)
+    return [path.relative_to(root).as_posix() for path in whole]
+
+
+def are_arbitrary_cuts(paths: Sequence[Path]) -> bool:
+    """Whether a program cut one table into these files, so that a file stands for nobody."""
+    return all(re.match(r"(?i)(part|chunk)[-_.]?\d", path.name) or _partitions(path) for path in paths)
 
 
 def list_parts(source: str | Path | Sequence[str | Path]) -> dict[Path, dict[str, str]]:
@@ -73,9 +82,10 @@ def _files_in(path: Path) -> list[Path]:
     if not path.is_dir() or path.suffix.lower() == ".gdb":
         return [path]
     inside = [entry for entry in sorted(path.iterdir()) if not _LITTER.fullmatch(entry.name)]
-    # Parquet parts are the data, whatever notes lie beside them.
-    if any(entry.suffix.lower() == ".parquet" and entry.is_file() for entry in inside):
-        return [entry for entry in inside if entry.suffix.lower() == ".parquet" and entry.is_file()]
+    if parquet := [entry for entry in inside if entry.suffix.lower() == ".parquet" and entry.is_file()]:
+        if others := sorted(set(inside) - set(parquet)):
+            note(f"Only the Parquet files in {path} are read, not others such as {others[0].name!r}.")
+        return parquet
     loops = [
         entry for entry in inside if entry.is_symlink() and path.resolve().is_relative_to(entry.resolve())
     ]
@@ -90,3 +100,20 @@ def _partitions(path: Path) -> dict[str, str]:
             break
         values[unquote(key)] = "" if value == _NO_PARTITION else unquote(value)
     return values
+
+
+def stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """One below the other. A column whose type differs between the files becomes text."""
+    if len(frames) == 1:
+        return frames[0]
+    if crs := getattr(frames[0], "crs", None):
+        frames = [frame.to_crs(crs) if getattr(frame, "crs", None) else frame for frame in frames]
+    kinds = defaultdict(set)
+    for frame in frames:
+        for name, dtype in frame.dtypes.items():
+            kinds[name].add((dtype.kind, str(getattr(dtype, "tz", ""))))
+    for name in [name for name, found in kinds.items() if len(found) > 1]:
+        frames = [
+            frame.assign(**{name: as_text(frame[name])}) if name in frame else frame for frame in frames
+        ]
+    return pd.concat(frames)

@@ -15,10 +15,10 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from stsepr_mesa.data.cleaning import in_order, is_repeat, microseconds
-from stsepr_mesa.data.coordinates import DEGREES, leave_out_unplaced, read_positions
+from stsepr_mesa.data.coordinates import leave_out_unplaced, read_positions
 from stsepr_mesa.data.friends import ENDS, read_friends
-from stsepr_mesa.data.layers import read_boundary
-from stsepr_mesa.data.tables import Source, Table, read_blocks
+from stsepr_mesa.data.layers import read_area
+from stsepr_mesa.data.tables import Source, Table, read_blocks, source_name
 from stsepr_mesa.data.times import read_times
 from stsepr_mesa.data.values import is_number
 from stsepr_mesa.data.zones import named_zone, on_local_clock, zone_at
@@ -59,6 +59,7 @@ def prepare(
     end: str | datetime | None = None,
     timezone: str | None = None,
     day_first: bool | None = None,
+    encoding: str | None = None,
     merge_seconds: float = FAST_CHECKIN_SECONDS,
     progress: Progress = lambda what, rows: None,
 ) -> Prepared:
@@ -70,13 +71,12 @@ def prepare(
         raise InputError(f"The seconds within which check-ins merge must be 0 or more, not {merge_seconds}.")
     zone = named_zone(timezone) if timezone else None
     period = _period(start, end)
-    area = _area(boundary, bbox)
-    edges = read_friends(friends)
-    places = _venues_in(area, venues, progress)
+    area = _area(boundary, bbox, encoding)
+    edges = read_friends(friends, encoding)
+    places = _venues_in(area, venues, encoding, progress)
     if zone is None:
-        name = "The table" if isinstance(checkins, pd.DataFrame) else str(checkins)
-        zone = zone_at(places.assign(datetime=_MIDSUMMER), name)
-    records, steps = _scan(checkins, places, edges, zone, period, day_first, progress)
+        zone = zone_at(places.assign(datetime=_MIDSUMMER), source_name(checkins))
+    records, steps = _scan(checkins, places, edges, zone, period, day_first, encoding, progress)
 
     def keep(name: str, kept: pd.DataFrame) -> pd.DataFrame:
         steps.append(Step(name, len(kept), kept["uid"].nunique()))
@@ -109,9 +109,11 @@ def _period(start: str | datetime | None, end: str | datetime | None) -> tuple[p
     return first, last
 
 
-def _area(boundary: Source | None, bbox: tuple[float, float, float, float] | None) -> shapely.Geometry:
+def _area(
+    boundary: Source | None, bbox: tuple[float, float, float, float] | None, encoding: str | None
+) -> shapely.Geometry:
     if boundary is not None and bbox is None:
-        return read_boundary(boundary).to_crs(DEGREES).make_valid().union_all()
+        return read_area(boundary, encoding)
     if bbox is None or boundary is not None:
         raise InputError("Give the area as either --boundary FILE or --bbox WEST SOUTH EAST NORTH.")
     west, south, east, north = bbox
@@ -124,13 +126,15 @@ def _area(boundary: Source | None, bbox: tuple[float, float, float, float] | Non
     return shapely.box(west, south, 180, north) | shapely.box(-180, south, east, north)
 
 
-def _venues_in(area: shapely.Geometry, venues: Source, progress: Progress) -> pd.DataFrame:
+def _venues_in(
+    area: shapely.Geometry, venues: Source, encoding: str | None, progress: Progress
+) -> pd.DataFrame:
     def headerless(rows: list[list[str]]) -> list[str] | None:
         return ["venue", "lat", "lng"] if sum(map(is_number, rows[0][1:3])) == 2 else None
 
     shapely.prepare(area)
     parts, rows = [], 0
-    for table in read_blocks(venues, ["venue", "lat", "lng"], headerless=headerless):
+    for table in read_blocks(venues, ["venue", "lat", "lng"], headerless=headerless, encoding=encoding):
         block = read_positions(table).assign(venue=table.ids(table.require("venue")))
         block = leave_out_unplaced(table, table.leave_out(block, block["venue"] == "", "with a missing id"))
         parts.append(block[shapely.intersects_xy(area, block["lng"].to_numpy(), block["lat"].to_numpy())])
@@ -151,6 +155,7 @@ def _scan(
     zone: ZoneInfo,
     period: tuple[pd.Timestamp, pd.Timestamp],
     day_first: bool | None,
+    encoding: str | None,
     progress: Progress,
 ) -> tuple[pd.DataFrame, list[Step]]:
     """One pass over the dump that keeps the area's check-ins by people with friends, in the period."""
@@ -162,7 +167,8 @@ def _scan(
     positions = places[["lat", "lng"]].to_numpy()
     parts, in_dump, in_area, in_graph = [], 0, 0, 0
     visitors: set[str] = set()
-    for table in read_blocks(checkins, ["uid", "venue", "datetime", "time", "offset"], headerless=headerless):
+    names = ["uid", "venue", "datetime", "time", "offset"]
+    for table in read_blocks(checkins, names, headerless=headerless, encoding=encoding):
         in_dump += len(table.frame)
         place = pc.index_in(pa.array(table.ids(table.require("venue"))), venue_ids).fill_null(-1)
         block = pd.DataFrame({"uid": table.ids(table.require("uid")), "place": np.asarray(place)})

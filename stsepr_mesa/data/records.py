@@ -8,6 +8,8 @@ import pandas as pd
 
 from stsepr_mesa.data.cleaning import in_order, is_repeat, is_spike, microseconds
 from stsepr_mesa.data.coordinates import leave_out_unplaced, position_columns, read_positions
+from stsepr_mesa.data.own_output import is_own_output
+from stsepr_mesa.data.persons import read_persons
 from stsepr_mesa.data.tables import Source, Table, read_table
 from stsepr_mesa.data.times import read_times
 from stsepr_mesa.data.values import is_number
@@ -17,22 +19,23 @@ from stsepr_mesa.messages import InputError, note
 DEFAULT_MAX_SPEED = 1200.0  # km/h, about the speed of sound
 COLUMNS = ("uid", "datetime", "date", "time", "lat", "lng")
 _CLOCK_ALONE = r"^\s*\d{1,2}:\d\d"
-_ADVICE = 'Name it in the columns setting, such as columns = {{{} = "its name"}}.'
+_SOUND_STAYS = 0.95  # the share of leaving times that must not come before their arrival
 
 
 def read_records(
     source: Source,
     *,
     timezone: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | int] | None = None,
     day_first: bool | None = None,
     encoding: str | None = None,
     max_speed: float | None = DEFAULT_MAX_SPEED,
 ) -> pd.DataFrame:
     """Clean records with `uid`, local `datetime`, `lat` and `lng`, sorted by those columns.
 
-    `leaving_datetime`, `tile` and `action` are kept where the source has them. `columns` maps our names
-    to the source's. Isolated fixes that need more than `max_speed` km/h are left out, unless it is None.
+    A run's own output keeps its `tile` and `action`, and any table of stays its `leaving_datetime`.
+    `columns` maps our names to the source's, or to positions from 1.
+    Isolated fixes that need more than `max_speed` km/h are left out, unless it is None.
     `attrs["columns"]` maps our names to those of the columns that were used.
     """
     zone = named_zone(timezone) if timezone else None
@@ -44,10 +47,7 @@ def read_records(
     if table.frame.empty:
         raise table.nothing_left("records")
 
-    records = _typed_columns(table, day_first)
-    day, clock = _time_columns(table)
-    used = {"uid": table.require("uid"), **({"date": day, "time": clock} if clock else {"datetime": day})}
-    used |= position_columns(table)
+    records, used = _typed_columns(table, day_first)
     records = table.leave_out(records, records["uid"] == "", "with a missing id")
     records = table.leave_out(records, records["datetime"].isna(), "with a missing or unreadable time")
     records = leave_out_unplaced(table, records)
@@ -79,23 +79,56 @@ def _public_format(rows: list[list[str]]) -> list[str] | None:
     return None
 
 
-def _typed_columns(table: Table, day_first: bool | None) -> pd.DataFrame:
-    uid = table.ids(table.require("uid", _ADVICE.format("uid")))
-    times = read_times(table, *_time_columns(table), day_first=day_first)
-    records = pd.DataFrame({"uid": uid, "datetime": times})
-    records[["lat", "lng"]] = read_positions(table, _ADVICE.format('lat = "its name", lng'))
-    if column := table.find("leaving_datetime"):
-        leaving = read_times(table, column, day_first=day_first)
-        if leaving.isna().all():
-            leaving = times.where(leaving.notna())
-        elif (leaving.dt.tz is None) != (times.dt.tz is None):
-            raise InputError(f"{table.name}: only one of {column!r} and the arrival times has a time zone.")
+def _advice(table: Table, *ours: str) -> str:
+    if not table.has_header:
+        return f"Give them in the columns setting, such as {table.example('uid', 'datetime', 'lat', 'lng')}."
+    return f"Name it in the columns setting, such as {table.example(*ours)}."
+
+
+def _typed_columns(table: Table, day_first: bool | None) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The records, and the columns that they were read from."""
+    day, clock = _time_columns(table)
+    used = {"date": day, "time": clock} if clock else {"datetime": day}
+    used |= position_columns(table, _advice(table, "lat", "lng"))
+    times = read_times(table, day, clock, day_first)
+    records = read_positions(table)
+    records.insert(0, "datetime", times)
+    is_own = is_own_output(table, times)
+    if is_own and (column := table.find("uid")):  # in which people who never moved do not recur
+        uid = table.ids(column)
+    else:
+        uid, column = read_persons(table, records, [*used.values()])
+    records.insert(0, "uid", uid)
+    if (leaving := _leaving_times(table, times, day_first, is_own=is_own)) is not None:
         records["leaving_datetime"] = leaving
     for name in ("tile", "action"):
-        if column := table.find(name):
-            cells = table.frame[column]
-            records[name] = table.text(column) if cells.dtype in ("str", object) else cells
-    return records
+        if is_own and (own := table.find(name)):
+            cells = table.frame[own]
+            records[name] = table.text(own) if cells.dtype in ("str", object) else cells
+    return records, ({"uid": column} if column else {}) | used
+
+
+def _leaving_times(
+    table: Table, times: pd.Series, day_first: bool | None, *, is_own: bool
+) -> pd.Series | None:
+    """The ends of stays. A user's column of that name which holds something else is like any extra one."""
+    try:
+        column = table.find("leaving_datetime")
+        if column is None:
+            return None
+        leaving = read_times(table, column, day_first=day_first)
+        if leaving.isna().all():
+            return times.where(leaving.notna()) if is_own else None
+        if (leaving.dt.tz is None) != (times.dt.tz is None):
+            raise InputError(f"{table.name}: only one of {column!r} and the arrival times has a time zone.")
+        if not is_own and (leaving >= times)[leaving.notna() & times.notna()].mean() < _SOUND_STAYS:
+            raise InputError(f"{table.name}: the times in {column!r} come before the arrivals.")
+    except InputError as error:
+        if is_own:
+            raise
+        note(f"The leaving times are not used. {error}")
+        return None
+    return leaving
 
 
 def _time_columns(table: Table) -> tuple[str, str | None]:
@@ -113,7 +146,7 @@ def _time_columns(table: Table) -> tuple[str, str | None]:
         return date, whole
     if shows(time, _CLOCK_ALONE) and (day := whole or date):
         return day, None if shows(day, r"[1-9]\d?:\d\d|\d{9}") else time
-    return whole or time or date or table.require("datetime", _ADVICE.format("datetime")), None
+    return whole or time or date or table.require("datetime", _advice(table, "datetime")), None
 
 
 def _zone(table: Table, records: pd.DataFrame, given: ZoneInfo | None) -> ZoneInfo | None:

@@ -1,6 +1,5 @@
 """The one way in: any file or frame becomes a `Table` whose rows keep their numbers for messages."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,15 +12,20 @@ import pyarrow as pa
 from stsepr_mesa.data import files
 from stsepr_mesa.data.columns import USUAL_NAMES, plain, spellings
 from stsepr_mesa.data.headers import Headerless, read_header
-from stsepr_mesa.data.parts import Parts, list_parts
+from stsepr_mesa.data.parts import Parts, list_parts, short_names, stacked
 from stsepr_mesa.data.values import as_numbers, as_text, is_missing
 from stsepr_mesa.messages import InputError, note
 
 # A file, a folder, a pattern, several of those, or a DataFrame, which a GeoDataFrame is too.
 Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
+BY_FILE = "file"  # as the chosen `uid`, where no column has that name: each file is a person
 
-# More unreadable cells than both of these are a misread column, not a few bad rows.
 _BAD_CELLS, _BAD_SHARE = 3, 0.05
+
+
+def are_few(bad: int, cells: int) -> bool:
+    """Whether so many unreadable cells are a few bad rows, rather than a misread column."""
+    return bad <= max(_BAD_CELLS, _BAD_SHARE * cells)
 
 
 @dataclass
@@ -37,18 +41,24 @@ class Table:
     def find(self, ours: str) -> str | None:
         """The column that the user chose for one of our names, or else the one with a usual name."""
         wanted = self.chosen.get(ours)
-        free = [name for name in self.frame.columns if name not in self.chosen.values()]
-        for usual in USUAL_NAMES[ours] if wanted is None else [plain(wanted)]:
-            found = [name for name in self.frame.columns if name == wanted] or [
-                name for name in free if usual in spellings(name)
-            ]
-            if len(found) > 1 and (found.count(found[0]) > 1 or self._differ(found)):
-                raise InputError(f"{self.name} has more than one column called {found[0]!r}. Keep one.")
-            if found:
-                return found[0]
-        if wanted is not None:
-            raise InputError(f"{self.name} has no column {wanted!r}. {self.describe_columns()}")
-        return None
+        if wanted is None:
+            return next(self.find_all(USUAL_NAMES[ours]), None)
+        exact = [name for name in self.frame.columns if name == wanted]
+        if found := self._one_of(exact) if exact else next(self.find_all([plain(wanted)]), None):
+            return found
+        raise InputError(f"{self.name} has no column {wanted!r}. {self.describe_columns()}")
+
+    def find_all(self, usual: Sequence[str]) -> Iterator[str]:
+        """The columns with one of the usual names, in the order of those, unless chosen for another use."""
+        free = [(name, spellings(name)) for name in self.frame.columns if name not in self.chosen.values()]
+        for word in usual:
+            if found := [name for name, spelled in free if word in spelled]:
+                yield self._one_of(found)
+
+    def _one_of(self, found: list[str]) -> str:
+        if len(found) > 1 and (found.count(found[0]) > 1 or self._differ(found)):
+            raise InputError(f"{self.name} has more than one column called {found[0]!r}. Keep one.")
+        return found[0]
 
     def _differ(self, names: list[str]) -> bool:
         return not all(self.frame[name].equals(self.frame[names[0]]) for name in names)
@@ -67,6 +77,11 @@ class Table:
             return f"It has no header, so its columns are named by their positions: {cells}."
         names = [repr(name[:40]) for name in self.frame.columns[:30] if name]
         return f"Its columns are {', '.join(names)}." if names else "It is empty."
+
+    def example(self, *ours: str) -> str:
+        """The setting that names these columns."""
+        values = ['"its name"' if self.has_header else "POSITION" for _ in ours]
+        return f"columns = {{{', '.join(map(' = '.join, zip(ours, values, strict=True)))}}}"
 
     def text(self, column: str) -> pd.Series:
         return as_text(self.frame[column])
@@ -94,7 +109,7 @@ class Table:
         unread = cells[values.isna()]
         bad = unread[~is_missing(unread)]
         nothing_read = len(unread) == len(cells) and not self.is_block
-        if len(bad) > (0 if nothing_read else max(_BAD_CELLS, _BAD_SHARE * len(cells))):
+        if len(bad) and (nothing_read or not are_few(len(bad), len(cells))):
             raise self.error(
                 bad.index[0], f"{str(bad.iloc[0])[:60]!r} in column {cells.name!r} is not {kind}."
             )
@@ -155,7 +170,7 @@ def read_table(
     source: Source,
     names: Sequence[str],
     *,
-    chosen: Mapping[str, str] | None = None,
+    chosen: Mapping[str, str | int] | None = None,
     headerless: Headerless | None = None,
     encoding: str | None = None,
 ) -> Table:
@@ -163,22 +178,22 @@ def read_table(
     tables = [
         *read_blocks(source, names, chosen=chosen, headerless=headerless, encoding=encoding, stream=False)
     ]
-    return replace(tables[0], frame=_stacked([table.frame for table in tables]))
+    return replace(tables[0], frame=stacked([table.frame for table in tables]))
 
 
 def read_blocks(
     source: Source,
     names: Sequence[str],
     *,
-    chosen: Mapping[str, str] | None = None,
+    chosen: Mapping[str, str | int] | None = None,
     headerless: Headerless | None = None,
     encoding: str | None = None,
     stream: bool = True,
 ) -> Iterator[Table]:
     """Text and Parquet in bounded blocks, which share one count of rows left out. The rest comes whole."""
-    chosen = {ours: str(theirs) for ours, theirs in (chosen or {}).items()}
+    named = {ours: str(theirs) for ours, theirs in (chosen or {}).items()}
     if isinstance(source, pd.DataFrame):
-        yield _with_positions(Table(source_name(source), _numbered(source), chosen))
+        yield _with_positions(Table(source_name(source), _numbered(source), named))
         return
     paths = source if isinstance(source, list | tuple) else [source]
     if odd := [type(path).__name__ for path in paths if not isinstance(path, str | Path)]:
@@ -186,10 +201,11 @@ def read_blocks(
     with files.reading(source_name(source)):
         listed = list_parts(source)
     name = str(next(iter(listed))) if len(listed) == 1 else source_name(source)
-    whole = Table(name, pd.DataFrame(), chosen, is_block=stream)
+    whole = Table(name, pd.DataFrame(), named, is_block=stream)
     first: tuple[Path, Table] | None = None
     rows = 0
-    for path, partitions in listed.items():
+    for (path, partitions), person in zip(listed.items(), short_names([*listed]), strict=True):
+        constants = partitions | ({BY_FILE: person} if named.get("uid") == BY_FILE else {})
         whole.parts.paths.append(path)
         whole.parts.rows_before.append(rows)
         with files.reading(str(path)):
@@ -197,8 +213,8 @@ def read_blocks(
                 rows = last_row
                 if table.frame.empty and len(listed) > 1:
                     continue
-                for key in [key for key in partitions if key not in table.frame.columns]:
-                    table.frame[key] = partitions[key]
+                for key in [key for key in constants if key not in table.frame.columns]:
+                    table.frame[key] = constants[key]
                 first = first or (path, replace(_with_positions(table), frame=table.frame.head(0)))
                 if path != first[0]:
                     _match_columns(_with_positions(table), path, *first, names)
@@ -213,6 +229,11 @@ def _file_blocks(
 ) -> Iterator[tuple[Table, int]]:
     """The blocks of one file, each with the number of its last row."""
     rows = before = whole.parts.rows_before[-1]
+    if path.suffix.lower() == ".plt":
+        track = files.read_plt(path, encoding)
+        track.index += before
+        yield replace(whole, frame=track), max(track.index, default=before)
+        return
     if files.has_named_columns(path):
         for frame in files.read_named(path, stream=whole.is_block):
             yield replace(whole, frame=_numbered(frame, rows)), rows + len(frame)
@@ -253,6 +274,8 @@ def _match_columns(table: Table, path: Path, first_path: Path, first: Table, nam
     usual = {
         role: (replace(first, chosen={}).find(role), replace(table, chosen={}).find(role)) for role in names
     }
+    if all(usual.get("datetime", [None])):  # a date or a time of day beside it is not used
+        usual = {role: found for role, found in usual.items() if role not in ("date", "time")}
     for own, other in usual.values():
         if own and other and own not in table.frame.columns and other not in ours:
             table.frame = table.frame.rename(columns={other: own})
@@ -270,23 +293,6 @@ def _match_columns(table: Table, path: Path, first_path: Path, first: Table, nam
             f"{', '.join(ours[:30])[:300]}, and the second {', '.join(theirs[:30])[:300]}. "
             "Name the files to read, or give a pattern such as 'folder/*.csv'."
         )
-
-
-def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    """One below the other. A column whose type differs between the files becomes text."""
-    if len(frames) == 1:
-        return frames[0]
-    if crs := getattr(frames[0], "crs", None):
-        frames = [frame.to_crs(crs) if getattr(frame, "crs", None) else frame for frame in frames]
-    kinds = defaultdict(set)
-    for frame in frames:
-        for name, dtype in frame.dtypes.items():
-            kinds[name].add((dtype.kind, str(getattr(dtype, "tz", ""))))
-    for name in [name for name, found in kinds.items() if len(found) > 1]:
-        frames = [
-            frame.assign(**{name: as_text(frame[name])}) if name in frame else frame for frame in frames
-        ]
-    return pd.concat(frames)
 
 
 def _numbered(frame: pd.DataFrame, rows_before: int = 0) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from dateutil import parser
 
 from stsepr_mesa.data.columns import plain
-from stsepr_mesa.data.tables import Table
+from stsepr_mesa.data.tables import Table, are_few
 from stsepr_mesa.data.values import as_numbers, as_text, is_number
 from stsepr_mesa.messages import InputError
 
@@ -20,6 +20,9 @@ _CLOCK = (
 )
 _COMPACT = r"^((?:19|20)\d{6})[T ]?(\d\d)(\d\d)(\d\d)"
 _DAY_AND_MONTH = re.compile(r"(?<![\d./-])(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d\d)(?![\d./-])")
+_MIDNIGHT = " 00:00 "  # stands in for the time of day while the date is parsed
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_WEEKDAY = re.compile("|".join(_WEEKDAYS), re.IGNORECASE)
 _MAX_DATES = 200_000  # five centuries of days: a column with more is not one of times
 _FIRST, _LAST = pd.Timestamp("1900-01-01"), pd.Timestamp("2200-01-01")
 # Unix times between 1973 and 5138 have 9 to 11 digits in seconds, and three more in each finer unit.
@@ -94,7 +97,7 @@ def _from_words(table: Table, text: pd.Series, day_first: bool | None) -> pd.Ser
     hour = hour.where(half == "", hour % 12 + 12 * half.str.startswith("p"))
     clock = (((hour * 60 + minute) * 60 + second) * 1e6).round().where(valid).to_numpy()
 
-    codes, dates = (parts["before"] + " 00:00 " + parts["after"]).fillna(text).factorize()
+    codes, dates = (parts["before"] + _MIDNIGHT + parts["after"]).fillna(text).factorize()
     if len(dates) > _MAX_DATES:
         raise table.error(text.index[0], f"{text.iloc[0]!r} in column {text.name!r} is not a date and time.")
     if day_first is None:
@@ -103,15 +106,39 @@ def _from_words(table: Table, text: pd.Series, day_first: bool | None) -> pd.Ser
     midnights = np.array([day and day.replace(tzinfo=None) for day in days], dtype="datetime64[us]")
     offsets = np.array([day and day.utcoffset() for day in days], dtype="timedelta64[us]")[codes]
     times = pd.Series(midnights[codes] + clock.astype("timedelta64[us]"), text.index)
-    if np.isnat(offsets).all():
-        return times
-    bare = times.notna() & np.isnat(offsets)
-    if bare.any():
+    times = times.mask(_is_cut_short(dates, days, np.bincount(codes, minlength=len(dates)))[codes])
+    bare, offset = (times.notna() & rows for rows in (np.isnat(offsets), ~np.isnat(offsets)))
+    # A few times that are written unlike the rest are unreadable, like any other damaged cell.
+    odd = min(bare.sum(), offset.sum())
+    if odd and (bare.sum() == offset.sum() or not are_few(odd, len(text))):
         row = bare.idxmax()
         raise table.error(
             row, f"{text[row]!r} has no UTC offset, while other times do. Write them all alike."
         )
-    return (times - offsets).dt.tz_localize("UTC")
+    return (times - offsets).dt.tz_localize("UTC") if offset.sum() > bare.sum() else times.mask(offset)
+
+
+def _is_cut_short(dates: pd.Index, days: list[datetime | None], rows: np.ndarray) -> np.ndarray:
+    """Which dates have lost their end, as on a truncated line. dateutil would make a time of what is left."""
+    readable = np.array([day is not None for day in days], bool)
+    whole_year = np.array(
+        [day is not None and f"{day:%Y}" in date for date, day in zip(dates, days, strict=True)], bool
+    )
+    timed = np.asarray(dates.str.contains(_MIDNIGHT, regex=False), bool)
+
+    def is_usual(marked: np.ndarray) -> bool:
+        return rows[marked & readable].sum() * 2 > rows[readable].sum()
+
+    # Only a year at the end of the text can be cut. A weekday shows it even where all rows are alike.
+    ends_early = ~whole_year & (~timed | np.asarray(dates.str.contains(rf"{_MIDNIGHT}.*\s\d\d?$"), bool))
+    other_day = [
+        bool(day and (named := _WEEKDAY.match(date)) and named[0].lower() != _WEEKDAYS[day.weekday()])
+        for date, day in zip(dates, days, strict=True)
+    ]
+    half_a_clock = ~timed & np.array([bool(day and day.hour) for day in days], bool)
+    return (ends_early & (is_usual(whole_year) | np.array(other_day, bool))) | (
+        half_a_clock & is_usual(timed)
+    )
 
 
 def _is_day_first(table: Table, text: pd.Series, codes: np.ndarray, dates: pd.Index) -> bool:

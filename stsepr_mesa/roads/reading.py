@@ -1,5 +1,9 @@
 """An OSMnx graph as tables of nodes and directed segments, each segment with a length and a speed."""
 
+import ast
+import re
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from xml.etree.ElementTree import ParseError
@@ -18,6 +22,7 @@ from stsepr_mesa.space.sphere import haversine_km
 
 FALLBACK_KMH = 30.0  # for a network that states no speed at all
 _TAGS = ["name", "highway", "maxspeed", "speed_kph", "length", "geometry"]
+_ONE_WAY = re.compile(r"(?i)\b(true|yes|1)\b")
 
 
 def _osmnx() -> ModuleType:
@@ -28,11 +33,45 @@ def _osmnx() -> ModuleType:
     return osmnx
 
 
-def load_graph(source: str | Path) -> nx.MultiDiGraph:
-    path, osmnx = files.existing(source), _osmnx()
+def load_graph(source: str | Path) -> nx.MultiGraph:
+    """A GraphML file. OSMnx's own loader insists on the types of its ids, and of tags that we do not use."""
+    path = files.existing(source)
     rejections = ParseError, nx.NetworkXError, ShapelyError, AttributeError, KeyError, TypeError
     with files.reading(f"{path}, as GraphML saved by OSMnx,", *rejections):
-        return osmnx.load_graphml(path)
+        graph = nx.read_graphml(path, force_multigraph=True)
+        for *_, tags in graph.edges(data=True):
+            tags.update({name: _tag(name, tags[name]) for name in _TAGS if name in tags})
+    if all(re.fullmatch(r"0|-?[1-9]\d*", node) for node in graph):
+        return nx.relabel_nodes(graph, int)
+    return graph
+
+
+def _tag(name: str, value: object) -> object:
+    """GraphML holds lines and lists as text."""
+    if not isinstance(value, str):
+        return value
+    if name == "geometry":
+        return shapely.from_wkt(value or None)
+    if value.startswith("[") and value.endswith("]"):
+        with suppress(SyntaxError, ValueError):
+            return ast.literal_eval(value)
+    return value
+
+
+def _directed_edges(graph: nx.Graph, name: str) -> Iterator[tuple[Hashable, Hashable, dict]]:
+    """In an undirected graph, OSMnx keeps the way that a one-way street runs in `from` and `to`."""
+    for u, v, tags in graph.edges(data=True):
+        if graph.is_directed():
+            yield u, v, tags
+        elif not _ONE_WAY.search(str(tags.get("oneway"))):
+            yield from ((u, v, tags), (v, u, tags))
+        elif (start := str(tags.get("from")).removesuffix(".0")) in (str(u), str(v)):
+            yield (u, v, tags) if start == str(u) else (v, u, tags)
+        else:
+            raise InputError(
+                f"{name} is undirected, and does not say which way the one-way street between {u} and {v} "
+                "runs. Use the directed graph, as OSMnx first returned it."
+            )
 
 
 def read_nodes(graph: nx.Graph, name: str) -> gpd.GeoSeries:
@@ -52,7 +91,7 @@ def read_nodes(graph: nx.Graph, name: str) -> gpd.GeoSeries:
 
 def read_segments(graph: nx.Graph, nodes: gpd.GeoSeries, name: str) -> gpd.GeoDataFrame:
     """`start` and `end` number the nodes. `speed_kph` is missing where the graph states none."""
-    u, v, tags = zip(*(graph if graph.is_directed() else graph.to_directed()).edges(data=True), strict=True)
+    u, v, tags = zip(*_directed_edges(graph, name), strict=True)
     start, end = (nodes.index.get_indexer(pd.Index(list(ids), tupleize_cols=False)) for ids in (u, v))
     table = pd.DataFrame(list(tags), columns=_TAGS)
 

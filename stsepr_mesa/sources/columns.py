@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from itertools import product
 
 from stsepr_mesa.data.columns import USUAL_NAMES, spellings
+from stsepr_mesa.data.persons import person_column, why_no_person
 from stsepr_mesa.data.tables import Table
 from stsepr_mesa.messages import InputError
 
@@ -49,17 +50,21 @@ def check_keys(setting: str, chosen: Mapping[str, str], keys: Collection[str]) -
 def assign_roles(table: Table) -> dict[str, str]:
     """The column of each role that the table fills: the one that the user chose, or a usual one."""
     roles = {role: table.require(role) for role in table.chosen}
+    if "uid" not in roles and (person := person_column(table, _USUAL["uid"])):
+        roles["uid"] = person
     for role, usual in _USUAL.items():
         free = [name for name in table.frame.columns if name not in roles.values()]
         found = next((name for word in usual for name in free if word in spellings(name)), None)
-        if role not in roles and found:
+        if role not in (*roles, "uid") and found:
             roles[role] = found
     table.chosen = roles
     return {role: table.require(role) for role in roles}  # refuses two columns of one name
 
 
 def missing(table: Table, role: str, what: str) -> InputError:
+    """The error for a role that no column fills."""
+    cause = why_no_person(table, _USUAL["uid"]) if role == "uid" else ""
     return InputError(
-        f"{table.name} has no column of {what}. {table.describe_columns()} "
-        f'Name it in the columns setting, such as columns = {{{role} = "its name"}}.'
+        f"{table.name} has no column of {what}. {cause}{table.describe_columns()} "
+        f"Name it in the columns setting, such as {table.example(role)}."
     )

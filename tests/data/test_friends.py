@@ -50,9 +50,18 @@ def test_a_list_without_a_header_keeps_its_first_edge(read, edges):
     assert read("\n".join(map(",".join, edges))) == edges
 
 
-@pytest.mark.parametrize("text", ["", "\n\n", "source,target\n"])
-def test_an_empty_file_has_no_edges(read, text):
-    assert read(text) == []
+@pytest.mark.parametrize("text", ["", "\n\n", "source,target\n", "source,target\n1,1\n"])
+def test_an_empty_file_is_refused(read, text):
+    with pytest.raises(InputError, match="no friendships"):
+        read(text)
+
+
+def test_an_empty_frame_or_graph_means_that_nobody_has_friends(tmp_path):
+    assert read_friends(pd.DataFrame()).empty
+    assert read_friends(nx.empty_graph(3)).empty
+    nx.write_graphml(nx.empty_graph(3), tmp_path / "a.graphml")
+    with pytest.raises(InputError, match="no friendships"):
+        read_friends(tmp_path / "a.graphml")
 
 
 def test_graphs(tmp_path):

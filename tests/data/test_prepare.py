@@ -116,8 +116,31 @@ def test_the_papers_own_people_all_stay(real_data):
     assert (*prepared.steps[-1][1:], len(prepared.friends)) == (37_489 - fast, 1_001, 1_755)
 
 
-def test_letters_that_first_appear_late_in_a_stream_are_kept(dump, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "written", "stated"),
+    [("Zoë", "utf-8", None), ("Zoë", "cp1252", None), ("Анна", "cp1251", "cp1251")],
+)
+def test_letters_that_first_appear_late_in_a_stream_are_kept(dump, monkeypatch, name, written, stated):
     monkeypatch.setattr(files, "BLOCK_CHARACTERS", 100)
-    dump[0].write_text(dump[0].read_text().replace("\n3\t", "\nZoë\t"), encoding="utf-8")
-    dump[2].write_text(FRIENDS.replace("3", "Zoë"), encoding="utf-8")
-    assert prepare(*dump, **SETTINGS).records["uid"].iloc[-1] == "Zoë"
+    dump[0].write_text(dump[0].read_text().replace("\n3\t", f"\n{name}\t"), encoding=written)
+    dump[2].write_text(FRIENDS.replace("3", name), encoding="utf-8")
+    assert prepare(*dump, **SETTINGS, encoding=stated).records["uid"].iloc[-1] == name
+
+
+@pytest.mark.parametrize(
+    "time", ["Sat Apr 07 12:01:02 +0000 20", "Tue Apr 07 12:01:02 +0000 20", "Tue Apr 10 12:01:02 2012"]
+)
+def test_a_damaged_time_is_left_out(dump, time):
+    expected = prepare(*dump, bbox=CITY)
+    dump[0].write_text(dump[0].read_text() + f"1\ta\t{time}\t-240\n")
+    with collect_notes() as notes:
+        assert_frame_equal(prepare(*dump, bbox=CITY).records, expected.records)
+    assert "1 row with a missing or unreadable time (first at row 22)" in notes[-1]
+
+
+def test_a_dump_may_come_in_parts(dump, tmp_path):
+    rows = dump[0].read_text().splitlines(keepends=True)
+    for number, part in enumerate((rows[:9], [], rows[9:])):
+        (tmp_path / f"part-{number}.tsv").write_text("".join(part))
+    prepared = prepare(tmp_path / "part-*", *dump[1:], **SETTINGS)
+    assert [step[1:] for step in prepared.steps] == STEPS

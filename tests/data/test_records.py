@@ -221,8 +221,10 @@ def test_public_files_without_a_header(read):
 
 def test_unusual_names_need_the_setting(read):
     text = "Export\n" + CSV.replace(HEADER, "wer,wann,Breite,Länge")
-    with pytest.raises(InputError, match=r"no 'uid' column.*'wer'.*columns setting"):
+    with pytest.raises(InputError, match=r"no 'datetime' column.*'wann'.*columns setting"):
         read(text)
+    with pytest.raises(InputError, match=r"no 'uid' column.*'wer'.*columns setting"):
+        read(text, columns={"datetime": "Wann", "lat": "Breite", "lng": "Länge"})
     columns = {"uid": "wer", "datetime": "Wann", "lat": "Breite", "lng": "Länge"}
     assert_frame_equal(read(text, columns=columns), CLEAN)
 
@@ -285,13 +287,14 @@ def test_only_isolated_impossible_fixes_are_left_out(kilometres, minutes, droppe
     frame = track(kilometres, minutes)
     assert read_records(frame)["datetime"].tolist() == frame["datetime"].drop(dropped).tolist()
     assert len(read_records(frame, max_speed=None)) == len(frame)
-    assert len(read_records(frame.assign(action="explore"))) == len(frame)
+    assert len(read_records(frame.assign(action="individual_exploration"))) == len(frame)
 
 
 @pytest.mark.parametrize("zone", [None, "UTC", ZONE])
 def test_our_own_trajectories_come_back_unchanged(tmp_path, zone):
     times = CLEAN["datetime"].dt.tz_localize(zone)
-    ours = CLEAN.assign(datetime=times, leaving_datetime=times.shift(-1), tile=range(6), action="start")
+    ours = CLEAN.assign(datetime=times, leaving_datetime=times.shift(-1), tile=range(6))
+    ours["action"] = ["start", *["social_return"] * 5]
     ours.to_parquet(tmp_path / "whole.parquet")
     (tmp_path / "parts.parquet").mkdir()
     ours[:2].to_parquet(tmp_path / "parts.parquet" / "1.parquet")

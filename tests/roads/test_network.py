@@ -80,6 +80,34 @@ def test_a_file_a_projected_graph_and_a_graph_agree_and_the_graph_is_unchanged(t
             assert part == pytest.approx(same, abs=0.01)
 
 
+def test_an_undirected_graph_keeps_its_one_way_streets(tmp_path):
+    graph = bypass()
+    for number, (u, v, tags) in enumerate(graph.edges(data=True)):
+        tags.update(oneway=not graph.has_edge(v, u), osmid=number if not graph.has_edge(v, u) else -(u + v))
+    tiles = tiles_at((0, 0), (4, 0))
+    undirected = osmnx.convert.to_undirected(graph)
+    osmnx.save_graphml(undirected, tmp_path / "town.graphml")
+    for source in (undirected, tmp_path / "town.graphml"):
+        seconds = RoadNetwork.read(source).travel_times(tiles).seconds
+        assert seconds == pytest.approx(np.array([[0, 180], [720, 0]]), abs=0.01)
+    with pytest.raises(InputError, match=r"undirected.*one-way"):
+        RoadNetwork.read(graph.to_undirected())
+
+
+@pytest.mark.parametrize(
+    ("ids", "count"), [(["n1", "n2"], "1"), ([1, 2], "1.0"), ([1, 2], 1.0), (["07", "7"], "")]
+)
+def test_ids_and_unused_tags_may_be_of_any_type(tmp_path, ids, count):
+    graph = nx.MultiDiGraph(crs="epsg:4326")
+    for node, x in zip(ids, (7.6, 7.61), strict=True):
+        graph.add_node(node, x=x, y=45.1, street_count=count)
+    graph.add_edges_from([ids, ids[::-1]], length=785.0, maxspeed="['40', '60']", osmid="w12", oneway="no")
+    nx.write_graphml(graph, tmp_path / "town.graphml")
+    roads = RoadNetwork.read(tmp_path / "town.graphml")
+    assert roads.nodes.index.tolist() == ids
+    assert roads.segments["seconds"].tolist() == pytest.approx([785 * 3.6 / 50] * 2)
+
+
 def test_refusals(tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"nowhere near the tiles.* 96 km"):
         RoadNetwork.read(bypass()).travel_times(tiles_at((100, 0)))
