@@ -8,6 +8,7 @@ import pandas as pd
 
 from stsepr_mesa.data.cleaning import microseconds
 from stsepr_mesa.data.columns import USUAL_NAMES, plain, spellings
+from stsepr_mesa.data.coordinates import is_off_the_globe
 from stsepr_mesa.data.parts import are_arbitrary_cuts, short_names
 from stsepr_mesa.data.tables import Table
 from stsepr_mesa.data.values import as_numbers
@@ -95,7 +96,7 @@ def read_persons(table: Table, records: pd.DataFrame, used: Sequence[str]) -> tu
 
 def _sign_of_several(table: Table, records: pd.DataFrame, used: Sequence[str]) -> str | None:
     """Why an owner's rows may be those of several people, or None if nothing suggests it."""
-    rows = records.sort_values(["owner", "datetime"], kind="stable")
+    rows = records[~is_off_the_globe(records)].sort_values(["owner", "datetime"], kind="stable")
     lat, lng = rows["lat"].to_numpy(), rows["lng"].to_numpy()
     same = np.diff(rows["owner"]) == 0
     km = haversine_km(lat[:-1], lng[:-1], lat[1:], lng[1:])

@@ -81,7 +81,8 @@ def _public_format(rows: list[list[str]]) -> list[str] | None:
 
 def _advice(table: Table, *ours: str) -> str:
     if not table.has_header:
-        return f"Give them in the columns setting, such as {table.example('uid', 'datetime', 'lat', 'lng')}."
+        example = table.example("uid", "datetime", "lat", "lng")
+        return f"Give them in the columns setting: {example}, without uid if each file is one person."
     return f"Name it in the columns setting, such as {table.example(*ours)}."
 
 
