@@ -22,7 +22,7 @@ def screen(
     records: pd.DataFrame, settings: SourceSettings | None = None, name: str = "the table"
 ) -> pd.DataFrame:
     """Records in order of person and time, without bots and stray dates. Implausible places are refused."""
-    settings = settings or SourceSettings()
+    settings = settings or SourceSettings.model_validate({})
     if settings.kind != "vehicle":  # among fixes, a busy id is only a tracker that logs more often
         records = without_bots(records, settings)
     if "dates" not in settings.trust:
