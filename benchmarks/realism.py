@@ -12,6 +12,7 @@ import runpy
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from fastmob.core import Locations
 from fastmob.models import MarkovDiaryGenerator, STS_epr
@@ -21,6 +22,7 @@ from rich.progress import track
 from stsepr_mesa import MobilityModel, Scenario, load_inputs
 from stsepr_mesa.catalogue import MECHANISMS
 from stsepr_mesa.fitting.inputs import read_tables
+from stsepr_mesa.space.pooling import MIN_PEOPLE
 
 PLUS, PEER, FLOOR = "sts-epr-plus", "fastmob STS-EPR", "real people (floor)"
 ABLATIONS = {f"{name} = false": {name: False} for name in MECHANISMS} | {
@@ -70,7 +72,7 @@ def peer(inputs, fitting: pd.DataFrame, friends: pd.DataFrame | None, people: in
     """The published model, on our tiles and with the paper's relevance: records per tile."""
     profile = inputs.profile
     diary = MarkovDiaryGenerator()
-    diary.fit(profile.tiles.snap(fitting), fitting["uid"].nunique(), lid="tile")
+    diary.fit(profile.tiles.number(fitting), fitting["uid"].nunique(), lid="tile")
     tiles = pd.DataFrame({"lat": profile.tiles.lat, "lng": profile.tiles.lng, "relevance": profile.relevance})
     start = pd.Timestamp(profile.start)
     made = STS_epr().generate(
@@ -86,13 +88,15 @@ def peer(inputs, fitting: pd.DataFrame, friends: pd.DataFrame | None, people: in
     return made.df
 
 
-def score_split(yardstick: dict, scenario: Scenario, split: int, seeds: int, ablate: bool) -> pd.DataFrame:
+def score_split(
+    yardstick: dict, scenario: Scenario, split: int, seeds: int, ablate: bool, with_peer: bool
+) -> pd.DataFrame:
     """A row of scores for each model and seed."""
     tables = read_tables(scenario)
     records, friends = plain(tables.records), tables.friends
     fitting, unseen = yardstick["halves"](records, split)
-    began = time.perf_counter()
-    inputs = load_inputs(scenario, tables=tables._replace(records=tables.records.loc[fitting.index]))
+    half, began = tables._replace(records=tables.records.loc[fitting.index]), time.perf_counter()
+    inputs = load_inputs(scenario, tables=half)
     seconds = time.perf_counter() - began
 
     ids, lat = unseen["uid"].unique(), records["lat"].mean()
@@ -101,26 +105,28 @@ def score_split(yardstick: dict, scenario: Scenario, split: int, seeds: int, abl
     if friends is None:
         del real["similarity"]
 
-    def score(table: pd.DataFrame, copier: pd.DataFrame | None) -> pd.Series:
+    def score(table: pd.DataFrame, graph: pd.DataFrame, copier: pd.DataFrame | None) -> pd.Series:
         scores = yardstick["divergences"](real, yardstick["histograms"](table, graph, lat))
         return scores if copier is None else pd.concat([scores, yardstick["copying"](fitting, copier, lat)])
 
-    def as_unseen(made: pd.DataFrame) -> pd.DataFrame:
+    def as_many(made: pd.DataFrame) -> pd.DataFrame:
+        """The yardstick's sample of people who have ids of their own."""
         made = plain(made)
-        if friends is not None:
-            return made[made["uid"].isin(ids)]
-        # Hangzhou's file is two short periods, five weeks apart. The weeks between are not scored.
-        made = made[made["datetime"].dt.normalize().isin(records["datetime"].dt.normalize())]
-        return made.assign(uid=ids[pd.factorize(made["uid"])[0]])
+        if friends is None:  # Hangzhou's file is two short periods. The five weeks between are not scored.
+            made = made[made["datetime"].dt.normalize().isin(records["datetime"].dt.normalize())]
+        chosen = np.random.RandomState(split).permutation(sorted(set(made["uid"])))[: len(ids)]
+        return made[made["uid"].isin(chosen)]
 
-    rows = [(FLOOR, score(fitting, unseen))]
+    rows = [(FLOOR, score(fitting, graph, unseen))]
+    exact = load_inputs(scenario.replace(min_people=1), (), half) if with_peer else None
     for seed in range(seeds):
-        made = as_unseen(peer(inputs, fitting, friends, len(ids), seed))
-        rows.append((PEER, score(made, made)))
+        if exact:
+            made = as_many(peer(exact, fitting, friends, len(ids), seed))
+            rows.append((PEER, score(made, graph, made)))
         for name, changes in ({PLUS: {}} | (ABLATIONS if ablate else {})).items():
-            variant = scenario.replace(people=len(ids) if friends is None else None, **changes)
-            made = as_unseen(MobilityModel(variant, seed, "compiled", inputs=inputs).run())
-            rows.append((name, score(made, made if name == PLUS else None)))
+            model = MobilityModel(scenario.replace(**changes), seed, "compiled", inputs=inputs)
+            made = as_many(model.run())
+            rows.append((name, score(made, model.friendships, made if name == PLUS else None)))
     names, scores = zip(*rows, strict=True)
     return pd.DataFrame(scores, pd.Index(names, name="model")).assign(split=split, fit_seconds=seconds)
 
@@ -128,8 +134,8 @@ def score_split(yardstick: dict, scenario: Scenario, split: int, seeds: int, abl
 def show(name: str, runs: pd.DataFrame) -> None:
     means = runs.drop(columns=["split", "fit_seconds"]).groupby("model", sort=False).mean()
     print(f"\n{name}: a fit takes {runs['fit_seconds'].median():.1f} s")
-    print(means.loc[[PEER, PLUS, FLOOR]].T.round(4).to_string())
-    ablated = means.drop([PEER, PLUS, FLOOR]).drop(columns=COPYING)
+    print(means.loc[means.index.intersection([PEER, PLUS, FLOOR])].T.round(4).to_string())
+    ablated = means.drop([PEER, PLUS, FLOOR], errors="ignore").drop(columns=COPYING)
     if len(ablated):
         loss = ablated - means.loc[PLUS, ablated.columns]
         # Variants share their splits and seeds, so the differences are paired.
@@ -154,15 +160,20 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--sets", nargs="+", choices=list(data_sets(Path())))
     parser.add_argument("--ablations", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--peer", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--min-people", type=int, default=MIN_PEOPLE)
     parser.add_argument("--outages", choices=["days", "hours", "none"], default="days")
     given = parser.parse_args()
     logging.disable(logging.WARNING)
     yardstick, scenarios = runpy.run_path(given.yardstick), data_sets(given.data)
     for name in given.sets or scenarios:
-        scenario = scenarios[name].replace(outages=given.outages)
+        scenario = scenarios[name].replace(outages=given.outages, min_people=given.min_people)
         splits = track(given.splits, name, console=Console(stderr=True), transient=True)
         show(
-            name, pd.concat(score_split(yardstick, scenario, k, given.seeds, given.ablations) for k in splits)
+            name,
+            pd.concat(
+                score_split(yardstick, scenario, k, given.seeds, given.ablations, given.peer) for k in splits
+            ),
         )
 
 

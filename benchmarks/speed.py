@@ -63,7 +63,7 @@ def share_work(data: Path, work: Path, sizes: list[int]) -> None:
     pd.DataFrame(tiles[["lat", "lng", "relevance"]]).assign(tile_id=tiles.index).to_parquet(
         work / "tiles.parquet"
     )
-    records = model.tiles.snap(read_records(data / "foursquare" / "trajectories_nyc.csv"))
+    records = model.tiles.number(read_records(data / "foursquare" / "trajectories_nyc.csv"))
     records.rename(columns={"tile": "location"}).to_parquet(work / "records.parquet")
 
 

@@ -17,9 +17,9 @@ class InputError(ValueError):
     """A user's mistake. The message names the file, row or key, and is shown without a traceback."""
 
 
-def note(text: str) -> None:
-    """Say what was left out or assumed."""
-    logger.warning("%s", text)
+def note(text: str, private: str = "") -> None:
+    """Say what was left out or assumed. Reports are shared, so they omit the `private` sentence."""
+    logger.warning("%s", f"{text} {private}".rstrip())
     for notes in _collectors.get():
         notes.append(text)
 

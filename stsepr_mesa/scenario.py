@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import networkx as nx
-from pydantic import Field, InstanceOf, ValidationError, field_validator, model_validator
+from pydantic import Field, InstanceOf, ValidationError, ValidationInfo, field_validator, model_validator
 
 from stsepr_mesa.catalogue import CATALOGUE, DEFAULT_MODEL
 from stsepr_mesa.data.files import expanded
@@ -16,6 +16,7 @@ from stsepr_mesa.interventions import INTERVENTION_KEYS, InterventionSettings, w
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.sources.settings import SourceSettings
+from stsepr_mesa.space.pooling import MIN_PEOPLE
 from stsepr_mesa.space.settings import MAP_TABLES, MapSettings, Table
 
 MAX_PEOPLE = 50_000_000
@@ -48,6 +49,10 @@ class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
     profile: Path | None = Field(None, description="A fitted profile, in place of records.")
     timing_from: Path | None = Field(None, description="A profile whose timing to borrow.")
 
+    keep_ids: bool = Field(False, description="Simulate the real ids on the real friendships.")
+    min_people: int = Field(
+        MIN_PEOPLE, ge=1, description="The fewest real people behind a place that is stored or shown."
+    )
     outages: Literal["days", "hours", "none"] = Field(
         "days", description="Which failures of collection sts-epr-plus leaves out of its fit."
     )
@@ -80,10 +85,15 @@ class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
         """The same scenario without its interventions. A seed gives both the same people and luck."""
         return type(self)(**{key: value for key, value in self.given.items() if key not in INTERVENTION_KEYS})
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self, names_only: bool = False) -> dict[str, Any]:
         """Every setting, resolved. A table in memory appears as its type's name."""
-        tables = {key: _shown(getattr(self, key)) for key in TABLE_KEYS}
-        return self.model_dump(mode="json", exclude=set(tables)) | tables
+        sources = {key: _shown(getattr(self, key), names_only) for key in TABLE_KEYS + PROFILE_KEYS}
+        settings = self.model_dump(mode="json", exclude=set(sources)) | sources
+        for key in INTERVENTION_KEYS:
+            for each, shown in zip(getattr(self, key), settings[key], strict=True):
+                if isinstance(area := getattr(each, "area", None), Path):
+                    shown["area"] = _shown(area, names_only)
+        return settings
 
     @property
     def input_paths(self) -> list[Path]:
@@ -91,6 +101,13 @@ class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
         sources = [getattr(self, key) for key in TABLE_KEYS + PROFILE_KEYS]
         each = [one for source in sources for one in (source if isinstance(source, tuple) else [source])]
         return [path for path in each if isinstance(path, Path)] + self.area_files
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_truth_for_a_number(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, bool) and "bool" not in str(cls.model_fields[str(info.field_name)].annotation):
+            raise ValueError("should not be true or false")  # pydantic would read true as 1
+        return value
 
     @field_validator("model")
     @classmethod
@@ -127,16 +144,12 @@ class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
         return self
 
 
-def _shown(source: Any) -> Any:
+def _shown(source: Any, names_only: bool) -> Any:
     if isinstance(source, tuple):
-        return [*map(str, source)]
-    return (
-        source
-        if source is None
-        else str(source)
-        if isinstance(source, Path)
-        else f"<{type(source).__name__}>"
-    )
+        return [_shown(path, names_only) for path in source]
+    if isinstance(source, Path):
+        return source.name if names_only else str(source)
+    return None if source is None else f"<{type(source).__name__}>"
 
 
 def _explain(error: ValidationError) -> str:

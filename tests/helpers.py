@@ -16,6 +16,7 @@ MONDAY = datetime(2024, 1, 1)
 RADIUS_KM = 6371.01
 KM = 180 / np.pi / RADIUS_KM  # degrees along a great circle
 SIGNIFICANCE = 1e-4
+EXACT = {"keep_ids": True, "min_people": 1}  # known answers are about the very people and places
 
 
 def points(lat, lng, relevance=1.0):
@@ -46,7 +47,8 @@ def distances(tiles):
 
 
 def on_map(tiles, model, **settings):
-    return Scenario(tiles=tiles, relevance_column="relevance", model=model, **{"start": MONDAY, **settings})
+    settings = {"start": MONDAY, **EXACT, **settings}
+    return Scenario(tiles=tiles, relevance_column="relevance", model=model, **settings)
 
 
 def moves(model):

@@ -39,7 +39,6 @@ def prepare(
 
     from stsepr_mesa.data import prepare as dump
     from stsepr_mesa.data.output import output_folder
-    from stsepr_mesa.scenario import Scenario
 
     columns = SpinnerColumn(), "{task.description}", TimeElapsedColumn()
     inputs = filter(None, (checkins, venues, friends, boundary))
@@ -58,7 +57,7 @@ def prepare(
             end=end,
             timezone=timezone,
             day_first=day_first,
-            encoding=Scenario(encoding=encoding).encoding,
+            encoding=encoding,
             merge_seconds=merge_seconds,
             progress=lambda what, rows: bar.update(task, description=f"Read {rows:,} {what}"),
         )

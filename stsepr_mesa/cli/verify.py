@@ -64,8 +64,11 @@ def verify(
     if reserved := changes.keys() & {"scenario", "stage"}:
         raise InputError(f"{min(reserved)!r} is not a setting.")
     cases = without_notes(lambda: load_use_cases(scenario, changes))
+    sources = [
+        path for case in cases for path in (*case.scenario.input_paths, *case.protocol.trajectories.values())
+    ]
     place = claim(out, f"verify-{options.result_name(scenario, records, 'records')}")
-    inputs = [path for case in cases for path in case.input_paths]
+    inputs = [path for path in sources if isinstance(path, Path)]
     with place.output(overwrite, inputs) as folder, stages() as stage:
         result = protocol.verify(scenario, stage=stage, **changes)
         stage("Writing the report")

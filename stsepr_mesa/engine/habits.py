@@ -76,8 +76,13 @@ def lay_out(attraction: Attraction, tiles: Tessellation, relevance: np.ndarray, 
     if not popularity.any():  # nobody was ever seen away from home
         popularity = np.ones(len(tiles))
     return Landscape(
-        tiles, popularity, smoothed(attraction.residents, nearest, np.sqrt(popularity + 0.01)), region_of
+        tiles, popularity, smoothed(attraction.residents, nearest, home_appeal(popularity)), region_of
     )
+
+
+def home_appeal(visitors: np.ndarray) -> np.ndarray:
+    """How to share out residents whose tile is unknown. Visitors show where there is a town, and no lake."""
+    return np.sqrt(visitors + 0.01)
 
 
 def ranks(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -84,11 +84,17 @@ class Setup:
     spells: tuple[Spell, ...] = ()
     roads: "TravelTimes | None" = None
     social: np.ndarray | None = None  # each edge's kind, if ties change or have kinds
+    journey_limit: float = np.inf  # km
     members: np.ndarray | None = None  # if this is part of a run, its people's numbers in the whole
 
     @property
     def people(self) -> int:
         return len(self.traits["home"])
+
+    @property
+    def restricted(self) -> bool:
+        """Whether some tiles may be out of bounds even while no intervention is in force."""
+        return self.roads is not None or self.journey_limit < np.inf
 
     def keys(self, stream: Stream) -> np.ndarray:
         if self.members is None:
@@ -201,11 +207,12 @@ def _rules(setup: Setup) -> np.ndarray:
         "scripted": isinstance(setup.scheduler, Script),
         "by_laws": given.exploration == "fitted",
         "distance_in_returns": given.exploration == "fitted" and given.distance_in_returns,
-        "home_limit": np.inf,
+        "home_limit": setup.journey_limit,  # the way home is a journey too
+        "journey_limit": setup.journey_limit,
         "fading": 1 / (given.tie_fade_days or np.inf),
         "influence": 1,
         "on_roads": setup.roads is not None,
-        "restricted": setup.roads is not None,
+        "restricted": setup.restricted,
         "by_rank": given.exploration == "rank",
         "elastic": setup.scheduler.elastic,
         "exclude_current": strictness >= 1,

@@ -25,8 +25,10 @@ class Timeline:
         for spell in sorted(closures, key=lambda spell: -spell.begins):
             world.stops["closes_at"][spell.tiles] = spell.begins
         active = {number: spell for number, spell in enumerate(spells) if spell.begins <= now < spell.ends}
-        rules["home_limit"] = min((s.value for s in active.values() if s.kind == "limit"), default=np.inf)
-        rules["restricted"] = rules["on_roads"] | any(spell.kind != "scale" for spell in active.values())
+        rules["home_limit"] = min(
+            [self.setup.journey_limit, *(s.value for s in active.values() if s.kind == "limit")]
+        )
+        rules["restricted"] = self.setup.restricted or any(spell.kind != "scale" for spell in active.values())
 
         scaled = [number for number, spell in active.items() if spell.kind == "scale"]
         if scaled != (self._scaled or []):

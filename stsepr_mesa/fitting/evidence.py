@@ -8,7 +8,8 @@ import numpy as np
 
 from stsepr_mesa.fitting.observations import Observations
 from stsepr_mesa.fitting.outages import observed_spans
-from stsepr_mesa.space.tessellation import Tessellation
+from stsepr_mesa.social.generating import GraphShape
+from stsepr_mesa.space.pooling import PooledMap
 
 _SAMPLED_RECORDS = 300_000
 
@@ -16,12 +17,14 @@ _SAMPLED_RECORDS = 300_000
 @dataclass(frozen=True)
 class Evidence:
     seen: Observations
-    tiles: Tessellation
+    map: PooledMap  # `seen` is on its exact tiles, and all that is fitted on its shown ones
     relevance: np.ndarray
     relevance_supplied: bool = False
     edges: np.ndarray | None = None  # people with no record have numbers after those in `seen`
     off_land: np.ndarray | None = None  # keys of squares that may not be added; None if none may
     outages: Literal["days", "hours", "none"] = "days"
+    graph: GraphShape | None = None
+    journey_limit: float | None = None
 
     @cached_property
     def spans(self) -> np.ndarray:

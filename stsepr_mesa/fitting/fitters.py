@@ -16,9 +16,9 @@ TIMING_FITS = ("diary", "timegeo", "calls", "bursty")
 
 _FITTERS: dict[str, Callable[[Evidence], Any]] = {
     "diary": lambda evidence: fit_transitions(evidence.seen),
-    "timegeo": lambda evidence: fit_weekly_habits(evidence.seen, evidence.tiles),
+    "timegeo": lambda evidence: fit_weekly_habits(evidence.seen, evidence.map.exact),
     "calls": lambda evidence: fit_calls(evidence.seen),
-    "where": lambda evidence: fit_places(evidence.seen, evidence.tiles),
+    "where": lambda evidence: fit_places(evidence.seen, evidence.map),
     "bursty": lambda evidence: fit_timing(evidence.sample[0], evidence.spans),
 }
 

@@ -18,6 +18,7 @@ from stsepr_mesa.engine.habits import (
     Attraction,
     Habits,
     Landscape,
+    home_appeal,
     home_groups,
     lay_out,
     with_habits,
@@ -33,8 +34,10 @@ from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.rules.laws import RING_KM, WAIT_CLASSES
 from stsepr_mesa.rules.state import START
 from stsepr_mesa.rules.tree import build_tree
-from stsepr_mesa.social.graph import degrees, random_edges
-from stsepr_mesa.space.sphere import unit_vectors
+from stsepr_mesa.social.generating import generate_edges
+from stsepr_mesa.space.regions import binding_limit, regions
+from stsepr_mesa.space.sphere import nearest, unit_vectors
+from stsepr_mesa.space.tessellation import Tessellation
 from stsepr_mesa.timing.bursty import Bursty, RecordTiming
 from stsepr_mesa.timing.clock import DAY, Clock
 
@@ -54,15 +57,17 @@ _PRIOR_ALPHA = 0.2
 
 def fit_habits(evidence: Evidence, timing: RecordTiming) -> tuple[Habits, Attraction]:
     attraction = _count_attraction(evidence)
-    land = lay_out(attraction, evidence.tiles, evidence.relevance, smoothing=True)
+    land = lay_out(attraction, evidence.map.shown, evidence.relevance, smoothing=True)
     home_group = home_groups(land.tiles, land.popularity, land.residents)
     seen, edges = evidence.sample
     home, records = find_homes(seen), np.bincount(seen.person)
+    exact = evidence.map.exact
+    shown_home = nearest(land.tiles.lat, land.tiles.lng, exact.lat[home], exact.lng[home])
     # Equally active people share a rank, so that the order of ids plays no part.
     activity = np.digitize((pd.Series(records).rank() - 0.5) / len(records), ACTIVITY_EDGES)
-    span, range_shares = _ranges(seen, land, activity, home_group[home])
+    span, range_shares = _ranges(seen, exact, activity, home_group[shown_home])
     ranges, points = range_shares.shape[-1], tile_rows(land.tiles)
-    real = MoveStatistics.of(seen, home, span, ranges, edges, points)
+    real = MoveStatistics.of(seen, home, span, ranges, edges, tile_rows(exact))
 
     waits = real.near.sum(axis=1) + real.back.sum(axis=1) + 1
     rho_shares, gamma = _exploration(seen, home, activity)
@@ -78,10 +83,13 @@ def fit_habits(evidence: Evidence, timing: RecordTiming) -> tuple[Habits, Attrac
         range_shares=range_shares,
     )
     trial, region = _trial(evidence, timing, land), _regions(land, real.explored.sum())
-    habits, path = prior, []
+    habits, path, city = prior, [], regions(land.tiles)
     for turn in range(_ROUNDS):
         homes = weighted_choice(land.residents, generator(turn, Stream.HOMES).random(trial.people))
-        setup = replace(trial, seed=turn, relevance=land.relevance(attraction), traits={"home": homes})
+        edges = generate_edges(city[homes], evidence.graph, generator(turn, Stream.FRIENDSHIPS))
+        setup = replace(
+            trial, seed=turn, relevance=land.relevance(attraction), edges=edges, traits={"home": homes}
+        )
         setup = with_habits(setup, habits, home_group)
         made = MoveStatistics.of(_simulate(setup), homes, setup.traits["range"], ranges, setup.edges, points)
         habits = _corrected_alpha(_corrected_laws(habits, prior, real, made), real, made)
@@ -96,13 +104,14 @@ def fit_habits(evidence: Evidence, timing: RecordTiming) -> tuple[Habits, Attrac
 
 
 def _count_attraction(evidence: Evidence) -> Attraction:
-    seen, count = evidence.seen, len(evidence.tiles)
+    seen, pooled = evidence.seen, evidence.map
     home = find_homes(seen)
-    visitors = np.bincount(seen.tile[first_visits(seen, home)], minlength=count)
+    person, _, tile = seen.where(first_visits(seen, home))
+    visitors = pooled.spread(person, tile)
     return Attraction(
         visitors[:0] if evidence.relevance_supplied else visitors,
-        np.bincount(home, minlength=count),
-        np.ones(count),
+        pooled.spread(np.arange(len(home)), home, appeal=home_appeal(visitors)),
+        np.ones(len(visitors)),
         np.array(1.0),
         np.array(int(evidence.off_land is not None)),
         np.empty(0, np.int64) if evidence.off_land is None else evidence.off_land,
@@ -120,10 +129,10 @@ def _exploration(seen: Observations, home: np.ndarray, activity: np.ndarray) -> 
 
 
 def _ranges(
-    seen: Observations, land: Landscape, activity: np.ndarray, home_group: np.ndarray
+    seen: Observations, tiles: Tessellation, activity: np.ndarray, home_group: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each person's class by radius of gyration, and its shares by activity group and home group."""
-    points, records = unit_vectors(land.tiles.lat, land.tiles.lng)[seen.tile], np.bincount(seen.person)
+    points, records = unit_vectors(tiles.lat, tiles.lng)[seen.tile], np.bincount(seen.person)
     centre = np.column_stack([np.bincount(seen.person, axis) / records for axis in points.T])
     spread = np.bincount(seen.person, ((points - centre[seen.person]) ** 2).sum(axis=1)) / records
     count = len(records) // _PEOPLE_A_RANGE
@@ -144,20 +153,11 @@ def _trial(evidence: Evidence, timing: RecordTiming, land: Landscape) -> Setup:
     people = int(
         np.clip(_RECORDS_A_ROUND / (daily * days), 100, min(20_000, max(100, 20 * evidence.seen.people)))
     )
-    edges, real = (
-        evidence.edges,
-        max(evidence.seen.people, 0 if evidence.edges is None else evidence.edges.max(initial=0) + 1),
-    )
-    if edges is not None and real <= people:
-        copies = round(people / real)
-        edges, people = np.concatenate([edges + copy * real for copy in range(copies)]), copies * real
-    else:
-        counts = None if edges is None else np.bincount(degrees(edges, real))
-        edges = random_edges(people, counts, generator(0, Stream.FRIENDSHIPS))
     parameters = Parameters(**CATALOGUE["sts-epr-plus"].settings)
-    clock = Clock((MONDAY + start).item(), days)
+    clock, limit = Clock((MONDAY + start).item(), days), binding_limit(evidence.journey_limit, land.tiles)
+    nobody = np.empty((0, 2), np.int32), {"home": np.zeros(people)}
     return Setup(
-        parameters, 0, clock, Bursty(timing), land.tiles, land.popularity, edges, {"home": np.zeros(people)}
+        parameters, 0, clock, Bursty(timing), land.tiles, land.popularity, *nobody, journey_limit=limit
     )
 
 

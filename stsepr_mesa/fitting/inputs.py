@@ -20,9 +20,8 @@ from stsepr_mesa.fitting.history import History, read_history
 from stsepr_mesa.fitting.observations import Observations, opens_group
 from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.fitting.tiling import (
-    Tiling,
     counted_relevance,
-    on_tiles,
+    pooled_tiling,
     read_layers,
     residents_on,
     tessellate,
@@ -31,14 +30,19 @@ from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.metrics.summary import reference
 from stsepr_mesa.roads.network import RoadNetwork
 from stsepr_mesa.scenario import BUNDLED, MAX_DAYS, Scenario
-from stsepr_mesa.social.graph import degrees, numbered_edges
+from stsepr_mesa.social.generating import GraphShape
+from stsepr_mesa.social.graph import numbered_edges
 from stsepr_mesa.sources.reading import read_inferring
+from stsepr_mesa.space.regions import journey_limit
 from stsepr_mesa.space.relevance import PowerLaw
-from stsepr_mesa.space.tessellation import OUTSIDE, Tessellation
+from stsepr_mesa.space.sphere import haversine_km, nearest
+from stsepr_mesa.space.tessellation import OUTSIDE
 from stsepr_mesa.timing.clock import DAY
 
 # With neither records nor a profile: a thousand people for a week, from a Monday.
 _PEOPLE, _START, _DAYS = 1000, datetime(2024, 1, 1), 7.0
+_FEWEST_KNOWN = 0.1  # the share of a graph's people who must have records
+_HOME_REACH_KM = 5  # a pooled map lacks some tiles, so a home may take one this far away
 _LENT_BY_DEFAULT = {"bursty": "the times of moves", "habits": "the habits of exploring and travelling"}
 
 
@@ -82,30 +86,36 @@ def load_inputs(
 ) -> Inputs:
     """Read the files unless `tables` has them, and fit what the scenario needs or else what is named."""
     wanted = needed_fits(scenario) if fits is None else set(fits)
-    records, stations, friends, homes = tables = tables or read_tables(scenario)
+    records, _, friends, homes = tables = tables or read_tables(scenario)
     roads = None if scenario.roads is None else RoadNetwork.read(scenario.roads)
     areas = {path: read_area(path, scenario.encoding) for path in scenario.area_files}
     ids = _everyone(records, friends, homes)
     edges = None if friends is None or ids is None else numbered_edges(friends, ids)
 
+    graph = None
+    if friends is not None:  # an empty list says that nobody has a friend
+        graph = (
+            GraphShape(np.ones(1, int)) if edges is None or ids is None else GraphShape.of(edges, len(ids))
+        )
     lent = _lent_fits(scenario, wanted)
     borrowed = {name: lent[name] for name in TIMING_FITS if name in lent}
     if scenario.profile:
         profile, history = Profile.load(scenario.profile), None
         residents = residents_on(profile.tiles, read_layers(scenario))
-    else:
-        tiling = tessellate(scenario, records, stations)
-        profile, history = _learn(scenario, tables, tiling, wanted - borrowed.keys())
+        _check_pooled(scenario, profile)
+    elif records is None:
+        tiling, history = tessellate(scenario, None, None), None
+        profile = Profile(
+            tiling.tiles, tiling.relevance, _PEOPLE, _START, _DAYS, scenario.timezone, None, {}, None
+        )
         residents = tiling.residents
+    else:
+        profile, history, residents = _learn(scenario, tables, graph, wanted - borrowed.keys())
     if "habits" in lent and "habits" not in profile.fits:
         borrowed["habits"] = lent["habits"]
-    profile = replace(
-        profile, fits=profile.fits | borrowed, people=profile.people if ids is None else len(ids)
-    )
-    if friends is not None:  # an empty list says that nobody has a friend
-        friendships = np.zeros(1, int) if edges is None else degrees(edges, profile.people)
-        profile = replace(profile, degree_counts=np.bincount(friendships))
-    home_tiles = None if homes is None else _home_tiles(homes, profile.tiles)
+    people = profile.people if ids is None else len(ids)
+    profile = replace(profile, fits=profile.fits | borrowed, people=people, graph=graph or profile.graph)
+    home_tiles = None if homes is None else _home_tiles(homes, profile)
     kinds = None
     if friends is not None and ids is not None and "kind" in friends:
         ends = [ids.get_indexer(friends[end]) for end in ("source", "target")]
@@ -119,7 +129,7 @@ def fit(scenario: Scenario) -> Profile:
     """A profile of the scenario's records that serves every model that needs only aggregates."""
     if scenario.records is None:
         raise InputError("There is nothing to fit: give records.")
-    return load_inputs(scenario, FITS).profile
+    return load_inputs(scenario.replace(homes=None), FITS).profile
 
 
 def _lent_fits(scenario: Scenario, wanted: set[str]) -> dict[str, Any]:
@@ -145,14 +155,28 @@ def _lent_fits(scenario: Scenario, wanted: set[str]) -> dict[str, Any]:
     return {name: lent[name] for name in needed}
 
 
+def _check_pooled(scenario: Scenario, profile: Profile) -> None:
+    """A profile cannot be pooled after the fact, since it no longer knows who was where."""
+    if profile.reference is None or profile.min_people >= scenario.min_people:
+        return
+    problem = (
+        f"The profile {Path(str(scenario.profile)).name} was fitted with min_people = {profile.min_people}"
+    )
+    if "min_people" in scenario.given:
+        raise InputError(f"{problem}. For min_people = {scenario.min_people}, fit the records again.")
+    note(f"{problem}, so it and this run may show where single people live. Fit it again before sharing.")
+
+
 def _learn(
-    scenario: Scenario, tables: Tables, tiling: Tiling, wanted: set[str]
-) -> tuple[Profile, History | None]:
-    records, stations, friends, _ = tables
-    tiles, supplied, off_land, _ = tiling
-    if records is None:
-        return Profile(tiles, supplied, _PEOPLE, _START, _DAYS, scenario.timezone, None, {}, None), None
-    records = on_tiles(records, tiles, stations)
+    scenario: Scenario, tables: Tables, graph: GraphShape | None, wanted: set[str]
+) -> tuple[Profile, History | None, np.ndarray | None]:
+    """The profile, any history to be replayed, and any residents from a layer of population."""
+    records, stations, friends, homes = tables
+    assert records is not None
+    lived_at = (
+        (homes["lat"].to_numpy(), homes["lng"].to_numpy()) if homes is not None and "lat" in homes else None
+    )
+    tiling, pooled, records = pooled_tiling(scenario, records, stations, lived_at)
     wall, zone = records["datetime"].dt.tz_localize(None), records["datetime"].dt.tz
     start, last = wall.min().normalize(), wall.max().normalize()
     if (last - start).days >= MAX_DAYS:
@@ -164,19 +188,34 @@ def _learn(
     if friends is not None:
         everyone = pd.concat([records["uid"][opens_group(seen.person)], friends["source"], friends["target"]])
         edges = numbered_edges(friends, pd.Index(everyone.unique()))
-    relevance = counted_relevance(records, tiles) if supplied is None else supplied
-    evidence = Evidence(seen, tiles, relevance, supplied is not None, edges, off_land, scenario.outages)
+    if seen.people < scenario.min_people:
+        note(
+            f"The records are of fewer than min_people = {scenario.min_people} people, so their places are "
+            "spread over one wide area. min_people = 1 keeps the real places, which are not safe to share."
+        )
+    visits, supplied = pooled.spread(seen.person, seen.tile), tiling.relevance is not None
+    relevance = counted_relevance(visits) if tiling.relevance is None else tiling.relevance
+    limit = journey_limit(pooled.exact, seen.person, seen.tile, scenario.min_people)
+    evidence = Evidence(
+        seen, pooled, relevance, supplied, edges, tiling.off_land, scenario.outages, graph, limit
+    )
     days, fits = (last - start).days + 1, learn(evidence, wanted)
     if "bursty" in fits and (lost := days - np.diff(evidence.spans).sum() / DAY) > 0:
         note(
             f"Collection seems to have failed for {lost:.1f} of the {days} days. Synthetic people carry on "
             "through them, so expect more records than the real data hold."
         )
-    real = reference(records, tiles, friends)
+    real = reference(records, pooled.exact, friends)
+    real = replace(real, summary=replace(real.summary, tile_visits=visits))
+    law = None if supplied or scenario.min_people == 1 else _fitted_law(np.bincount(seen.tile))
+    period = start.to_pydatetime(), days, zone and str(zone)
     profile = Profile(
-        tiles, relevance, seen.people, start.to_pydatetime(), days, zone and str(zone), None, fits, real
+        pooled.shown, relevance, seen.people, *period, graph, fits, real, scenario.min_people, limit, law
     )
-    return profile, read_history(seen, records) if "history" in wanted else None
+    if "history" not in wanted:
+        return profile, None, tiling.residents
+    moved = seen._replace(tile=pooled.moved(seen.person, seen.tile))
+    return profile, read_history(moved, records), tiling.residents
 
 
 def _everyone(
@@ -189,13 +228,20 @@ def _everyone(
     )
     strangers = befriended.unique().difference(recorded)
     if len(recorded) and len(strangers):
-        if not befriended.isin(recorded).any():
+        everyone = befriended.nunique()
+        if (known := everyone - len(strangers)) < _FEWEST_KNOWN * everyone:
+            few = (
+                f"Only {known:,} of the {everyone:,} ids in the friendships are"
+                if known
+                else "No id in the friendships is"
+            )
             raise InputError(
-                f"No id in the friendships (such as {strangers[0]!r}) is in the records ({recorded[0]!r})."
+                f"{few} in the records. They have ids such as {strangers[0]!r} and {recorded[0]!r}. Write ids "
+                "alike in both files, or keep only the friendships of the people in the records."
             )
         note(
-            f"{len(strangers):,} people in the friendships, such as {strangers[0]!r}, have no record. "
-            "They are simulated too."
+            f"{len(strangers):,} people in the friendships have no record. They are simulated too.",
+            f"One is {strangers[0]!r}.",
         )
     ids = recorded.append(strangers)
     if records is None and homes is not None:
@@ -203,9 +249,19 @@ def _everyone(
     return ids.sort_values().rename(None) if len(ids) else None
 
 
-def _home_tiles(homes: pd.DataFrame, tiles: Tessellation) -> pd.Series:
+def _home_tiles(homes: pd.DataFrame, profile: Profile) -> pd.Series:
+    tiles = profile.tiles
     if "lat" in homes:
-        tile = tiles.locate(homes["lat"].to_numpy(), homes["lng"].to_numpy())
+        lat, lng = homes["lat"].to_numpy(), homes["lng"].to_numpy()
+        tile = tiles.locate(lat, lng)
+        if profile.min_people > 1:
+            near = nearest(tiles.lat, tiles.lng, lat, lng)
+            close = (tile == OUTSIDE) & (
+                haversine_km(lat, lng, tiles.lat[near], tiles.lng[near]) <= _HOME_REACH_KM
+            )
+            if close.any():
+                note(f"{close.sum():,} homes lie on no tile of the pooled map, and take the nearest.")
+            tile = np.where(close, near, tile)
     else:
         tile = tiles.ids.astype(str).get_indexer(homes["tile"])
     lost = homes["uid"][tile == OUTSIDE]
@@ -220,9 +276,14 @@ def _home_tiles(homes: pd.DataFrame, tiles: Tessellation) -> pd.Series:
 def _law(scenario: Scenario) -> PowerLaw:
     if scenario.relevance_law_from is None:
         return PowerLaw()
-    relevance = Profile.load(scenario.relevance_law_from).relevance
-    if relevance is None or (relevance >= 1).sum() < 10:
+    lender = Profile.load(scenario.relevance_law_from)
+    law = lender.relevance_law or _fitted_law(lender.relevance)
+    if law is None:
         raise InputError(
             f"{scenario.relevance_law_from} has fewer than 10 tiles of relevance 1 or more to fit."
         )
-    return PowerLaw.fit(relevance)
+    return law
+
+
+def _fitted_law(relevance: np.ndarray | None) -> PowerLaw | None:
+    return None if relevance is None or (relevance >= 1).sum() < 10 else PowerLaw.fit(relevance)

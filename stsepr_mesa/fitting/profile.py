@@ -16,7 +16,9 @@ from stsepr_mesa.messages import InputError
 from stsepr_mesa.metrics.summary import Reference
 from stsepr_mesa.rules.laws import RINGS, WAIT_CLASSES
 from stsepr_mesa.scenario import MAX_DAYS
+from stsepr_mesa.social.generating import GraphShape
 from stsepr_mesa.space.kinds import TILINGS
+from stsepr_mesa.space.relevance import PowerLaw
 from stsepr_mesa.space.tessellation import Tessellation
 from stsepr_mesa.timing.bursty import RecordTiming
 from stsepr_mesa.timing.calls import CallHabits
@@ -24,7 +26,7 @@ from stsepr_mesa.timing.markov import Transitions
 from stsepr_mesa.timing.timegeo import WEEK_SLOTS, WeeklyHabits
 
 FORMAT = "stsepr-profile"
-VERSION = 1
+VERSION = 2
 
 _FITS: dict[str, Any] = {
     "diary": Transitions,
@@ -45,9 +47,12 @@ class Profile:
     start: datetime
     days: float
     timezone: str | None
-    degree_counts: np.ndarray | None  # how many people have 0, 1, 2, ... friends
+    graph: GraphShape | None
     fits: dict[str, Any]  # by scheduler or rule, what it learnt: a NamedTuple of arrays
     reference: Reference | None  # the real data's histograms and noise floors
+    min_people: int = 1  # the fewest real people behind any of its places
+    journey_limit: float | None = None  # km; see `space.regions`
+    relevance_law: PowerLaw | None = None  # of the records' counts, which pooling has since evened out
 
     def save(self, path: Path) -> None:
         stored = {
@@ -59,7 +64,10 @@ class Profile:
             "timezone": self.timezone,
             "tiles": self.tiles.to_json(),
             "relevance": self.relevance,
-            "degree_counts": self.degree_counts,
+            "graph": self.graph and self.graph._asdict(),
+            "min_people": self.min_people,
+            "journey_limit": self.journey_limit,
+            "relevance_law": self.relevance_law,
             "fits": {name: fit._asdict() for name, fit in self.fits.items()},
             "reference": self.reference and self.reference.to_json(),
         }
@@ -77,6 +85,8 @@ class Profile:
                     f"{path} is a version {stored['version']} profile, and this release reads up to "
                     f"version {VERSION}. Upgrade stsepr-mesa."
                 )
+            stored = _from_version_1(stored) if stored["version"] == 1 else stored
+            graph, law, limit = stored["graph"], stored["relevance_law"], stored["journey_limit"]
             profile = cls(
                 tiles=TILINGS[stored["tiles"]["kind"]].from_json(stored["tiles"]),
                 relevance=_optional_array(stored["relevance"]),
@@ -84,12 +94,16 @@ class Profile:
                 start=datetime.fromisoformat(stored["start"]),
                 days=float(stored["days"]),
                 timezone=stored["timezone"],
-                degree_counts=_optional_array(stored["degree_counts"]),
+                graph=graph
+                and GraphShape(np.array(graph["degree_counts"]), _optional_array(graph["clustering"])),
                 fits={
                     name: _FITS[name](**{key: _array(values) for key, values in fit.items()})
                     for name, fit in stored["fits"].items()
                 },
                 reference=stored["reference"] and Reference.from_json(stored["reference"]),
+                min_people=int(stored["min_people"]),
+                journey_limit=limit and float(limit),
+                relevance_law=law and PowerLaw(*map(float, law)),
             )
             profile._check()
         except InputError:
@@ -114,6 +128,8 @@ class Profile:
             raise ValueError("its relevance does not fit its tiles")
         if not all(np.isfinite(part).all() for fit in self.fits.values() for part in fit):
             raise ValueError("it holds a value that is not a number")
+        if self.graph and self.graph.clustering is not None:
+            require(self.graph, "clustering", self.graph.degree_counts.shape, high=1)
         if "diary" in self.fits:
             hour, at_home, stay, times = np.array(self.fits["diary"])
             if (
@@ -124,10 +140,7 @@ class Profile:
             ):
                 raise ValueError("its diary is out of range")
         if "where" in self.fits:
-            where = self.fits["where"]
-            for rows in (where.homes, where.workplaces, where.third_places, where.hourly):
-                if len(rows) and not 0 <= rows[:, -2].min() <= rows[:, -2].max() < len(self.tiles):
-                    raise ValueError("its places are not on its tiles")
+            self.fits["where"].check(len(self.tiles))
         if "calls" in self.fits and self.fits["calls"].call_time.shape[1:] != (24,):
             raise ValueError("its day is not 24 hours long")
         if "timegeo" in self.fits and self.fits["timegeo"].rhythm.shape != (2, WEEK_SLOTS):
@@ -138,6 +151,27 @@ class Profile:
             _check_habits(self.fits["habits"])
         if "attraction" in self.fits:
             _check_attraction(self.fits["attraction"], len(self.tiles))
+
+
+def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 pooled nothing, kept only a graph's degrees, and listed WHERE's counts as rows."""
+    counts, fits, tiles = stored["degree_counts"], dict(stored["fits"]), stored["tiles"]
+    if where := fits.get("where"):
+        count = len(TILINGS[tiles["kind"]].from_json(tiles))
+        fits["where"] = where | {"pool": list(range(count))}
+        for name in ("homes", "workplaces", "third_places"):
+            tile, people = np.array(where[name], np.int64).reshape(-1, 2).T
+            fits["where"][name] = np.bincount(tile, people, count).tolist()
+        hour, tile, records = np.array(where["hourly"]).T
+        fits["where"]["hourly"] = np.bincount(tile * 24 + hour, records, count * 24).reshape(-1, 24).tolist()
+    graph = counts and {"degree_counts": counts, "clustering": None}
+    return stored | {
+        "fits": fits,
+        "graph": graph,
+        "min_people": 1,
+        "journey_limit": None,
+        "relevance_law": None,
+    }
 
 
 def _check_habits(habits: Habits) -> None:

@@ -8,20 +8,21 @@ import pandas as pd
 import shapely
 
 from stsepr_mesa.data.layers import read_boundary, read_tiles, read_weights
-from stsepr_mesa.messages import InputError, note
+from stsepr_mesa.messages import InputError, note, without_notes
 from stsepr_mesa.scenario import Scenario
 from stsepr_mesa.sources.stations import as_points, read_stations
 from stsepr_mesa.space.adaptive import AdaptiveTiles
 from stsepr_mesa.space.hexagons import HexTiles, nearest_resolution
 from stsepr_mesa.space.overlay import is_area, positions, shared_out
 from stsepr_mesa.space.places import Places
+from stsepr_mesa.space.pooling import Points, PooledMap
 from stsepr_mesa.space.relevance import UNVISITED_RELEVANCE
+from stsepr_mesa.space.sphere import nearest
 from stsepr_mesa.space.squares import SquareTiles
 from stsepr_mesa.space.tessellation import OUTSIDE, Tessellation, outside_message
 from stsepr_mesa.space.voronoi import VoronoiTiles
 
 Layers = dict[str, gpd.GeoDataFrame]  # by setting, with points of interest first
-Points = tuple[np.ndarray, np.ndarray]  # latitudes and longitudes
 
 
 class Tiling(NamedTuple):
@@ -29,6 +30,8 @@ class Tiling(NamedTuple):
     relevance: np.ndarray | None = None  # if it came with the tiles or from a layer
     off_land: np.ndarray | None = None  # keys of the squares around that may not be added; None if none may
     residents: np.ndarray | None = None  # from a layer of population
+    visited: bool = False  # whether the tiles exist because someone was seen there
+    land: Tessellation | None = None  # if so, all that a boundary allows
 
 
 def read_layers(scenario: Scenario) -> Layers:
@@ -49,21 +52,65 @@ def residents_on(tiles: Tessellation, layers: Layers) -> np.ndarray | None:
 
 
 def tessellate(scenario: Scenario, records: pd.DataFrame | None, stations: gpd.GeoDataFrame | None) -> Tiling:
-    """Relevance is from the first there is of: points of interest, the tiles' column, records, population."""
+    """The tiles on which records lie exactly. They may be measured on, but not stored or shown."""
     layers = read_layers(scenario)
-    points = None if records is None else (records["lat"].to_numpy(), records["lng"].to_numpy())
+    return _weighed(_laid(scenario, records, stations, layers), layers, counted=records is not None)
+
+
+def pooled_tiling(
+    scenario: Scenario, records: pd.DataFrame, stations: gpd.GeoDataFrame | None, homes: Points | None
+) -> tuple[Tiling, PooledMap, pd.DataFrame]:
+    """The tiles that may be shown, how counts reach them, and the records with their exact tiles' numbers."""
+    layers = read_layers(scenario)
+    exact = _laid(scenario, records, stations, layers)
+    if isinstance(exact.tiles, AdaptiveTiles) and scenario.boundary is None:
+        records = _drawn_in(records, exact.tiles)
+    records = on_tiles(records, exact.tiles, stations)
+    person, tile = records["uid"].factorize()[0], records["tile"].to_numpy()
+    pooled = _pooled(exact, person, tile, scenario.min_people, homes)
+    shown = exact if pooled.shown is exact.tiles else Tiling(pooled.shown)
+    return _weighed(shown, layers, counted=True), pooled, records
+
+
+def _pooled(
+    exact: Tiling, person: np.ndarray, tile: np.ndarray, min_people: int, homes: Points | None = None
+) -> PooledMap:
+    if exact.visited:
+        return PooledMap.of_visited(exact.tiles, person, tile, min_people, exact.land, homes)
+    return PooledMap.of_public(exact.tiles, min_people)
+
+
+def _drawn_in(records: pd.DataFrame, tiles: Tessellation) -> pd.DataFrame:
+    """Tiles that follow pooled weights miss a few outlying records, which go to the nearest."""
+    lat, lng = (records[axis].to_numpy(copy=True) for axis in ("lat", "lng"))
+    outside = tiles.locate(lat, lng) == OUTSIDE
+    tile = nearest(tiles.lat, tiles.lng, lat[outside], lng[outside])
+    lat[outside], lng[outside] = tiles.lat[tile], tiles.lng[tile]
+    return records.assign(lat=lat, lng=lng)
+
+
+def _points(records: pd.DataFrame | None) -> Points | None:
+    return None if records is None else (records["lat"].to_numpy(), records["lng"].to_numpy())
+
+
+def _laid(
+    scenario: Scenario, records: pd.DataFrame | None, stations: gpd.GeoDataFrame | None, layers: Layers
+) -> Tiling:
     gridded = scenario.given.keys() & {"tiling", "tile_size", "grid_crs", "boundary"}
     if scenario.tiles is not None or scenario.tiling == "voronoi" or (stations is not None and not gridded):
-        tiling = _around_places(scenario, stations)
-    elif scenario.tiling == "adaptive":
-        tiling = Tiling(_adaptive(scenario, points, layers))
-    else:
-        tiling = _regular(scenario, points, layers)
+        return _around_places(scenario, stations)
+    if scenario.tiling == "adaptive":
+        return Tiling(_adaptive(scenario, records, layers))
+    return _regular(scenario, _points(records), layers)
+
+
+def _weighed(tiling: Tiling, layers: Layers, counted: bool) -> Tiling:
+    """Relevance is from the first there is of: points of interest, the tiles' column, records, population."""
     tiling = tiling._replace(residents=residents_on(tiling.tiles, layers))
     if "poi_layer" in layers:
         relevance = shared_out(layers["poi_layer"], tiling.tiles, "poi_layer")
         return tiling._replace(relevance=relevance, off_land=None)
-    if records is None and tiling.relevance is None:
+    if not counted and tiling.relevance is None:
         return tiling._replace(relevance=tiling.residents)
     return tiling
 
@@ -82,8 +129,9 @@ def _around_places(scenario: Scenario, stations: gpd.GeoDataFrame | None) -> Til
         raise InputError('tiling = "voronoi" needs sites, and the records name none. Give tiles or stations.')
     places = Places(layer.geometry, pd.Index(layer["tile"]) if "tile" in layer else None)
     relevance = layer["relevance"].to_numpy(float) if "relevance" in layer else None
+    visited = scenario.tiles is None and scenario.stations is None
     if scenario.tiling != "voronoi":
-        return Tiling(places, relevance)
+        return Tiling(places, relevance, visited=visited)
     if not places.are_points:
         raise InputError('tiling = "voronoi" needs points, but the tiles are polygons.')
     boundary = None if scenario.boundary is None else read_boundary(scenario.boundary, scenario.encoding)
@@ -94,7 +142,7 @@ def _around_places(scenario: Scenario, stations: gpd.GeoDataFrame | None) -> Til
         )
     if relevance is not None and not (relevance := relevance[places.ids.isin(cells.ids)]).any():
         raise InputError("Every site within the boundary has a relevance of 0.")
-    return Tiling(cells, relevance)
+    return Tiling(cells, relevance, visited=visited)
 
 
 def _lay(scenario: Scenario, points: Points | None, layers: Layers) -> tuple[SquareTiles | HexTiles, bool]:
@@ -137,17 +185,21 @@ def _regular(scenario: Scenario, points: Points | None, layers: Layers) -> Tilin
     if points is None:
         return Tiling(laid)
     if not on_land:
-        return Tiling(laid, off_land=np.empty(0, np.int64) if isinstance(laid, SquareTiles) else None)
+        return Tiling(
+            laid, off_land=np.empty(0, np.int64) if isinstance(laid, SquareTiles) else None, visited=True
+        )
     relevant = np.flatnonzero(_record_counts(laid, points))
     if scenario.coverage == "land":
         return Tiling(laid)
     if isinstance(laid, HexTiles):
-        return Tiling(laid.keep(relevant))
+        return Tiling(laid.keep(relevant), visited=True, land=laid)
     squares = laid.keep(relevant)
-    return Tiling(squares, off_land=np.setdiff1d(squares.keys_around(), laid.keys))
+    return Tiling(squares, off_land=np.setdiff1d(squares.keys_around(), laid.keys), visited=True, land=laid)
 
 
-def _adaptive(scenario: Scenario, points: Points | None, layers: Layers) -> AdaptiveTiles:
+def _adaptive(scenario: Scenario, records: pd.DataFrame | None, layers: Layers) -> AdaptiveTiles:
+    """The tiles' edges and centres follow the weights, so those are pooled first."""
+    points = _points(records)
     squares, on_land = _lay(scenario, points, layers)
     assert isinstance(squares, SquareTiles)
     if points is None:
@@ -155,6 +207,12 @@ def _adaptive(scenario: Scenario, points: Points | None, layers: Layers) -> Adap
         weights = shared_out(layers[key], squares, key)
     else:
         weights = _record_counts(squares, points)
+    if records is not None and scenario.min_people > 1:
+        located = without_notes(lambda: squares.number(records))
+        person, tile = located["uid"].factorize()[0], located["tile"].to_numpy()
+        pooled = _pooled(Tiling(squares, visited=not on_land), person, tile, scenario.min_people)
+        assert isinstance(pooled.shown, SquareTiles)
+        squares, weights = pooled.shown, pooled.spread(person, tile)
     if (weighted := np.count_nonzero(weights)) < scenario.tile_count:
         note(
             f"Only {weighted:,} squares of tile_size = {scenario.tile_size:g} m have any weight, "
@@ -166,9 +224,9 @@ def _adaptive(scenario: Scenario, points: Points | None, layers: Layers) -> Adap
 def on_tiles(records: pd.DataFrame, tiles: Tessellation, stations: gpd.GeoDataFrame | None) -> pd.DataFrame:
     """Stations that are the tiles are matched by id, since two may share a position."""
     if stations is None or not tiles.ids.equals(pd.Index(stations["tile"])):
-        return tiles.snap(records)
+        return tiles.number(records)
     return records.assign(tile=tiles.ids.get_indexer(records["tile"]))
 
 
-def counted_relevance(records: pd.DataFrame, tiles: Tessellation) -> np.ndarray:
-    return np.maximum(np.bincount(records["tile"], minlength=len(tiles)), UNVISITED_RELEVANCE)
+def counted_relevance(visits: np.ndarray) -> np.ndarray:
+    return np.where(visits > 0, visits, UNVISITED_RELEVANCE)

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
+from stsepr_mesa.checks import require
 from stsepr_mesa.fitting.observations import Observations, commonest, histogram_rows, opens_group, rounded
 from stsepr_mesa.rules.state import NONE
+from stsepr_mesa.space.pooling import PooledMap
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, unit_vectors
-from stsepr_mesa.space.tessellation import Tessellation
 from stsepr_mesa.timing.calls import CallHabits
 from stsepr_mesa.timing.clock import DAY
 
@@ -16,19 +17,26 @@ _FEWEST_IN_AREA = 10  # residents, for a tile to have its own distribution of co
 
 
 class WherePlaces(NamedTuple):
-    """Histograms, each as rows that end in a count. Distances are in half-widths of a ring."""
+    """Where people live and work. Distances are in half-widths of a ring, and rows end in a count."""
 
     half_width: np.ndarray  # km: the median distance from a tile to the nearest other
-    homes: np.ndarray  # (tile, people)
+    homes: np.ndarray  # people, by tile
     workplaces: np.ndarray
     third_places: np.ndarray
-    commutes: np.ndarray  # (home tile, or NONE for everyone; distance; people)
-    third_distances: np.ndarray  # (from home, from work, people)
-    hourly: np.ndarray  # (hour, tile, records)
+    commutes: np.ndarray  # rows of (home tile, or NONE for everyone; distance; people)
+    third_distances: np.ndarray  # rows of (from home, from work, people)
+    hourly: np.ndarray  # records, by pool and hour
+    pool: np.ndarray  # by tile: the row of `hourly` that it shares, or NONE
+
+    def check(self, tiles: int) -> None:
+        for name in ("homes", "workplaces", "third_places"):
+            require(self, name, (tiles,))
+        require(self, "hourly", (len(self.hourly), 24))
+        require(self, "pool", (tiles,), NONE, len(self.hourly) - 1)
 
 
-def fit_places(seen: Observations, tiles: Tessellation) -> WherePlaces:
-    home = seen.night_homes()
+def fit_places(seen: Observations, pooled: PooledMap) -> WherePlaces:
+    tiles, home = pooled.exact, seen.night_homes()
     work = _commonest_other(seen, [home], seen.on_weekday & (seen.hour >= 9) & (seen.hour < 17))
     third = _commonest_other(seen, [home, work], np.zeros(len(seen.tile), bool))
     points = unit_vectors(tiles.lat, tiles.lng)
@@ -40,17 +48,21 @@ def fit_places(seen: Observations, tiles: Tessellation) -> WherePlaces:
 
     works, has_third = work != NONE, third != NONE
     commute, origin = apart(home[works], work[works]), home[works]
-    populous = np.bincount(origin, minlength=len(tiles))[origin] >= _FEWEST_IN_AREA
+    populous = np.bincount(origin, minlength=len(tiles))[origin] >= max(_FEWEST_IN_AREA, pooled.min_people)
+    pools = pooled.pools(seen.person, seen.tile)
     return WherePlaces(
         np.array(half_width),
-        histogram_rows(home),
-        histogram_rows(work[works]),
-        histogram_rows(third[has_third]),
+        *(
+            pooled.spread(np.flatnonzero(place != NONE), place[place != NONE])
+            for place in (home, work, third)
+        ),
         histogram_rows(
-            np.append(np.full(len(commute), NONE), origin[populous]), np.append(commute, commute[populous])
+            np.append(np.full(len(commute), NONE), pooled.same[origin[populous]]),
+            np.append(commute, commute[populous]),
         ),
         histogram_rows(*(apart(place[has_third], third[has_third]) for place in (home, work))),
-        histogram_rows(seen.hour, seen.tile),
+        np.bincount(pools.of_exact[seen.tile] * 24 + seen.hour, minlength=24 * pools.count).reshape(-1, 24),
+        pools.of_shown,
     )
 
 

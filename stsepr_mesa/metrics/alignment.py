@@ -71,14 +71,14 @@ def _note_coarser_tiling(real: pd.DataFrame, synthetic: pd.DataFrame, tiles: Tes
 def on_one_tiling(
     real: pd.DataFrame, synthetic: pd.DataFrame, tiles: Tessellation | None, tile_size: float
 ) -> tuple[pd.DataFrame, pd.DataFrame, Tessellation]:
-    """Snap both sides to `tiles`, or else to the real records' grid. Squares are extended to cover both."""
+    """Snap both sides to `tiles`, or else to the real records' grid. A grid is extended to cover both."""
     lat, lng = (np.concatenate([real[name], synthetic[name]]) for name in ("lat", "lng"))
-    if isinstance(tiles, SquareTiles):
+    if tiles is not None:
         tiles = tiles.covering(lat, lng)
-    elif tiles is None:
+    else:
         if not 1 <= tile_size < np.inf:
             raise InputError(f"tile_size = {tile_size} must be a number of metres, 1 or more.")
         tiles = SquareTiles.over_points(lat, lng, tile_size, local_crs(lat[: len(real)], lng[: len(real)]))
-    real = tiles.snap(real, "real records")
+    real = tiles.number(real, "real records")
     _note_coarser_tiling(real, synthetic, tiles)
-    return real, tiles.snap(synthetic, "synthetic records"), tiles
+    return real, tiles.number(synthetic, "synthetic records"), tiles

@@ -53,7 +53,7 @@ class Summary:
     def from_json(cls, stored: dict[str, Any]) -> Self:
         first, last = (day and date.fromisoformat(day) for day in stored["days"])
         histograms = {key: np.array(counts, float) for key, counts in stored["histograms"].items()}
-        visits = np.array(stored["tile_visits"], np.int64)
+        visits = np.array(stored["tile_visits"])
         return cls(stored["people"], stored["records"], first, last, histograms, stored["typical"], visits)
 
 
@@ -180,7 +180,7 @@ def _summarise(
         and pd.api.types.is_integer_dtype(table["tile"])
         and table["tile"].between(0, len(tiles) - 1).all()
     ):
-        raise InputError("The table's `tile` column must hold tile numbers, as Tessellation.snap gives.")
+        raise InputError("The table's `tile` column must hold tile numbers, as Tessellation.number gives.")
     tracks, totals, floor = Tracks(table), Totals(tiles), {}
     totals.count(tracks)
     for sample in samples(tracks, friends):
@@ -193,7 +193,7 @@ def _summarise(
 
 
 def summarise(table: pd.DataFrame, tiles: Tessellation, friends: pd.DataFrame | None = None) -> Summary:
-    """Summarise a table that is on `tiles` already, as `Tessellation.snap` returns it."""
+    """Summarise a table that is on `tiles` already, as `Tessellation.number` returns it."""
     return _summarise(table, tiles, friends, with_floor=False).summary
 
 

@@ -16,9 +16,9 @@ MAX_UNIVERSAL_TILES = 15_000  # its table has a row and a column for each
 
 
 def hourly_table(fit: WherePlaces, tiles: int, clock: Clock) -> Hops:
-    pulls = np.zeros((24, tiles), np.float32)
-    hour, tile, records = fit.hourly.T
-    pulls[hour, tile] = records
+    pulls, pooled = np.zeros((24, tiles), np.float32), np.flatnonzero(fit.pool >= 0)
+    pool = fit.pool[pooled]
+    pulls[:, pooled] = fit.hourly[pool].T / np.bincount(pool)[pool]
     return NO_HOPS._replace(pulls=pulls, hours=np.array(clock.tick_starts.hour, np.int64))
 
 

@@ -22,9 +22,8 @@ def move_in(homes: np.ndarray, ids: pd.Index, supplied: pd.Series) -> None:
     if not known.any():
         raise InputError(f"No id in the homes (such as {supplied.index[0]!r}) is a person's ({ids[0]!r}).")
     if not known.all():
-        note(
-            f"Left out {(~known).sum():,} homes of nobody in the run, such as {supplied.index[~known][0]!r}."
-        )
+        example = f"One is that of {supplied.index[~known][0]!r}."
+        note(f"Left out {(~known).sum():,} homes of nobody in the run.", example)
     if known.sum() < len(ids):
         note(f"{len(ids) - known.sum():,} people have no supplied home, so theirs are drawn.")
     homes[person[known]] = supplied.to_numpy()[known]
@@ -60,19 +59,19 @@ def where_places(
 
     def on_rings(counts: np.ndarray, centres: np.ndarray, radii: np.ndarray, keys: np.ndarray) -> np.ndarray:
         chosen = np.empty(len(homes), np.int64)
-        candidates, weights = counts.T.copy()
+        candidates, weights = np.flatnonzero(counts), counts[counts > 0].astype(float)
         draw_on_rings(points, candidates, weights, centres.copy(), radii * width, width, keys, chosen)
         return chosen
 
     work, third = np.full((2, len(homes)), NONE)
-    if len(fit.workplaces):
+    if fit.workplaces.any():
         area, distance, people = fit.commutes.T
         own = np.where(np.isin(homes, area), homes, NONE)
         below = np.append(0, np.cumsum(people))
         low, high = below[np.searchsorted(area, own)], below[np.searchsorted(area, own, "right")]
         row = np.searchsorted(below, low + uniforms(keys[0], -2) * (high - low), "right") - 1
         work = on_rings(fit.workplaces, homes[:, None], distance[row, None], keys[0])
-    if places == 3 and len(fit.third_places):
+    if places == 3 and fit.third_places.any():
         row = weighted_choice(fit.third_distances[:, 2], uniforms(keys[1], -2))
         third = on_rings(
             fit.third_places, np.column_stack([homes, work]), fit.third_distances[row, :2], keys[1]

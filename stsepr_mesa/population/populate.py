@@ -10,7 +10,7 @@ from stsepr_mesa.draws import Stream, generator, person_keys, uniforms, weighted
 from stsepr_mesa.engine.habits import home_groups, lay_out, with_habits
 from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.engine.social import KINDS
-from stsepr_mesa.fitting.fitters import TIMING_FITS
+from stsepr_mesa.fitting.fitters import TIMING_FITS, needed_fits
 from stsepr_mesa.fitting.inputs import Inputs
 from stsepr_mesa.fitting.observations import opens_group
 from stsepr_mesa.fitting.profile import Profile
@@ -21,7 +21,8 @@ from stsepr_mesa.population.interventions import with_interventions
 from stsepr_mesa.population.places import move_in, where_places, workplaces
 from stsepr_mesa.rules.state import NONE
 from stsepr_mesa.scenario import Scenario
-from stsepr_mesa.social.graph import random_edges
+from stsepr_mesa.social.generating import generate_edges
+from stsepr_mesa.space.regions import binding_limit, regions
 from stsepr_mesa.space.relevance import clustered
 from stsepr_mesa.space.tessellation import Tessellation
 from stsepr_mesa.timing.bursty import Bursty
@@ -39,12 +40,7 @@ NOT_ANONYMOUS = "This output is not anonymous: the model replays the history of 
 def populate(scenario: Scenario, inputs: Inputs, own: Scheduler | None) -> tuple[pd.Index, Setup]:
     """People's ids, and the run that they take part in."""
     profile, seed = inputs.profile, scenario.seed
-    if scenario.people is None and inputs.ids is not None:
-        ids, edges = inputs.ids, inputs.edges
-    else:
-        ids, edges = pd.RangeIndex(scenario.people or profile.people).astype(str), None
-    if edges is None:
-        edges = random_edges(len(ids), profile.degree_counts, generator(seed, Stream.FRIENDSHIPS))
+    ids = _ids(scenario, inputs)
     tiles, relevance, residents = _map(scenario, inputs)
     if inputs.residents is not None:
         residents = np.pad(inputs.residents, (0, len(tiles) - len(inputs.residents)))
@@ -61,9 +57,21 @@ def populate(scenario: Scenario, inputs: Inputs, own: Scheduler | None) -> tuple
     drawn = weighted_choice(residents, uniforms(person_keys(seed, Stream.HOMES, len(ids))))
     homes = np.where(homes == NONE, drawn, homes)
 
+    edges = inputs.edges if ids is inputs.ids else None
+    if edges is None:
+        edges = generate_edges(regions(tiles)[homes], profile.graph, generator(seed, Stream.FRIENDSHIPS))
     traits = {"home": homes, "work": workplaces(scheduler, tiles, relevance, homes, seed)}
     setup = Setup(
-        scenario, seed, _clock(scenario, profile), scheduler, tiles, relevance, edges, traits, known
+        scenario,
+        seed,
+        _clock(scenario, profile),
+        scheduler,
+        tiles,
+        relevance,
+        edges,
+        traits,
+        known,
+        journey_limit=binding_limit(profile.journey_limit, tiles),
     )
     if scenario.has_habits:
         setup = with_habits(setup, _fitted(profile, "habits"), home_groups(tiles, relevance, residents))
@@ -75,10 +83,31 @@ def populate(scenario: Scenario, inputs: Inputs, own: Scheduler | None) -> tuple
     ):
         note(f"{min(idle)} has no effect without tie_kinds = true.")
     if scenario.tie_kinds or scenario.tie_formation or scenario.tie_fade_days:
-        setup = replace(
-            setup, social=_tie_kinds(scenario, inputs.kinds if edges is inputs.edges else None, len(edges))
-        )
+        stated = inputs.kinds
+        if stated is not None and edges is not inputs.edges:  # generated ties take the real ones' shares
+            stated = np.random.default_rng([seed, Stream.TIE_KINDS, 1]).choice(stated, len(edges))
+        setup = replace(setup, social=_tie_kinds(scenario, stated, len(edges)))
     return ids, with_interventions(setup, scenario, inputs.areas) if scenario.has_interventions else setup
+
+
+def _ids(scenario: Scenario, inputs: Inputs) -> pd.Index:
+    """The real ids only if they are asked for, or if the run is about the very people who bear them."""
+    numbers = pd.RangeIndex(scenario.people or inputs.profile.people).astype(str)
+    if scenario.people is not None or inputs.ids is None:
+        return numbers
+    if scenario.keep_ids:
+        return inputs.ids
+    if inputs.homes is not None or (inputs.history is not None and "history" in needed_fits(scenario)):
+        cause = (
+            "The homes are given by id" if inputs.homes is not None else f"{scenario.model} replays history"
+        )
+        if "keep_ids" in scenario.given:
+            raise InputError(f"{cause}, which needs the real ids. Leave out keep_ids = false.")
+        note(f"{cause}, so the output keeps the real ids and friendships, as with keep_ids = true.")
+        return inputs.ids
+    while numbers.isin(inputs.ids).any():  # nobody should take a synthetic person for a real one
+        numbers = "s" + numbers
+    return numbers
 
 
 def _tie_kinds(scenario: Scenario, stated: np.ndarray | None, count: int) -> np.ndarray:
@@ -102,8 +131,7 @@ def _map(scenario: Scenario, inputs: Inputs) -> tuple[Tessellation, np.ndarray, 
     """The tiles, their relevance, and their weight as homes."""
     profile, relevance = inputs.profile, _relevance(scenario, inputs)
     if scenario.destination == "where":
-        tile, people = _fitted(profile, "where").homes.T
-        return profile.tiles, relevance, np.bincount(tile, people, len(relevance))
+        return profile.tiles, relevance, _fitted(profile, "where").homes
     tiles, attraction = profile.tiles, profile.fits.get("attraction")
     if scenario.exploration == "fitted" and attraction and scenario.relevance == "data":
         land = lay_out(attraction, tiles, relevance, scenario.smoothing)

@@ -1,6 +1,7 @@
 """The folder that a run writes, and finding its parts again."""
 
 import json
+import os
 import platform
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -26,7 +28,7 @@ from stsepr_mesa.scenario import PROFILE_KEYS, TABLE_KEYS, Scenario
 from stsepr_mesa.space.tessellation import Tessellation
 
 FORMAT = "stsepr-run"
-VERSION = 1
+VERSION = 2
 _TRAJECTORIES, _FRIENDSHIPS, _PROFILE = "trajectories.parquet", "friendships.parquet", "profile.json"
 _ROWS_AT_ONCE = 500_000
 _LIBRARIES = ("stsepr-mesa", "mesa", "numba", "numpy", "pandas", "pyproj")
@@ -42,11 +44,14 @@ def input_digests(scenario: Scenario) -> dict[str, str]:
     return {key: digest(source) for key, source in (_sources(scenario) | areas).items()}
 
 
-def describe_run(model: MobilityModel) -> dict[str, Any]:
-    """What `run.json` holds: enough to repeat the run, and to tell whether its inputs have changed."""
+def describe_run(model: MobilityModel, folder: Path) -> dict[str, Any]:
+    """What `run.json` holds. Files go by name and digest, since a path tells of its owner."""
     scenario, clock = model.scenario, model.clock
-    sources = _sources(scenario)
-    paths = {key: str(expanded(path).resolve()) for key, path in sources.items() if isinstance(path, Path)}
+    settings = scenario.to_json(names_only=True)
+    if isinstance(scenario.roads, Path):  # exports of routes look for it from here
+        settings["roads"] = Path(os.path.relpath(expanded(scenario.roads).resolve(), folder)).as_posix()
+    digests = {key: digest(source) for key, source in _sources(scenario).items()}
+    digests |= {f"area {path.name}": digest(path) for path in scenario.area_files}
     start, end = clock.timestamps([clock.start, clock.end])
     return {
         "format": FORMAT,
@@ -58,9 +63,9 @@ def describe_run(model: MobilityModel) -> dict[str, Any]:
         "end": end.isoformat(),
         "timezone": clock.timezone,
         "warning": NOT_ANONYMOUS if model.replays_history else None,
-        "scenario": scenario.to_json() | paths,
+        "scenario": settings,
         "given": list(scenario.given),
-        "inputs": {key: {"sha256": sha256} for key, sha256 in input_digests(scenario).items()},
+        "inputs": {key: {"sha256": sha256} for key, sha256 in digests.items()},
         "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
     }
 
@@ -104,13 +109,10 @@ def write_trajectories(
 def write_run(model: MobilityModel, folder: Path, progress: Callable[[int, int], None] | None = None) -> int:
     """Everything but the report. Returns the number of records."""
     records = write_trajectories(model, folder / _TRAJECTORIES, progress)
-    if model.scenario.friends is None or model.scenario.people or model.simulation.setup.social is not None:
-        _write_parts(
-            model.friendships_in_parts(_ROWS_AT_ONCE), folder / _FRIENDSHIPS, use_dictionary=["kind"]
-        )
+    _write_parts(model.friendships_in_parts(_ROWS_AT_ONCE), folder / _FRIENDSHIPS, use_dictionary=["kind"])
     write_csv(model.datacollector.get_model_vars_dataframe().reset_index(), folder / "series.csv")
     model.inputs.profile.save(folder / _PROFILE)
-    description = json.dumps(describe_run(model) | {"records": records}, indent=2, ensure_ascii=False)
+    description = json.dumps(describe_run(model, folder) | {"records": records}, indent=2, ensure_ascii=False)
     (folder / "run.json").write_text(description + "\n", encoding="utf-8")
     return records
 
@@ -124,12 +126,14 @@ def _exploration(used: Parameters) -> dict[str, str]:
 def run_facts(model: MobilityModel) -> dict[str, str]:
     scenario, clock = model.scenario, model.clock
     start, end = clock.timestamps([clock.start, clock.end])
-    source = scenario.profile if scenario.records is None else scenario.records
+    source = scenario.to_json(names_only=True)["profile" if scenario.records is None else "records"]
     return {
         "Model": scenario.model,
         "Seed": str(scenario.seed),
         "Period": f"{start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M}, {clock.timezone or 'local time'}",
-        "Real data": source.name if isinstance(source, Path) else "a table in memory",
+        "Real data": "a table in memory"
+        if source == "<DataFrame>"
+        else ", ".join(np.atleast_1d(source or "")),
     } | _exploration(model.parameters)
 
 
@@ -157,7 +161,7 @@ def write_run_report(
 
 class StoredRun(NamedTuple):
     trajectories: Path
-    friendships: Path | None  # only if they were generated, changed or given kinds
+    friendships: Path | None  # a version 1 folder lacks them if they were the real ones
     tiles: Tessellation
 
 

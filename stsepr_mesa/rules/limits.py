@@ -55,7 +55,11 @@ def is_open(world: World, person: Row, tile: int) -> bool:
 @seldom
 def _permitted(world: World, person: Row, tile: int) -> bool:
     stay = world.moves[person.cursor].time - arrival_time(world, person)
-    return travel_seconds(world, person.tile, tile) <= stay and is_open(world, person, tile)
+    return (
+        travel_seconds(world, person.tile, tile) <= stay
+        and is_open(world, person, tile)
+        and within_km(world, person, tile, world.rules[0].journey_limit)
+    )
 
 
 @jitable

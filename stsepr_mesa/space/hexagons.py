@@ -82,6 +82,13 @@ class HexTiles(Tessellation):
     def keep(self, tiles: np.ndarray) -> Self:
         return type(self)(self.cells.to_numpy()[tiles])
 
+    def covering(self, lat: np.ndarray, lng: np.ndarray) -> Self:
+        return self.with_stand_ins(np.arange(len(self)), lat, lng)
+
+    def with_stand_ins(self, kept: np.ndarray, lat: np.ndarray, lng: np.ndarray) -> Self:
+        cells = self.cells.to_numpy()[kept]
+        return type(self)(np.append(cells, np.setdiff1d(_cells_at(lat, lng, self.resolution), cells)))
+
     def locate(self, lat: np.ndarray, lng: np.ndarray) -> np.ndarray:
         return self.cells.get_indexer(_cells_at(lat, lng, self.resolution))
 

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.space.plane import DEGREES, local_crs
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, unit_vectors
-from stsepr_mesa.space.tessellation import MAX_TILES, OUTSIDE, Tessellation
+from stsepr_mesa.space.tessellation import MAX_TILES, OUTSIDE, Tessellation, stand_in_ids
 
 # Points have no edge, so without a limit a record in another country would land on one.
 POINT_REACH_KM = 50.0
@@ -38,6 +38,12 @@ class Places(Tessellation):
     @cached_property
     def _centres(self) -> KDTree:
         return KDTree(unit_vectors(self.lat, self.lng))
+
+    def with_stand_ins(self, kept: np.ndarray, lat: np.ndarray, lng: np.ndarray) -> Self:
+        points = gpd.GeoSeries.from_xy(
+            np.append(self.lng[kept], lng), np.append(self.lat[kept], lat), crs=DEGREES
+        )
+        return type(self)(points, stand_in_ids(self.ids[kept], len(lat)))
 
     def locate(self, lat: np.ndarray, lng: np.ndarray) -> np.ndarray:
         chord, nearest = self._centres.query(unit_vectors(lat, lng))

@@ -23,12 +23,16 @@ def smoothed(counts: np.ndarray, nearest: np.ndarray, appeal: np.ndarray) -> np.
     Each counted tile gives the same amount to the tiles around it, in proportion to their `appeal`. The
     amount follows the share of tiles seen only once, so a sample that missed nothing is left as it is.
     """
-    once, twice = (counts == 1).sum(), (counts == 2).sum()
+    once, twice = (
+        ((counts > 0) & (counts < 1.5)).sum(),
+        (np.rint(counts) == 2).sum(),
+    )  # pooled ones are fractions
     discount = once / max(once + 2 * twice, 1) if once > 1 else 0
     around = nearest[counts > 0]
     shares = appeal[around] / np.maximum(appeal[around].sum(axis=1, keepdims=True), 1e-300)
+    given = shares * np.minimum(counts[counts > 0, None] / (discount or 1), 1)
     kept = np.pad(np.maximum(counts - discount, 0), (0, len(appeal) - len(counts)))
-    return kept * (appeal > 0) + discount * np.bincount(around.ravel(), shares.ravel(), len(appeal))
+    return kept * (appeal > 0) + discount * np.bincount(around.ravel(), given.ravel(), len(appeal))
 
 
 def remoteness(tiles: Tessellation, relevance: np.ndarray) -> np.ndarray:

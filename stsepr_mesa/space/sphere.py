@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
 
 EARTH_RADIUS_KM = 6371.01
 
@@ -23,3 +24,8 @@ def lat_lng(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The points that vectors of any length point at."""
     x, y, z = np.moveaxis(vectors, -1, 0)
     return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
+
+
+def nearest(lat: ArrayLike, lng: ArrayLike, from_lat: ArrayLike, from_lng: ArrayLike) -> np.ndarray:
+    """For each point of the second pair of arrays, the number of the nearest point of the first."""
+    return KDTree(unit_vectors(lat, lng)).query(unit_vectors(from_lat, from_lng))[1]

@@ -121,6 +121,9 @@ class SquareTiles(Tessellation):
     def keep(self, tiles: np.ndarray) -> Self:
         return type(self)(self.grid, self.keys[tiles])
 
+    def with_stand_ins(self, kept: np.ndarray, lat: np.ndarray, lng: np.ndarray) -> Self:
+        return self.keep(kept).covering(lat, lng)
+
     def locate(self, lat: np.ndarray, lng: np.ndarray) -> np.ndarray:
         keys = self.grid.keys(lat, lng)
         tile = self._order[np.minimum(np.searchsorted(self.keys[self._order], keys), len(self) - 1)]

@@ -1,7 +1,7 @@
 """What every tiling offers: a centre and a shape for each tile, and the tile of any point."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, Self
 
 import geopandas as gpd
 import numpy as np
@@ -46,8 +46,21 @@ class Tessellation(ABC):
         a, b = np.asarray(a), np.asarray(b)
         return haversine_km(self.lat[a], self.lng[a], self.lat[b], self.lng[b])
 
+    def covering(self, lat: np.ndarray, lng: np.ndarray) -> Self:
+        """These tiles, and then those that hold the other points, if the tiling is part of a grid."""
+        return self
+
+    def with_stand_ins(self, kept: np.ndarray, lat: np.ndarray, lng: np.ndarray) -> Self:
+        """Some of these tiles, and then new ones at the points. For tilings that records can give."""
+        raise NotImplementedError
+
     def snap(self, records: pd.DataFrame, what: str = "records") -> pd.DataFrame:
-        """Move each record to its tile's centre and number it in `tile`; drop those on no tile."""
+        """Move each record to its tile's centre, with the tile's id in `tile`; drop those on no tile."""
+        numbered = self.number(records, what)
+        return numbered.assign(tile=self.ids.array.take(numbered["tile"].to_numpy()))
+
+    def number(self, records: pd.DataFrame, what: str = "records") -> pd.DataFrame:
+        """As `snap`, with the tile's number in `tile`, for code that indexes arrays by it."""
         lat, lng = records["lat"].to_numpy(), records["lng"].to_numpy()
         tile = self.locate(lat, lng)
         inside = tile != OUTSIDE
@@ -60,6 +73,12 @@ class Tessellation(ABC):
         return (
             records[inside].assign(tile=tile, lat=self.lat[tile], lng=self.lng[tile]).reset_index(drop=True)
         )
+
+
+def stand_in_ids(taken: pd.Index, count: int) -> pd.Index:
+    """The ids of some stations, and then so many that no station has."""
+    names = pd.Index([f"stand-in {number}" for number in range(1, 1 + count + len(taken))])
+    return taken.astype(str).append(names[~names.isin(taken)][:count])
 
 
 def check_count(tiles: float, cause: str) -> None:

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree, Voronoi
 
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.space.plane import flat_land, in_degrees, local_crs, projection
-from stsepr_mesa.space.tessellation import OUTSIDE, Tessellation, check_count, outside_message
+from stsepr_mesa.space.tessellation import OUTSIDE, Tessellation, check_count, outside_message, stand_in_ids
 
 _SAME_SPOT = 0.01  # metres
 
@@ -57,6 +57,15 @@ class VoronoiTiles(Tessellation):
             return tiles
         kept = shapely.intersects(land, tiles._whole_cells())[tiles._spot]
         return cls(lat[kept], lng[kept], sites.ids[kept], crs, radius, land)
+
+    def with_stand_ins(self, kept: np.ndarray, lat: np.ndarray, lng: np.ndarray) -> Self:
+        if (
+            self.land is not None
+            and (ashore := shapely.intersects_xy(self.land, *self._flat(lat, lng).T)).any()
+        ):
+            lat, lng = lat[ashore], lng[ashore]
+        sites = np.append(self.lat[kept], lat), np.append(self.lng[kept], lng)
+        return type(self)(*sites, stand_in_ids(self.ids[kept], len(lat)), self.crs, self.radius, self.land)
 
     def _flat(self, lat: np.ndarray, lng: np.ndarray) -> np.ndarray:
         flat = np.column_stack(projection(self.crs).transform(lng, lat))

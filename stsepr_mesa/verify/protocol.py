@@ -39,8 +39,7 @@ def verify(
     cases = load_use_cases(scenario, settings)
     entered = [enter(case.protocol.models, case.protocol.trajectories) for case in cases]
     stage = stage or (lambda _: lambda done, total: None)
-    found = [done for pair in zip(cases, entered, strict=True) for done in _cases(*pair, stage)]
-    return Verification(found, tuple(path for case in cases for path in case.input_paths))
+    return Verification([done for pair in zip(cases, entered, strict=True) for done in _cases(*pair, stage)])
 
 
 def _cases(use: UseCase, entrants: list[Entrant], stage: Stage) -> Iterator[Case]:

@@ -79,7 +79,6 @@ class Lesson:
 @dataclass(frozen=True, repr=False)
 class Verification:
     cases: list[Case]
-    inputs: tuple[Path, ...] = ()  # which `write` must not replace
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -123,7 +122,7 @@ class Verification:
 
     def write(self, folder: str | Path, *, overwrite: bool = False) -> None:
         """A new folder with `report.html`, `mape.csv` and `scores.csv`."""
-        with output_folder(folder, overwrite=overwrite, inputs=self.inputs) as draft:
+        with output_folder(folder, overwrite=overwrite) as draft:
             self.write_into(draft)
 
     def write_into(self, folder: Path) -> None:

@@ -57,12 +57,6 @@ class UseCase:
     protocol: Protocol
     tile_sizes: tuple[float, ...]  # empty if none was stated
 
-    @property
-    def input_paths(self) -> list[Path]:
-        """Every file, folder or pattern that the use case reads."""
-        entered = self.protocol.trajectories.values()
-        return self.scenario.input_paths + [path for path in entered if isinstance(path, Path)]
-
 
 def load_use_cases(source: str | Path | None, changes: Mapping[str, Any]) -> list[UseCase]:
     """Settings at the top hold for every `use_case`, and `changes` come before both."""

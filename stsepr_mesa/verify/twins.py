@@ -20,7 +20,9 @@ from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.person import Person
 from stsepr_mesa.rules.state import NONE, Action
 from stsepr_mesa.scenario import Scenario
+from stsepr_mesa.social.generating import GraphShape
 from stsepr_mesa.social.graph import simple_edges
+from stsepr_mesa.space.pooling import PooledMap
 from stsepr_mesa.space.relevance import PowerLaw
 from stsepr_mesa.space.tessellation import Tessellation
 from stsepr_mesa.timing.clock import DAY
@@ -61,7 +63,7 @@ class Twins:
 
         A twin's home is its first tile. Models with trips home make them at history's rate for the hour.
         """
-        scenario = Scenario(records=self.history, model=model, seed=seed, **parameters)
+        scenario = Scenario(records=self.history, model=model, seed=seed, keep_ids=True, **parameters)
         if scenario.exclude == "nothing":  # a hop is a change of location
             scenario = scenario.replace(exclude="current")
         plan = Observations.of(itinerary)
@@ -86,12 +88,15 @@ class Twins:
         return twins.simulation.world.moves["tile"].astype(np.int64)
 
     def _profile(self, scenario: Scenario, people: int) -> Profile:
-        relevance = counted_relevance(self.history, self.tiles)
+        relevance = counted_relevance(np.bincount(self.history["tile"], minlength=len(self.tiles)))
         if missing := needed_fits(scenario, scheduled=False) - self._fits.keys() - {"history"}:
             ids = pd.Index(self.history["uid"][opens_group(self._seen.person)], dtype=str)
-            self._fits |= learn(
-                Evidence(self._seen, self.tiles, relevance, edges=self._edges(ids, scenario)), missing
+            edges = self._edges(ids, scenario)
+            graph = None if edges is None else GraphShape.of(edges, len(ids))
+            evidence = Evidence(
+                self._seen, PooledMap.of_public(self.tiles), relevance, edges=edges, graph=graph
             )
+            self._fits |= learn(evidence, missing)
         if scenario.destination == "universal":  # its mass is visits, with nothing for a tile never visited
             relevance = np.floor(relevance)
         return Profile(self.tiles, relevance, people, MONDAY.item(), 1, None, None, self._fits, None)

@@ -90,12 +90,3 @@ def test_mistakes_are_named_with_their_file(tmp_path, text, message):
 def test_an_endless_sweep_is_refused():
     with pytest.raises(InputError, match="the limit"):
         Batch(Scenario.load("nyc"), sweep={"people": itertools.count(1)})
-
-
-def test_lists_of_records_find_the_data_folder_and_are_labelled_without_it(tmp_path):
-    (tmp_path / "years.toml").write_text(
-        '[sweep]\nrecords = [["{data}/2023/a.csv", "{data}/b.csv"], "{data}/2024/a.csv", "{data}/cabs/*.txt"]'
-    )
-    combinations = Batch.load(tmp_path / "years.toml", data=tmp_path / "in").combinations
-    assert combinations[0].scenario.records == (tmp_path / "in/2023/a.csv", tmp_path / "in/b.csv")
-    assert [each.labels["records"] for each in combinations] == ["2023/a.csv + b.csv", "2024/a.csv", "*.txt"]

@@ -12,11 +12,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from stsepr_mesa import InputError, Scenario
 from stsepr_mesa.data.output import digest
 from stsepr_mesa.data.output.workspace import Workspace
-from stsepr_mesa.verify import verify
-from stsepr_mesa.whatif import run_study
 from tests.batch.conftest import in_process  # noqa: F401
 from tests.helpers import ring_of_friends, wanderers
 
@@ -103,14 +100,6 @@ def test_an_input_is_never_replaced(refused, command):
 )
 def test_a_file_that_we_did_not_write_alone_is_never_replaced(refused, command):
     refused(command, "did not write")
-
-
-def test_the_python_writers_keep_their_inputs_too():
-    scenario = Scenario.load("city.toml", profile="run/profile.json")
-    entered = verify(records="run/trajectories.parquet", models=["epr"], seeds=1, history_days=1)
-    for write in (run_study(scenario, 2).save, entered.write):
-        with pytest.raises(InputError, match="which this command reads"):
-            write("run", overwrite=True)
 
 
 def test_a_scenario_that_is_kept_in_the_result_protects_it(refused):

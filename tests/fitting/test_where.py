@@ -23,9 +23,11 @@ SATURDAY = 5 * 24
 )
 def test_a_persons_places(seen, places):
     rows = [("ann", hour, tile) for tile, hours in seen.items() for hour in hours]
-    scenario = Scenario(records=records_on(TILES, rows), tiles=TILES, model="where3", kind="check-ins")
+    scenario = Scenario(
+        records=records_on(TILES, rows), tiles=TILES, model="where3", kind="check-ins", min_people=1
+    )
     fitted = load_inputs(scenario).profile.fits["where"]
     assert [
-        tile for kind in (fitted.homes, fitted.workplaces, fitted.third_places) for tile, _ in kind
+        tile for kind in (fitted.homes, fitted.workplaces, fitted.third_places) for tile in kind.nonzero()[0]
     ] == places
     assert fitted.half_width == pytest.approx(1)

@@ -38,4 +38,4 @@ def snapped(*tables, size=250):
     """The tables on squares that cover them all, then the squares."""
     every = pd.concat(tables)
     tiles = SquareTiles.over_points(every["lat"], every["lng"], size)
-    return *map(tiles.snap, tables), tiles
+    return *map(tiles.number, tables), tiles

@@ -50,12 +50,13 @@ def test_loops_and_repeats_are_dropped_from_a_given_graph():
     assert degrees(ids, edges).to_dict() == {"a": 1, "b": 2, "c": 1}
 
 
-def test_a_friend_with_no_record_is_simulated_and_mentioned():
+def test_a_friend_with_no_record_is_simulated_and_mentioned(caplog):
     scenario = Scenario(
-        records=commuters(days=2, people=3), friends=nx.Graph([("p0", "zoe")]), model="sts-epr"
+        records=commuters(days=2, people=3), friends=nx.Graph([("p0", "zoe")]), model="sts-epr", keep_ids=True
     )
     with collect_notes() as notes:
         assert MobilityModel(scenario).ids.tolist() == ["p0", "p1", "p2", "zoe"]
-    assert any("'zoe'" in text for text in notes)
+    assert "'zoe'" in caplog.text
+    assert any("have no record" in text and "zoe" not in text for text in notes)
     with pytest.raises(InputError, match="No id in the friendships"):
         MobilityModel(scenario.replace(friends=nx.Graph([(0, 1)])))

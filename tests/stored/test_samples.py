@@ -12,13 +12,28 @@ from stsepr_mesa.cli import main
 HERE = Path(__file__).parent
 
 
+def holds(later, earlier):
+    if isinstance(earlier, dict):
+        return all(holds(later[key], value) for key, value in earlier.items())
+    return later == earlier
+
+
 def test_a_version_1_profile_opens_whole(tmp_path):
     profile = Profile.load(HERE / "profile-1.json")
     assert (profile.people, profile.days, profile.timezone) == (30, 14, "Europe/Rome")
     profile.save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(
-        (HERE / "profile-1.json").read_text()
+    stored, again = (
+        json.loads(path.read_text()) for path in (HERE / "profile-1.json", tmp_path / "again.json")
     )
+    where = profile.fits["where"]
+    for name in ("homes", "workplaces", "third_places"):
+        assert dict(stored["fits"]["where"].pop(name)) == {
+            t: n for t, n in enumerate(getattr(where, name)) if n
+        }
+    rows = stored["fits"]["where"].pop("hourly")
+    assert [where.hourly[tile, hour] for hour, tile, _ in rows] == [records for *_, records in rows]
+    assert again["graph"]["degree_counts"] == stored.pop("degree_counts")
+    assert holds(again, stored | {"version": again["version"]})
 
 
 @pytest.mark.parametrize("model", ["sts-epr-plus", "sts-epr", "timegeo", "where3"])

@@ -99,14 +99,14 @@ def reproduce(
         if failures := [failure for each in results for failure in each.failures]:
             raise FailedRunsError(failures)
         new_york, london = map(Experiment, results)
-        relevance = Profile.load(BUNDLED / "nyc.profile.json").relevance
-        assert relevance is not None
+        law = Profile.load(BUNDLED / "nyc.profile.json").relevance_law
+        assert law is not None
         reproduction = Reproduction(
             tiles=tiles,
             scores=beside_published(new_york, london),
             claims=pd.DataFrame([*claims.new_york_claims(new_york), *claims.london_claims(london)]),
             rereadings=pd.concat([new_york.rereadings(), london.rereadings()], ignore_index=True),
-            law=PowerLaw.fit(relevance),
+            law=law,
         )
         for name in ("tiles", "scores", "claims", "rereadings"):
             write_csv(getattr(reproduction, name), folder / f"{name}.csv")
