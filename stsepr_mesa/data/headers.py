@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 import pandas as pd
 
 from stsepr_mesa.data.columns import USUAL_NAMES, plain, spellings
+from stsepr_mesa.data.values import is_number
 
 HEAD_ROWS = 200
 # Given a file's first rows, the names of its columns if it is a known format without a header.
@@ -48,6 +49,12 @@ def read_header(
     if body and all(cells[0] == str(n) and any(cells[len(head[row]) :]) for n, cells in enumerate(body, 1)):
         return Header(["", *head[row]]), row + 1
     return Header(head[row]), row + 1
+
+
+def fits_layout(rows: list[list[str]], fits: Callable[[list[str]], bool]) -> bool:
+    """Whether a file starts with a row of a known layout. If only that row is damaged, it has a number."""
+    first, *others = rows
+    return fits(first) or (any(map(is_number, first)) and sum(map(fits, others)) * 2 > len(others))
 
 
 def _find_header(head: Sequence[Sequence[str]], known: Collection[str]) -> int | None:

@@ -17,6 +17,7 @@ from scipy.sparse.csgraph import connected_components
 from stsepr_mesa.data.cleaning import in_order, is_repeat, microseconds
 from stsepr_mesa.data.coordinates import leave_out_unplaced, read_positions
 from stsepr_mesa.data.friends import ENDS, read_friends
+from stsepr_mesa.data.headers import fits_layout
 from stsepr_mesa.data.layers import read_area
 from stsepr_mesa.data.tables import Source, Table, read_blocks, source_name
 from stsepr_mesa.data.times import read_times
@@ -129,8 +130,11 @@ def _area(
 def _venues_in(
     area: shapely.Geometry, venues: Source, encoding: str | None, progress: Progress
 ) -> pd.DataFrame:
+    def is_venue(row: list[str]) -> bool:
+        return sum(map(is_number, row[1:3])) == 2
+
     def headerless(rows: list[list[str]]) -> list[str] | None:
-        return ["venue", "lat", "lng"] if sum(map(is_number, rows[0][1:3])) == 2 else None
+        return ["venue", "lat", "lng"] if fits_layout(rows, is_venue) else None
 
     shapely.prepare(area)
     parts, rows = [], 0
@@ -161,7 +165,8 @@ def _scan(
     """One pass over the dump that keeps the area's check-ins by people with friends, in the period."""
 
     def headerless(rows: list[list[str]]) -> list[str] | None:
-        return ["uid", "venue", "UTC time", "offset"] if ":" in "".join(rows[0][2:3]) else None
+        is_dump = fits_layout(rows, lambda row: ":" in "".join(row[2:3]))
+        return ["uid", "venue", "UTC time", "offset"] if is_dump else None
 
     venue_ids, members = pa.array(places["venue"]), pa.array(_people(edges))
     positions = places[["lat", "lng"]].to_numpy()

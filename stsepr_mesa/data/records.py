@@ -8,6 +8,7 @@ import pandas as pd
 
 from stsepr_mesa.data.cleaning import in_order, is_repeat, is_spike, microseconds
 from stsepr_mesa.data.coordinates import leave_out_unplaced, position_columns, read_positions
+from stsepr_mesa.data.headers import fits_layout
 from stsepr_mesa.data.own_output import is_own_output
 from stsepr_mesa.data.persons import read_persons
 from stsepr_mesa.data.tables import Source, Table, read_table
@@ -69,12 +70,15 @@ def read_records(
 
 def _public_format(rows: list[list[str]]) -> list[str] | None:
     """Well-known files without a header, told apart by where their times and coordinates stand."""
-    kinds = "".join(
-        "t" if re.search(r"\d:\d\d", cell) else "n" if is_number(cell) else "-" for cell in rows[0] if cell
-    )
-    if re.fullmatch(r"ntnn[n-]", kinds):  # Gowalla, Brightkite
+
+    def kinds(row: list[str]) -> str:
+        return "".join(
+            "t" if re.search(r"\d:\d\d", cell) else "n" if is_number(cell) else "-" for cell in row if cell
+        )
+
+    if fits_layout(rows, lambda row: bool(re.fullmatch(r"ntnn[n-]", kinds(row)))):  # Gowalla, Brightkite
         return ["uid", "datetime", "lat", "lng", "venue"]
-    if re.fullmatch(r"n[n-]{2}-nnnt", kinds):  # Foursquare TSMC2014
+    if fits_layout(rows, lambda row: bool(re.fullmatch(r"n[n-]{2}-nnnt", kinds(row)))):  # Foursquare TSMC2014
         return ["uid", "venue", "category id", "category", "lat", "lng", "offset", "datetime"]
     return None
 

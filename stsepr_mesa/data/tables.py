@@ -13,7 +13,7 @@ from stsepr_mesa.data import files
 from stsepr_mesa.data.columns import USUAL_NAMES, plain, spellings
 from stsepr_mesa.data.headers import Headerless, read_header
 from stsepr_mesa.data.parts import Parts, list_parts, short_names, stacked
-from stsepr_mesa.data.values import as_numbers, as_text, is_missing
+from stsepr_mesa.data.values import as_ids, as_numbers, as_text, is_missing
 from stsepr_mesa.messages import InputError, note
 
 # A file, a folder, a pattern, several of those, or a DataFrame, which a GeoDataFrame is too.
@@ -92,13 +92,7 @@ class Table:
         if rounded.any():
             row = rounded.idxmax()
             raise self.error(row, f"a spreadsheet has rounded the id {ids[row]!r}. Export the ids as text.")
-        if not (in_ascii := ids.str.isascii()).all():  # macOS writes é as two characters, Windows as one
-            codes, accented = ids[~in_ascii].factorize()
-            ids[~in_ascii] = accented.str.normalize("NFC").take(codes)
-        # One missing id makes pandas write every 7 as 7.0.
-        if all(some.str.fullmatch(r"(-?\d+\.0)?").all() for some in (ids.head(10), ids)):
-            return ids.str.removesuffix(".0")
-        return ids
+        return as_ids(ids)
 
     def numbers(self, column: str) -> pd.Series:
         numbers = as_numbers(self.frame[column])

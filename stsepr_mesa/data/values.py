@@ -23,6 +23,26 @@ def as_text(cells: pd.Series) -> pd.Series:
     return cells.astype("str").fillna("").str.strip()
 
 
+def as_ids(text: pd.Series) -> pd.Series:
+    """Ids without what a keyboard, a spreadsheet or pandas added, so that they match between files."""
+    if not (in_ascii := text.str.isascii()).all():
+        codes, others = text[~in_ascii].factorize()
+        # macOS writes é as two characters, Windows as one.
+        others = others.str.normalize("NFC").str.replace("[\u00a0\u202f]", " ", regex=True)
+        others = others.where(~others.str.fullmatch("[0-9０-９]+"), others.str.normalize("NFKC"))
+        text = text.copy()
+        text[~in_ascii] = others.take(codes)
+
+    def all_match(pattern: str) -> bool:
+        return all(some.str.fullmatch(pattern).all() for some in (text.head(10), text))
+
+    if all_match(r"(-?\d+\.0)?"):  # one missing id makes pandas write every 7 as 7.0
+        return text.str.removesuffix(".0")
+    if all_match(r"(0|[1-9]\d{0,2}([, ]\d{3})*)?"):
+        return text.str.replace(",", "").str.replace(" ", "")
+    return text
+
+
 def as_numbers(cells: pd.Series) -> pd.Series:
     """Floats, with NaN where a cell holds no number. A comma is a decimal mark."""
     if cells.dtype.kind in "fiu":

@@ -90,3 +90,22 @@ def test_a_time_that_is_cut_short_or_unlike_the_rest_is_left_out(form, odd):
     with collect_notes() as notes:
         assert_frame_equal(read_records(frame, day_first=True), expected)
     assert "1 row with a missing or unreadable time (first at row 6)" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("written", "ids"),
+    [
+        (["1,001", "12"], ["1001", "12"]),
+        (["1\u202f001", "12"], ["1001", "12"]),
+        (["１００１", "Ann\u00a0Lee"], ["1001", "Ann Lee"]),
+        (["1,001", "1001"], ["1,001", "1001"]),
+    ],
+)
+def test_ids_lose_the_formatting_of_numbers(written, ids):
+    assert read_records(visits(2, 1).assign(uid=written))["uid"].tolist() == ids
+
+
+def test_a_known_layout_survives_a_damaged_first_row(tmp_path):
+    rows = visits().assign(uid=7, venue=1).to_csv(header=False, index=False)
+    (tmp_path / "a.txt").write_text("7,never,45.1,7.6,1\n" + rows)
+    assert len(read_records(tmp_path / "a.txt")) == len(visits())
