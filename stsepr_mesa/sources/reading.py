@@ -93,12 +93,13 @@ def _read_unstated(
     records: Source, settings: SourceSettings
 ) -> tuple[pd.DataFrame, pd.DataFrame | None, Kind]:
     name = _name(records)
-    if kind := _kind_by_columns(records, settings):
+    roles = _roles(records, settings)
+    if kind := _kind_by_columns(roles, settings, name):
         note(f'{name} is read as kind = "{kind}", going by its columns.')
         try:
             return *_read(records, settings.model_copy(update={"kind": kind})), kind
         except InputError as error:
-            if settings.stations is not None:
+            if settings.stations is not None or "lat" not in roles or "end_lat" in roles:
                 raise
             raise InputError(f"{error} {_OR_FIXES}") from None
     try:
@@ -129,21 +130,24 @@ def _name(records: Source) -> str:
     return "the table" if isinstance(records, pd.DataFrame) else source_name(records)
 
 
-def _kind_by_columns(records: Source, settings: SourceSettings) -> Kind | None:
+def _roles(records: Source, settings: SourceSettings) -> dict[str, str]:
     check_keys("columns", settings.columns, ROLES)
-    if settings.camera_radius is not None:
-        return "camera"
     with closing(
         read_blocks(records, [*COLUMNS, "place"], chosen=settings.columns, encoding=settings.encoding)
     ) as blocks:  # type: ignore[type-var]
         table = next(blocks, None)
     if table is None or (table.frame.empty and settings.stations is not None):
         raise InputError(f"{_name(records)} has no records.")
-    roles = {} if table.frame.empty else assign_roles(table)
+    return {} if table.frame.empty else assign_roles(table)
+
+
+def _kind_by_columns(roles: dict[str, str], settings: SourceSettings, name: str) -> Kind | None:
+    if settings.camera_radius is not None:
+        return "camera"
     if any(roles.keys() >= pair for pair in _TRIP_COLUMNS):
         return "payment" if spellings(roles.get("uid")).isdisjoint(PLATES) else "camera"
     if not spellings(roles.get("station")).isdisjoint(TOWERS):
         return "cellular"
     if settings.stations is not None or settings.columns.keys() - set(COLUMNS):
-        raise InputError(f"The columns of {_name(records)} do not show what kind of data it is. {_KINDS}")
+        raise InputError(f"The columns of {name} do not show what kind of data it is. {_KINDS}")
     return None

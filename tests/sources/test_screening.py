@@ -105,7 +105,7 @@ def test_an_unreturned_bike_makes_no_trip(days):
 def test_long_trips_stay_where_they_are_usual():
     voyages = as_kind("payment", town(people=100, each=1))
     voyages["end_time"] += pd.Timedelta(days=3)
-    assert len(read(voyages)[0]) == 200
+    assert len(read(voyages, columns={"uid": "uid"})[0]) == 200
 
 
 @pytest.mark.parametrize("early", ["2019-07-01", "2023-04-01"])
