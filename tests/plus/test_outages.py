@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 from stsepr_mesa import Scenario
 from stsepr_mesa.fitting.observations import Observations
-from stsepr_mesa.fitting.outages import observed_spans
 from stsepr_mesa.messages import collect_notes
+from stsepr_mesa.timing.outages import observed_spans
 from tests.helpers import MONDAY, wanderers
 from tests.plus.towns import HOUR, arrivals, outings, records_of, run, weekday_commuters
+from tests.timing import panels
 
 WHOLE = wanderers(60, 42)
 HOURS = (WHOLE["datetime"] - MONDAY) // HOUR
@@ -19,7 +20,7 @@ HOURS = (WHOLE["datetime"] - MONDAY) // HOUR
 
 def lost_hours(records, outages="days"):
     seen = Observations.of(records.sort_values(["uid", "datetime"]).assign(tile=0))
-    spans = (observed_spans(seen, outages) - seen.time.min() // 86400 * 86400) // 3600
+    spans = (observed_spans(seen.person, seen.time, outages) - seen.time.min() // 86400 * 86400) // 3600
     return set(range(spans[-1, 1])).difference(*(range(*span) for span in spans))
 
 
@@ -41,7 +42,7 @@ def test_people_carry_on_at_the_same_rate_through_lost_days(days):
     scenario = Scenario(records=WHOLE[~(HOURS // 24).isin(days)], people=300)
     with collect_notes() as notes:
         times = records_of(run(scenario))["datetime"]
-    assert f"failed for {len(days)}.0 of the 42 days" in notes[0]
+    assert any(f"failed for {len(days)}.0 of the 42 days" in text for text in notes)
     real = len(WHOLE) / 60 / 42
     daily = times.dt.normalize().value_counts() / 300
     assert len(daily) == 42
@@ -49,6 +50,17 @@ def test_people_carry_on_at_the_same_rate_through_lost_days(days):
     assert daily.min() > 0.8 * real
     np.testing.assert_allclose(daily.groupby(daily.index.day_of_week).mean(), real, rtol=0.08)
     assert len(records_of(run(scenario, outages="none"))) / 300 / 42 < 0.9 * real
+
+
+@pytest.mark.parametrize("panel", [panels.late_joiners, panels.early_leavers, panels.check_in_app])
+def test_the_quiet_before_people_join_or_after_they_leave_is_no_outage(panel):
+    assert lost_hours(panel()) == set()
+
+
+def test_the_time_between_two_waves_of_different_people_is_an_outage():
+    first, second = WHOLE[HOURS < 7 * 24], WHOLE[HOURS >= 35 * 24]
+    records = pd.concat([first, second.assign(uid="later " + second["uid"])])
+    assert {hour // 24 for hour in lost_hours(records)} == set(range(7, 35))
 
 
 def test_silent_weekends_are_behaviour_even_beside_an_outage():
