@@ -1,9 +1,13 @@
 """Fitting the bursty scheduler by likelihood."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from stsepr_mesa.draws import Stream, person_keys
 from stsepr_mesa.fitting.factors import CONVINCING, Factor, fit_odds, fit_rates
+from stsepr_mesa.fitting.membership import Memberships
 from stsepr_mesa.fitting.moves import find_homes
 from stsepr_mesa.fitting.observations import MONDAY, Observations, opens_group, significant
 from stsepr_mesa.jit import kernel
@@ -13,6 +17,7 @@ from stsepr_mesa.timing.bursty import (
     AWAY,
     FIRST_STAY,
     NO_RECORD_YET,
+    SLOW,
     STATES,
     WEEK,
     Bursty,
@@ -24,14 +29,28 @@ _FEWEST_AT_A_LEVEL = 8  # people, so that no level describes an individual
 _LOW_THRESHOLD = 10  # a minimum number of records up to this is taken for a filter on the data
 _RARE = 0.01
 _DECONVOLUTIONS = 10  # rounds of expectation-maximisation; more would fit the noise
+_LEEWAY = 0.04  # of the total of records, that a better spread among people may cost
 _RESOLUTIONS = (3600, 1800, 900, 600, 300, 60)
 _BROAD_AGES = np.digitize(AGES, [180, 900, HOUR, 4 * HOUR, 12 * HOUR, 30 * HOUR, 4 * DAY, 14 * DAY, 45 * DAY])
 _BROAD = int(_BROAD_AGES.max()) + 1
+# The wait for a first record is binned by days, since a run may start at any hour.
+_FIRST_AGES = np.digitize(AGES, DAY * np.array([1, 2, 4, 7, 14, 30, 60]))
+_MOST_OPENINGS = 300_000
 
 
-def activity_levels(seen: Observations) -> np.ndarray:
-    """Each person's level: half-doublings of their records, merged until each holds enough people."""
-    steps, step_of = np.unique(np.floor(2 * np.log2(np.bincount(seen.person))), return_inverse=True)
+def activity_levels(records: np.ndarray, passing: np.ndarray) -> np.ndarray:
+    """Each person's level, in order of records. Those who join or leave have their own, if enough do."""
+    if min(passing.sum(), (~passing).sum()) < _FEWEST_AT_A_LEVEL:
+        return _levels_by_records(records)
+    level = np.empty(len(records), np.int64)
+    level[~passing] = _levels_by_records(records[~passing])
+    level[passing] = _levels_by_records(records[passing]) + level[~passing].max() + 1
+    return (np.bincount(level, records) / np.bincount(level)).argsort(kind="stable").argsort()[level]
+
+
+def _levels_by_records(records: np.ndarray) -> np.ndarray:
+    """Half-doublings of people's records, merged until each holds enough people."""
+    steps, step_of = np.unique(np.floor(2 * np.log2(records)), return_inverse=True)
     level, held, levels = 0, 0, np.empty(len(steps), np.int64)
     for step, people in reversed(list(enumerate(np.bincount(step_of)))):
         if held >= _FEWEST_AT_A_LEVEL:
@@ -44,7 +63,8 @@ def activity_levels(seen: Observations) -> np.ndarray:
 
 def fit_timing(seen: Observations, spans: np.ndarray) -> RecordTiming:
     """`spans` are the times in which collection worked."""
-    level, records = activity_levels(seen), np.bincount(seen.person)
+    members, records = Memberships.of(seen, spans), np.bincount(seen.person)
+    level = activity_levels(records, members.share < 1)
     first = opens_group(seen.person)
     place = np.where(seen.tile == find_homes(seen)[seen.person], AT_HOME, AWAY)
     repeat = np.where(first, place == AT_HOME, ~opens_group(seen.tile))
@@ -52,15 +72,15 @@ def fit_timing(seen: Observations, spans: np.ndarray) -> RecordTiming:
     placement = first & repeat & (seen.time == spans[0, 0]) & (repeat[~first].sum() < _RARE * len(first))
     after = np.where(placement, NO_RECORD_YET, place + 2 * repeat)
     state = np.where(first, NO_RECORD_YET, np.roll(after, 1))
-    since = np.where(first, np.minimum(spans[0, 0], seen.time), np.roll(seen.time, 1))
+    since = np.where(first, np.minimum(members.joins[seen.person], seen.time), np.roll(seen.time, 1))
     wait, hour = np.digitize(seen.time - since, AGES) - 1, seen.time % WEEK // HOUR
     observed = (np.digitize(seen.time, spans.ravel()) % 2 == 1) & ~placement
 
-    # The silence after a person's last record is exposure too.
+    # The silence after a person's last record, until they leave, is exposure too.
     final, rows = np.roll(first, -1), level[seen.person]
     exposure = np.zeros((level.max() + 1, STATES, len(AGES), 169))
     _expose(exposure, rows, state, since, seen.time + 1, spans)
-    _expose(exposure, level, after[final], seen.time[final], np.full(len(level), spans[-1, 1]), spans)
+    _expose(exposure, level, after[final], seen.time[final], members.leaves, spans)
     exposure = np.maximum(np.cumsum(exposure, axis=-1)[..., :168], 0)
     cell = np.ravel_multi_index((rows, state, wait, hour), exposure.shape)[observed]
     events = np.bincount(cell, minlength=exposure.size).reshape(exposure.shape)
@@ -74,15 +94,44 @@ def fit_timing(seen: Observations, spans: np.ndarray) -> RecordTiming:
     trips = np.stack([trip, rows, state, wait, hour, stay])[:, observed]
     odds = _fit_trips(trips, len(events))
     hazard, rhythm = _fit_hazard(events, exposure)
+    hazard[:, NO_RECORD_YET] = _fit_first_waits(seen.where(observed), members, level, rhythm[AT_HOME], spans)
 
     seconds, people = np.diff(spans).sum(), np.bincount(level)
     daily = np.bincount(level, records) / people / seconds * DAY
     steps = [step for step in _RESOLUTIONS if len(seen.time) >= 20 and not (seen.time % step).any()]
     fewest = (records - placement[first]).min() if records.min() <= _LOW_THRESHOLD else 0
     tables = map(significant, (people / people.sum(), daily, hazard, rhythm, *odds))
-    timing = RecordTiming._make([*tables, np.array(max(steps, default=1)), np.array([fewest, seconds])])
+    limits = np.array(max(steps, default=1)), np.array([fewest, seconds])
+    membership = significant(np.bincount(level, members.share) / people)
+    timing = RecordTiming._make([*tables, *limits, membership, np.ones(len(people))])
     timing = _with_fitted_pace(timing, spans[0, 0], spans[-1, 1])
     return _with_fitted_levels(timing, Clock((MONDAY + spans[0, 0]).item(), seconds / DAY), records)
+
+
+def _fit_first_waits(
+    seen: Observations, members: Memberships, level: np.ndarray, rhythm: np.ndarray, spans: np.ndarray
+) -> np.ndarray:
+    """The hazard of a first record by level and wait, as if a run opened on any day of a membership."""
+    step = int((members.leaves - members.joins).sum() // DAY // _MOST_OPENINGS) + 1
+    step = DAY * (step + (step % 7 == 0))  # so that every day of the week has its turn
+    first, stop = (-((spans[0, 0] - time) // step) for time in (members.joins, members.leaves))
+    person = np.repeat(np.arange(len(level)), stop - first)
+    opening = spans[0, 0] + step * (np.arange(len(person)) + (stop - np.cumsum(stop - first))[person])
+    following = np.searchsorted(seen.person << 36 | seen.time, person << 36 | opening)
+    ended = np.append(seen.person, -1)[following] == person
+    until = np.where(ended, np.append(seen.time, 0)[following] + 1, members.leaves[person])
+
+    steps = np.zeros((level.max() + 1, 1, len(AGES), 169))
+    _expose(steps, level[person], np.zeros_like(person), opening, until, spans)
+    exposure = np.maximum(np.cumsum(steps[:, 0], axis=-1)[..., :168], 0) @ rhythm
+    events = np.zeros(exposure.shape)
+    np.add.at(events, (level[person][ended], np.digitize(until - 1 - opening, AGES)[ended] - 1), 1)
+    rate = (events.sum(axis=1, keepdims=True) + 0.5) / (exposure.sum(axis=1, keepdims=True) + 1)
+    bins = _FIRST_AGES.max() + 1
+    cell = (np.arange(len(events))[:, None] * bins + _FIRST_AGES).ravel()
+    factors = [Factor(cell % bins, bins, 1), Factor(cell, len(events) * bins, 1)]
+    tables = fit_rates(events.ravel(), (exposure * rate).ravel(), factors)
+    return _product(tables, factors).reshape(events.shape) * rate
 
 
 def _with_fitted_levels(timing: RecordTiming, clock: Clock, records: np.ndarray) -> RecordTiming:
@@ -100,7 +149,19 @@ def _with_fitted_levels(timing: RecordTiming, clock: Clock, records: np.ndarray)
     likelihood, shares = np.array(chances).T[np.digitize(records, edges)] + 1e-6, timing.levels
     for _ in range(_DECONVOLUTIONS):
         shares = shares * (likelihood / (likelihood @ shares)[:, None]).mean(axis=0)
-    return timing._replace(levels=significant(shares))
+    real = timing.levels @ timing.daily
+    mean = np.clip(shares @ timing.daily, real * (1 - _LEEWAY), real * (1 + _LEEWAY))
+    return timing._replace(levels=significant(_with_mean(shares, timing.daily, mean)))
+
+
+def _with_mean(shares: np.ndarray, values: np.ndarray, mean: float) -> np.ndarray:
+    """The shares nearest to these, in relative entropy, that give the values this mean."""
+    from scipy.optimize import minimize_scalar  # slow to import, and only fitting needs it
+
+    excess = (values - mean) / values.max()
+    tilt = minimize_scalar(lambda tilt: shares @ np.exp(tilt * excess), bounds=(-50, 50), method="bounded").x
+    tilted = shares * np.exp(tilt * excess)
+    return tilted / tilted.sum()
 
 
 def _with_fitted_pace(timing: RecordTiming, start: int, end: int) -> RecordTiming:
@@ -109,16 +170,29 @@ def _with_fitted_pace(timing: RecordTiming, start: int, end: int) -> RecordTimin
     Likelihood alone misses that: a level is defined by a count, which waits drawn one by one do not know.
     """
     clock = Clock((MONDAY + start).item(), (end - start) / DAY)
-    hazard, slow = timing.hazard.copy(), AGES >= HOUR
-    for level, daily in enumerate(timing.daily):
-        wanted, scale = daily * (end - start) / DAY, 1.0
-        keys = person_keys(0, Stream.DIARIES, int(np.clip(20_000 / wanted, 4, 2000)))
-        for _ in range(4):
-            alone = timing._replace(hazard=hazard, levels=np.eye(len(hazard))[level])
-            made = Bursty(alone).wall_diaries(clock, keys).lengths.mean() - 1
-            scale = np.clip(scale * (wanted / max(made, 0.01)) ** 0.7, 0.5, 2)
-            hazard[level][:, slow] = timing.hazard[level][:, slow] * scale
-    return timing._replace(hazard=significant(hazard))
+
+    def slowed(timing: RecordTiming, pace: np.ndarray) -> RecordTiming:
+        return timing._replace(hazard=timing.hazard * np.where(SLOW, pace[:, None, None], 1))
+
+    def fitted(paced: Callable[[np.ndarray], RecordTiming], levels: np.ndarray) -> np.ndarray:
+        pace = np.ones(len(timing.daily))
+        for level in levels:
+            wanted = timing.daily[level] * (end - start) / DAY
+            keys = person_keys(0, Stream.DIARIES, int(np.clip(20_000 / wanted, 16, 4000)))
+            for _ in range(4):
+                alone = paced(pace)._replace(levels=np.eye(len(pace))[level])
+                made = Bursty(alone).wall_diaries(clock, keys).lengths.mean() - 1
+                pace[level] = np.clip(pace[level] * (wanted / max(made, 0.01)) ** 0.7, 0.25, 2)
+        return pace
+
+    # A short run redraws no diary for having too few records, and must have the real rate all the same.
+    unfiltered = timing._replace(fewest=timing.fewest * [0, 1])
+    pace = fitted(partial(slowed, unfiltered), np.arange(len(timing.daily)))
+    steady = timing._replace(hazard=significant(slowed(timing, pace).hazard))
+    records, seconds = timing.fewest
+    sparse = np.flatnonzero(timing.daily * seconds / DAY < 10 * records)
+    filtered = fitted(lambda pace: steady._replace(filtered_pace=pace), sparse)
+    return steady._replace(filtered_pace=significant(filtered))
 
 
 @kernel

@@ -2,6 +2,9 @@
 
 Just after a record another is likely, and ever less so as the silence grows: that makes bursts. Each
 record is then a trip home, a trip away or a repeat at the same place.
+
+People who took part in only some of the real period do so again, for as long, at a time of their own in
+every such period. So every week of a run has the records' mean rate, whenever the run starts.
 """
 
 from typing import NamedTuple, Self
@@ -38,7 +41,8 @@ FIRST_STAY = len(AGES)  # the bin of a stay whose beginning was not seen
 AT_HOME, AWAY, NO_RECORD_YET = 0, 1, 4
 STATES = 5
 TRIPS = (Trip.HOME.value, Trip.AWAY.value, Trip.STAY.value)
-_FOR_LEVEL, _FOR_RECORDS = range(2)
+SLOW = AGES >= HOUR  # the waits between bursts, which set a level's pace
+_FOR_LEVEL, _FOR_RECORDS, _FOR_JOINING = range(3)
 _REDRAWS = 20  # of a diary with too few records
 
 
@@ -55,6 +59,9 @@ class RecordTiming(NamedTuple):
     odds_by_stay: np.ndarray  # by place and length of the stay so far
     resolution: np.ndarray  # seconds to which the records' times are cut
     fewest: np.ndarray  # (records, seconds): data often leave out people with fewer records in so long
+    # Each by level, or one number for all.
+    membership: np.ndarray = np.array(1.0)  # the share of those seconds for which a person takes part
+    filtered_pace: np.ndarray = np.array(1.0)  # slows diaries that are redrawn, which would add records
 
     def check(self) -> None:
         levels, trips = self.levels.size, len(TRIPS)
@@ -68,6 +75,10 @@ class RecordTiming(NamedTuple):
         require(self, "odds_by_stay", (2, FIRST_STAY + 1, trips))
         require(self, "resolution", (), 1, HOUR)
         require(self, "fewest", (2,), high=2**31)
+        for name, high in (("membership", 1), ("filtered_pace", 100)):
+            require(self, name, (levels,) if getattr(self, name).ndim else (), TINY, high)
+        if self.membership.min() < 1 and self.fewest[1] < DAY:
+            raise ValueError("its people join and leave within a day")
 
     def without_variety(self) -> Self:
         typical = np.abs(np.log(self.daily / (self.levels @ self.daily))).argmin()
@@ -75,10 +86,9 @@ class RecordTiming(NamedTuple):
 
     def without_bursts(self) -> Self:
         """A steady hazard that keeps each level's records a day."""
-        steady = np.ones_like(self.hazard) * (self.daily / DAY)[:, None, None]
-        return self._replace(
-            hazard=steady, rhythm=self.rhythm / np.maximum(self.rhythm.mean(axis=1, keepdims=True), 1e-300)
-        )
+        steady = np.ones_like(self.hazard) * (self.daily / self.membership / DAY)[:, None, None]
+        rhythm = self.rhythm / np.maximum(self.rhythm.mean(axis=1, keepdims=True), 1e-300)
+        return self._replace(hazard=steady, rhythm=rhythm, filtered_pace=np.array(1.0))
 
     def without_weekends(self) -> Self:
         def every_day(table: np.ndarray) -> np.ndarray:
@@ -101,12 +111,17 @@ class Bursty(BulkScheduler):
     def wall_diaries(self, clock: Clock, keys: np.ndarray) -> Diaries:
         timing, offset = self.timing, clock.week_offset
         records, seconds = timing.fewest
-        fewest = int(records) if clock.wall_end - clock.start >= seconds else 0
+        periods = seconds / (clock.wall_end - clock.start)
+        fewest = int(records) if periods <= 1 else 0
+        # The longer the run, the fewer diaries are redrawn.
+        pace = timing.filtered_pace ** (periods if fewest else 0)
+        hazard = timing.hazard * np.where(SLOW, np.reshape(pace, (-1, 1, 1)), 1)
+        members = timing.membership * np.ones(len(hazard)), float(seconds)
         odds = timing.odds_by_level, timing.odds_by_wait, timing.odds_by_hour, timing.odds_by_stay
         period = offset, offset + clock.start, offset + clock.wall_end, int(timing.resolution)
         levels = weighted_choice(timing.levels, timing.activity_ranks(keys))
         return Diaries(
-            *_generate(timing.hazard, self._cumulative, odds, levels, keys, period, fewest, self.repeats)
+            *_generate(hazard, self._cumulative, odds, levels, keys, period, members, fewest, self.repeats)
         )
 
 
@@ -160,6 +175,14 @@ def _draw_trip(
     return TRIPS[0] if draw < home else TRIPS[1] if draw < home + away else TRIPS[2]
 
 
+@jitable
+def _membership(joining: float, share: float, cycle: float, start: int, end: int) -> tuple[int, int]:
+    """The part of the run, from a midnight to a midnight, that a membership covers."""
+    if share == 1:
+        return start, end
+    return max(int(joining // DAY) * DAY, start), min(int((joining + share * cycle) // DAY) * DAY, end)
+
+
 @allocating_kernel
 def _generate(
     hazard: np.ndarray,
@@ -168,11 +191,13 @@ def _generate(
     levels: np.ndarray,
     keys: np.ndarray,
     period: tuple[int, int, int, int],
+    members: tuple[np.ndarray, float],
     fewest: int,
     repeats: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
     origin, start, end, resolution = period  # since a Monday's midnight
     by_level, by_wait, by_hour, by_stay = odds
+    shares, cycle = members
     lengths = np.empty(len(keys), np.int64)
     entries: list[int] = []
     for person, level in enumerate(levels):
@@ -182,15 +207,23 @@ def _generate(
                 entries.pop()
             entries.append(entry(start - origin, Trip.HOME.value))
             diary_key = branch(branch(keys[person], _FOR_RECORDS), attempt)
-            last, arrival, state, records = start, -1, NO_RECORD_YET, 0
+            joining = start - cycle * uniform(keys[person], _FOR_JOINING)
+            last, leaves = _membership(joining, shares[level], cycle, start, end)
+            arrival, state, records, draws = -1, NO_RECORD_YET, 0, 0
             while True:
-                key, place = branch(diary_key, records), state & 1
+                key, place = branch(diary_key, draws), state & 1
+                draws += 1
                 time, wait = _next_record(
-                    hazard[level, state], cumulative[place], last, end, exponential(key, 0)
+                    hazard[level, state], cumulative[place], last, max(last, leaves), exponential(key, 0)
                 )
                 last = max(time - time % resolution, last + 1)
-                if max(time, last) >= end:
-                    break
+                if max(time, last) >= leaves:
+                    if leaves == end:
+                        break
+                    joining += cycle
+                    last, leaves = _membership(joining, shares[level], cycle, start, end)
+                    arrival, state = -1, NO_RECORD_YET
+                    continue
                 stay = FIRST_STAY if arrival < 0 else search(AGES, 1, len(AGES) + 1, last - arrival) - 1
                 hour = last % WEEK // HOUR
                 trip = _draw_trip(
