@@ -184,10 +184,13 @@ class MobilityModel(mesa.Model):
     def compare(
         self, notes: Sequence[str] = (), progress: Callable[[int, int], None] | None = None
     ) -> Comparison:
-        """The moves so far against the real records, or against their histograms in the profile."""
+        """The moves so far against the real records, or against their histograms in the profile.
+
+        Days on which the real collection failed are left out of both sides.
+        """
         reference = self.inputs.profile.reference
         if reference is None:
             raise InputError("There is nothing to compare with: the scenario has no records and no profile.")
-        return compare_summaries(
-            reference.on_more_tiles(len(self.tiles)), self.summary(progress), self.tiles, notes
-        )
+        outages = reference.outages_for(*self.clock.dates(self.simulation.now))
+        made = summarise_run(self.simulation, self.ids, self.simulation.edges, progress, outages=outages)
+        return compare_summaries(reference.on_more_tiles(len(self.tiles)), made, self.tiles, notes)

@@ -12,12 +12,14 @@ from stsepr_mesa.data.tables import Source
 from stsepr_mesa.messages import InputError, collect_notes, note
 from stsepr_mesa.metrics.alignment import borrowed_friends, on_one_tiling, on_real_clock
 from stsepr_mesa.metrics.noise import MIN_PEOPLE, floor_at_size
+from stsepr_mesa.metrics.outages import NO_OUTAGES
 from stsepr_mesa.metrics.registry import MEASURES
 from stsepr_mesa.metrics.scores import score_all
 from stsepr_mesa.metrics.summary import Reference, Summary, reference, summarise
 from stsepr_mesa.metrics.tracks import is_placement
 from stsepr_mesa.metrics.verdict import GRADES, Finding, direction, grade, headline
 from stsepr_mesa.space.tessellation import Tessellation
+from stsepr_mesa.timing.outages import OutageRule
 
 _MUCH = 1.25  # sides whose people or days differ by more than this factor get a note
 _FEW_PEOPLE = 100
@@ -53,18 +55,32 @@ class Comparison:
         return "\n".join([f"Comparison of {sides} on {self.tiles.describe()}", self.verdict, *notes])
 
 
+def _days(days: float) -> str:
+    return f"{round(days, 1):,g}"
+
+
 def _size_notes(real: Summary, synthetic: Summary) -> Iterator[str]:
-    def differ(a: int, b: int) -> bool:
+    def differ(a: float, b: float) -> bool:
         return 0 < min(a, b) * _MUCH < max(a, b)
 
+    if real.outages.spans:
+        left_out = synthetic.outages.days
+        yield (
+            f"Collection seems to have failed for {_days(real.outages.days)} days "
+            f"({real.outages.describe()}). The real records are compared over their "
+            f"{_days(real.observed_days)} observed days only"
+            + (f", so {_days(left_out)} synthetic days are left out too." if left_out else ".")
+        )
     if differ(real.people, synthetic.people):
         yield (
             f"There are {synthetic.people:,} synthetic and {real.people:,} real people with records. Visits "
             "per location grows with the number of people, so even a perfect model would differ on it."
         )
-    if differ(real.days, synthetic.days):
+    if differ(real.observed_days, synthetic.observed_days):
+        kind = "observed" if real.outages.spans else "calendar"
         yield (
-            f"The synthetic records span {synthetic.days:,} and the real ones {real.days:,} calendar days. "
+            f"The synthetic records span {_days(synthetic.observed_days)} and the real ones "
+            f"{_days(real.observed_days)} {kind} days. "
             "Records per person, visits per location, location frequency, entropy, radius of gyration, "
             "mobility similarity and the longest waits all depend on the length of the period."
         )
@@ -111,11 +127,13 @@ def compare(
     columns: Mapping[str, str] | None = None,
     day_first: bool | None = None,
     encoding: str | None = None,
+    outages: OutageRule = "days",
 ) -> Comparison:
     """Compare two trajectory tables, each a path or a DataFrame.
 
     Both are measured on `tiles`, or else on squares of `tile_size` metres. `synthetic_friends` defaults to
-    `friends`. `columns` names the real table's columns; the other settings apply to both.
+    `friends`. `columns` names the real table's columns; the other settings apply to both. The days on
+    which the real collection failed are left out of both, unless `outages` is "none".
     """
     with collect_notes() as notes:
         real = read_records(real, timezone=timezone, columns=columns, day_first=day_first, encoding=encoding)
@@ -132,5 +150,6 @@ def compare(
         if real.empty:
             raise InputError("The real records are all placements (action 'start'), which no measure counts.")
         real, synthetic, tiles = on_one_tiling(real, synthetic, tiles, tile_size)
-    sides = reference(real, tiles, graph), summarise(synthetic, tiles, synthetic_graph)
-    return compare_summaries(*sides, tiles, notes)
+    target, times = reference(real, tiles, graph, outages), synthetic["datetime"]
+    left_out = target.outages_for(times.min().date(), times.max().date()) if len(times) else NO_OUTAGES
+    return compare_summaries(target, summarise(synthetic, tiles, synthetic_graph, left_out), tiles, notes)

@@ -10,11 +10,13 @@ import pandas as pd
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.metrics.measures import visits_per_location
 from stsepr_mesa.metrics.noise import floor_of_halves
+from stsepr_mesa.metrics.outages import NO_OUTAGES, Outages
 from stsepr_mesa.metrics.registry import MEASURES, Measure
 from stsepr_mesa.metrics.samples import Sample, samples
 from stsepr_mesa.metrics.similarity import random_pair_similarity
 from stsepr_mesa.metrics.tracks import Tracks
 from stsepr_mesa.space.tessellation import Tessellation
+from stsepr_mesa.timing.outages import OutageRule
 
 FORMAT_VERSION = 1  # raise it when a bin or a definition changes: stored histograms then mean something else
 RANDOM_PAIRS_KEY = "random_pair_similarity"  # kept beside mobility_similarity, on its bins, and not scored
@@ -30,11 +32,19 @@ class Summary:
     histograms: dict[str, np.ndarray]  # counts on each measure's bins
     typical: dict[str, float]  # the figure that `Measure.typical` names; absent for an empty histogram
     tile_visits: np.ndarray
+    outages: Outages = NO_OUTAGES  # whose records are left out
 
     @property
     def days(self) -> int:
         """Calendar days from the first record to the last."""
         return (self.last_day - self.first_day).days + 1 if self.first_day and self.last_day else 0
+
+    @property
+    def observed_days(self) -> float:
+        """`days`, less the outages among them."""
+        if not (self.first_day and self.last_day):
+            return 0
+        return self.days - self.outages.within(self.first_day, self.last_day).days
 
     def __repr__(self) -> str:
         return f"Summary(people={self.people}, records={self.records}, days={self.days})"
@@ -47,6 +57,7 @@ class Summary:
             "histograms": {key: counts.tolist() for key, counts in self.histograms.items()},
             "typical": dict(self.typical),
             "tile_visits": self.tile_visits.tolist(),
+            "outages": self.outages.to_json(),
         }
 
     @classmethod
@@ -54,7 +65,10 @@ class Summary:
         first, last = (day and date.fromisoformat(day) for day in stored["days"])
         histograms = {key: np.array(counts, float) for key, counts in stored["histograms"].items()}
         visits = np.array(stored["tile_visits"])
-        return cls(stored["people"], stored["records"], first, last, histograms, stored["typical"], visits)
+        outages = Outages.from_json(stored.get("outages", []))
+        return cls(
+            stored["people"], stored["records"], first, last, histograms, stored["typical"], visits, outages
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +77,21 @@ class Reference:
 
     summary: Summary
     floor: dict[str, dict[str, float]]  # by measure and score; absent where undefined
+
+    def outages_for(self, first: date, last: date) -> Outages:
+        """What to leave out of synthetic records from day `first` to day `last`, to compare like with like.
+
+        These are the real outages. A period that shares no observed time with the real one has them as many
+        days after its own beginning.
+        """
+        real = self.summary
+        if not (real.outages.spans and real.first_day and real.last_day):
+            return NO_OUTAGES
+        shared = max(first, real.first_day), min(last, real.last_day)
+        if (shared[1] - shared[0]).days + 1 > real.outages.within(*shared).days:
+            return real.outages.within(first, last)
+        opening = min(real.first_day, real.outages.spans[0][0].date())  # the first day may be a lost one
+        return real.outages.later(first - opening).within(first, last)
 
     def on_more_tiles(self, count: int) -> Self:
         """For a tiling that was extended to `count` tiles, on the new ones of which nobody was seen."""
@@ -134,7 +163,8 @@ class _Tally:
 class Totals:
     """A summary in the making. Its memory does not grow with the records that are added."""
 
-    def __init__(self, tiles: Tessellation) -> None:
+    def __init__(self, tiles: Tessellation, outages: Outages = NO_OUTAGES) -> None:
+        self._outages = outages
         self._tallies: dict[str, _Tally] = {}
         self._tile_visits = np.zeros(len(tiles), np.int64)
         self._people = 0
@@ -169,11 +199,17 @@ class Totals:
             {key: tally.histogram for key, tally in tallies.items()},
             {key: tally.typical() for key, tally in tallies.items() if tally.count},
             visits,
+            self._outages,
         )
 
 
 def _summarise(
-    table: pd.DataFrame, tiles: Tessellation, friends: pd.DataFrame | None, *, with_floor: bool
+    table: pd.DataFrame,
+    tiles: Tessellation,
+    friends: pd.DataFrame | None,
+    outages: Outages,
+    *,
+    with_floor: bool,
 ) -> Reference:
     if len(table) and not (
         "tile" in table
@@ -181,7 +217,7 @@ def _summarise(
         and table["tile"].between(0, len(tiles) - 1).all()
     ):
         raise InputError("The table's `tile` column must hold tile numbers, as Tessellation.number gives.")
-    tracks, totals, floor = Tracks(table), Totals(tiles), {}
+    tracks, totals, floor = Tracks(outages.leave_out(table)), Totals(tiles, outages), {}
     totals.count(tracks)
     for sample in samples(tracks, friends):
         totals.add(sample)
@@ -192,11 +228,21 @@ def _summarise(
     return Reference(totals.summary(), floor)
 
 
-def summarise(table: pd.DataFrame, tiles: Tessellation, friends: pd.DataFrame | None = None) -> Summary:
-    """Summarise a table that is on `tiles` already, as `Tessellation.number` returns it."""
-    return _summarise(table, tiles, friends, with_floor=False).summary
+def summarise(
+    table: pd.DataFrame,
+    tiles: Tessellation,
+    friends: pd.DataFrame | None = None,
+    outages: Outages = NO_OUTAGES,
+) -> Summary:
+    """Summarise a table on `tiles`, as `Tessellation.number` returns it, less its rows in `outages`."""
+    return _summarise(table, tiles, friends, outages, with_floor=False).summary
 
 
-def reference(table: pd.DataFrame, tiles: Tessellation, friends: pd.DataFrame | None = None) -> Reference:
-    """Summarise real records that are on `tiles` already, and measure their noise floor."""
-    return _summarise(table, tiles, friends, with_floor=True)
+def reference(
+    table: pd.DataFrame,
+    tiles: Tessellation,
+    friends: pd.DataFrame | None = None,
+    outages: OutageRule = "days",
+) -> Reference:
+    """Summarise real records that are on `tiles` already, less their outages, and measure the noise floor."""
+    return _summarise(table, tiles, friends, Outages.find(table, outages), with_floor=True)

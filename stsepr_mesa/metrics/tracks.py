@@ -23,7 +23,8 @@ def _instants(times: pd.Series) -> np.ndarray:
     return (times if times.dt.tz is None else times.dt.tz_convert(None)).to_numpy()
 
 
-def _check(table: pd.DataFrame) -> None:
+def check_table(table: pd.DataFrame) -> None:
+    """Refuse a trajectory table that cannot be measured."""
     for column in _COLUMNS:
         if column not in table:
             raise InputError(f"The trajectory table has no column {column!r}.")
@@ -74,7 +75,7 @@ class Tracks:
     """
 
     def __init__(self, table: pd.DataFrame) -> None:
-        _check(table)
+        check_table(table)
         placed = is_placement(table)
         self._table, self._kept = table, np.flatnonzero(~placed) if placed.any() else None
 

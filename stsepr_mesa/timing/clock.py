@@ -1,6 +1,6 @@
 """The period of a run. Diaries are written on the local wall clock, and lived in elapsed time."""
 
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property
 
 import numpy as np
@@ -37,6 +37,11 @@ class Clock:
     def seconds(self, wall: datetime) -> int:
         """The elapsed time of a local time, which may lie outside the run."""
         return int((self._localise(pd.Timestamp(wall)) - self.origin).total_seconds())
+
+    def dates(self, until: int) -> tuple[date, date]:
+        """The first and last local day of the run before the elapsed time `until`."""
+        first, last = self.timestamps([self.start, max(self.start, until - 1)])
+        return first.date(), last.date()
 
     @cached_property
     def tick_starts(self) -> pd.DatetimeIndex:
