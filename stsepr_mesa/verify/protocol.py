@@ -74,7 +74,8 @@ def _cases(use: UseCase, entrants: list[Entrant], stage: Stage) -> Iterator[Case
         title = f"{name} {size:g} m" if len(sizes) > 1 else name
         advance = stage(f"{title}: verifying")
         with collect_notes() as notes:
-            tiled = scenario if size is None else scenario.replace(tile_size=size)
+            exact = scenario.replace(min_people=1)  # twins move on the real map, which is never written
+            tiled = exact if size is None else exact.replace(tile_size=size)
             trial = split(records, stations, tiled, protocol, [*files.values()])
             if size == sizes[-1]:
                 del records  # the largest table by far

@@ -16,6 +16,7 @@ from stsepr_mesa.scenario import Scenario, Table, anchor, find_scenario, overlay
 
 _FOR_RUNS = {*Parameters.model_fields, "model", "people", "start", "days", "homes", "timing_from"}
 _FOR_RUNS |= {"relevance", "relevance_column", "relevance_law_from", "clustering", "cluster_size", "centre"}
+_FOR_RUNS |= {"keep_ids", "min_people"}
 _FOR_RUNS |= {"poi_layer", "poi_column", "population_layer", "population_column", "roads", *INTERVENTION_KEYS}
 
 

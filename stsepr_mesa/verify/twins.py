@@ -63,7 +63,9 @@ class Twins:
 
         A twin's home is its first tile. Models with trips home make them at history's rate for the hour.
         """
-        scenario = Scenario(records=self.history, model=model, seed=seed, keep_ids=True, **parameters)
+        scenario = Scenario(
+            records=self.history, model=model, seed=seed, keep_ids=True, min_people=1, **parameters
+        )
         if scenario.exclude == "nothing":  # a hop is a change of location
             scenario = scenario.replace(exclude="current")
         plan = Observations.of(itinerary)

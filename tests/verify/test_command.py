@@ -115,3 +115,8 @@ def test_nothing_written_holds_an_id_a_position_or_a_folder(tmp_path):
     assert "left out 20 rows" in written
     assert "Left out 1 record" in written
     assert [word for word in ("secret", tmp_path.name, "° N") if word in written] == []
+
+
+def test_twins_move_on_the_exact_map():
+    settings = {"records": commuters(people=8), "tiling": "adaptive", "models": ["d-epr"], "seeds": 1}
+    pd.testing.assert_frame_equal(verify(**settings).scores, verify(**settings, min_people=1).scores)
