@@ -119,11 +119,12 @@ def test_notes_on_size_name_the_measures():
 
 
 def test_nobody_moves():
-    comparison = compare(REAL, REAL.assign(action="start"))
+    placed = REAL.drop_duplicates("uid").assign(datetime=REAL["datetime"].min(), action="start")
+    comparison = compare(REAL, placed)
     assert comparison.headline == "Of 10 measures, 10 are not measured."
     assert "the synthetic data have no jumps" in comparison.verdict
     with pytest.raises(InputError, match="all placements"):
-        compare(REAL.assign(action="start"), REAL)
+        compare(placed, REAL)
 
 
 @pytest.mark.parametrize("size", [0, -250, np.nan])
