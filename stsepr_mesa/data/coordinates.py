@@ -51,7 +51,7 @@ def shapes_in(table: Table, column: str) -> "gpd.GeoSeries":
         return cells
     if cells.dtype == object:
         cells = cells.map(lambda cell: cell.hex() if isinstance(cell, bytes) else cell)
-    text = as_text(cells)
+    text = as_text(cells).str.replace("\u00a0", " ")
     binary = text.str.fullmatch(r"(\\x)?0[01][0-9a-fA-F]+").to_numpy(bool)
     stated = text[text.str.match("(?i)SRID=")].str.extract(r"=(\d{1,9});", expand=False).dropna()
     wkt = text.str.replace(r"(?i)^SRID=\d+;", "", regex=True).mask(binary, "")

@@ -1,11 +1,12 @@
 """GIS files and GPX tracks, read by GDAL."""
 
+import json
 import shutil
 import tempfile
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
@@ -28,9 +29,27 @@ def read_layer(path: Path, member: str | None) -> pd.DataFrame:
         if suffix == ".gpx":
             return _gpx_points(name)
         frame = gpd.read_file(name, engine="pyogrio", **options)
+    if suffix in (".geojson", ".json") and member is None:
+        _check_features(path, len(frame))
     if any("More than one layer" in str(remark.message) for remark in remarks):
         note(f"{path} has several layers; the first is used.")
     return frame
+
+
+def _check_features(path: Path, read: int) -> None:
+    """GDAL skips, without a word, a GeoJSON feature whose type is misspelt."""
+    content = path.read_bytes()
+    if content.count(b'"geometry"') <= read:
+        return
+    with suppress(ValueError, AttributeError):  # GDAL takes more than strict JSON
+        features = json.loads(content).get("features", [])
+        if len(features) <= read:
+            return
+        odd = [number for number, feature in enumerate(features, 1) if feature.get("type") != "Feature"]
+        if odd:
+            note(
+                f'{path}: left out {len(odd):,} features whose type is not "Feature" (first at row {odd[0]}).'
+            )
 
 
 def _gpx_points(name: str) -> pd.DataFrame:

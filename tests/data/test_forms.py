@@ -18,6 +18,7 @@ SHAPES = {
     "WKT": POINTS.to_wkt(),
     "with a height": POINTS.force_3d(200).to_wkt(),
     "with an SRID": "SRID=32632;" + METRES.to_wkt(),
+    "from a web page": POINTS.to_wkt().str.replace(" ", "\u00a0"),
     "hex WKB": POINTS.to_wkb(hex=True),
     "PostGIS": shapely.to_wkb(shapely.set_srid(METRES.to_numpy(), 32632), hex=True, include_srid=True),
 }
@@ -109,3 +110,10 @@ def test_a_known_layout_survives_a_damaged_first_row(tmp_path):
     rows = visits().assign(uid=7, venue=1).to_csv(header=False, index=False)
     (tmp_path / "a.txt").write_text("7,never,45.1,7.6,1\n" + rows)
     assert len(read_records(tmp_path / "a.txt")) == len(visits())
+
+
+def test_a_feature_that_gdal_skips_is_named(tmp_path):
+    (tmp_path / "a.geojson").write_text(POINTS.to_json().replace('"Feature"', '"feature"', 1))
+    with collect_notes() as notes:
+        assert len(read_tiles(tmp_path / "a.geojson")) == len(POINTS) - 1
+    assert "first at row 1" in notes[0]

@@ -52,7 +52,7 @@ def test_stays_keep_their_ends():
 
 
 def test_our_csv_reads_back_whole(tmp_path):
-    ids = ["'a", "+44 20", "-1", "1", "=A1", "@ann"]
+    ids = ["'-1", "'a", "+44 20", "-1", "=A1", "@ann"]
     records = visits().assign(uid=[uid for uid in ids for _ in range(8)])
     write_csv(records.rename(columns={"uid": "@who"}), tmp_path / "a.csv")
     assert_frame_equal(read_records(tmp_path / "a.csv", columns={"uid": "@who"}), records)
