@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, Self
 
 from stsepr_mesa.data.files import expanded
-from stsepr_mesa.interventions import INTERVENTION_KEYS
 from stsepr_mesa.messages import InputError
 from stsepr_mesa.scenario import (
     BUNDLED,
@@ -129,15 +128,6 @@ def _in_data(value: Any, data: Path) -> Any:
     return value
 
 
-def named_settings(scenario: Scenario) -> dict[str, Any]:
-    """The resolved settings, with each area's file by its name, since a batch's folder is passed around."""
-    settings, names = scenario.to_json(), {str(path): path.name for path in scenario.area_files}
-    for each in (each for key in INTERVENTION_KEYS for each in settings[key]):
-        if isinstance(each.get("area"), str):
-            each["area"] = names.get(each["area"], each["area"])
-    return settings
-
-
 def shown(label: Any) -> str:
     return f"{label:.10g}" if isinstance(label, float) else str(label)
 
@@ -197,7 +187,7 @@ def _combine(
     except InputError as error:
         where = labels | values | sources
         raise InputError(f"With {describe(where)}: {error}" if where else str(error)) from None
-    resolved = named_settings(scenario)
+    resolved = scenario.to_json(names_only=True)
     checked = {key: "none" if resolved[key] is None else resolved[key] for key in values}
     plain = {key: str(label) if isinstance(label, dict | list) else label for key, label in checked.items()}
     return Combination(labels | plain | sources, scenario)

@@ -8,7 +8,7 @@ from typing import Any
 
 from stsepr_mesa.batch.executor import execute
 from stsepr_mesa.batch.job import Job, code_digest, perform, without_sources
-from stsepr_mesa.batch.plan import Batch, Combination, named_settings
+from stsepr_mesa.batch.plan import Batch, Combination
 from stsepr_mesa.batch.results import Results
 from stsepr_mesa.batch.store import Recipe, Store
 from stsepr_mesa.data.files import expanded
@@ -96,7 +96,7 @@ def _recipes(batch: Batch) -> list[Recipe]:
 
     return [
         Recipe(
-            {key: value for key, value in named_settings(scenario).items() if key not in _SOURCES},
+            {key: value for key, value in scenario.to_json(names_only=True).items() if key not in _SOURCES},
             {key: sha256(source) for key in _SOURCES if (source := getattr(scenario, key)) is not None}
             | {f"area {number}": sha256(path) for number, path in enumerate(scenario.area_files, 1)},
             code_digest(),

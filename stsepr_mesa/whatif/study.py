@@ -101,7 +101,7 @@ def run_study(
                 model = MobilityModel(variant, seed, "compiled", inputs=inputs)
                 if gauge is None:
                     gauge, shapes = Gauge(model), [shape for _, shape in areas(model)]
-                    facts, description = run_facts(model), describe_run(model)
+                    facts, description = run_facts(model), describe_run(model, Path())
                 before, hours = len(what_if) + len(baseline), model.clock.ticks
                 while model.running:
                     model.step()
@@ -123,6 +123,7 @@ def run_study(
         for name, side in zip(("baseline", "what_if"), periods, strict=True)
     }
     del facts["Seed"], description["seed"]
+    description["scenario"] = scenario.to_json(names_only=True)  # nothing looks for a study's roads
     return Study(
         scenario=scenario,
         seeds=numbers,

@@ -107,9 +107,10 @@ def test_a_scenario_that_is_kept_in_the_result_protects_it(refused):
     refused("run run/again.toml --out run", "again.toml")
 
 
-@pytest.mark.parametrize("name", ["flows.csv", "flows.parquet", "flows.gpkg"])
+@pytest.mark.parametrize("name", ["flows.csv", "flows.parquet", "flows.gpkg", "city.json"])
 def test_our_own_lone_file_is_replaced_until_it_is_edited(stsepr, refused, name):
-    before, command = set(Path().iterdir()), f"export run --what flows --out {name}"
+    writer = "fit base.toml" if name == "city.json" else "export run --what flows"
+    before, command = set(Path().iterdir()), f"{writer} --out {name}"
     assert [stsepr(command + flag).status for flag in ("", "", " --overwrite")] == [0, 2, 0]
     assert set(Path().iterdir()) == before | {Path(name)}
     written = Path(name).stat()

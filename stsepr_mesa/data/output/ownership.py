@@ -20,7 +20,6 @@ MANIFEST_VERSION = 1
 _FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db"}
 _SECOND, _MICROSECOND = 10**9, 10**3
 _UNSTAMPED_PROFILE = b'{"format":"stsepr-profile","version":1,'
-_UNSTAMPED_KEYS = "format version people start days timezone tiles relevance degree_counts fits reference"
 
 # By name within a folder: a file's SHA-256, or its size where no more is known, or None for a subfolder.
 Record = Mapping[str, str | int | None]
@@ -118,8 +117,6 @@ def _stamp_of(file: Path) -> int:
 
 
 def _is_unstamped_profile(file: Path) -> bool:
-    """The first release stamped nothing, so its profiles are known by their exact form."""
-    with file.open("rb") as content, suppress(ValueError):
-        if (start := content.read(len(_UNSTAMPED_PROFILE))) == _UNSTAMPED_PROFILE:
-            return list(json.loads(start + content.read())) == _UNSTAMPED_KEYS.split()
-    return False
+    """The first release stamped nothing, so its profiles are known by their first bytes."""
+    with file.open("rb") as content:
+        return content.read(len(_UNSTAMPED_PROFILE)) == _UNSTAMPED_PROFILE
