@@ -1,0 +1,79 @@
+"""What batches, studies and exports write can be handed out, and read back."""
+
+from pathlib import Path
+
+import osmnx
+import pandas as pd
+import pytest
+import shapely
+
+from stsepr_mesa.data.records import read_records
+from tests.batch.conftest import in_process  # noqa: F401
+from tests.helpers import line, ring_of_friends, wanderers
+from tests.roads.towns import bypass
+
+
+@pytest.fixture
+def city(tmp_path):
+    """A scenario whose folder and people have names that must stay behind."""
+    (folder := tmp_path / "secret-folder").mkdir()
+    records = wanderers()
+    records.assign(uid="secret-" + records["uid"]).to_csv(folder / "records.csv", index=False)
+    ("secret-" + ring_of_friends()).to_csv(folder / "friends.csv", index=False)
+    area = shapely.Point(records["lng"][0], records["lat"][0]).buffer(0.01)
+    (folder / "area.geojson").write_text(shapely.to_geojson(area))
+    (folder / "city.toml").write_text(
+        'records = "records.csv"\nfriends = "friends.csv"\nmodel = "sts-epr"\ndays = 2\n'
+        '[[closures]]\narea = "area.geojson"\n'
+    )
+    return folder / "city.toml"
+
+
+def test_no_path_and_no_real_id_is_written(stsepr, city, in_process):  # noqa: F811
+    for command in ("batch --trajectories --out out/b", "whatif --seeds 2 --out out/w", "run --out run"):
+        assert stsepr(command, city).status == 0
+    assert stsepr("export run --what trajectories,trips,contacts --format csv --out out/e").status == 0
+    for file in filter(Path.is_file, Path("out").rglob("*")):
+        text = pd.read_parquet(file).to_csv() if file.suffix == ".parquet" else file.read_text("utf-8")
+        assert "secret-" not in text, file
+
+
+def test_a_batch_notices_an_edited_area(stsepr, city, in_process):  # noqa: F811
+    assert stsepr("batch --no-report --out b", city).status == 0
+    area = city.with_name("area.geojson")
+    area.write_text(shapely.to_geojson(shapely.from_geojson(area.read_text()).buffer(0.01)))
+    assert "the input area 1 has changed" in stsepr("batch --no-report --out b", city).err
+
+
+def test_an_exported_csv_reads_back_with_the_same_ids(stsepr):
+    odd = {"p1": "-1", "p2": "'-1", "p3": "=A1", "p4": "'plain", "p5": "@home"}
+    wanderers().replace({"uid": odd}).to_parquet("odd.parquet")
+    assert (
+        stsepr("run --records odd.parquet --model sts-epr --set keep_ids=true --no-report --out run").status
+        == 0
+    )
+    assert stsepr("export run --what trajectories --out back.csv").status == 0
+    assert set(read_records("back.csv")["uid"]) == set(pd.read_parquet("odd.parquet")["uid"])
+
+
+def test_compare_takes_the_runs_own_graph(stsepr, city):
+    assert stsepr("run --out run", city).status == 0
+    real = city.with_name("records.csv"), "run", "--friends", city.with_name("friends.csv")
+    assert stsepr("compare --out scores", *real).status == 0
+    own, again = (
+        pd.read_csv(f"{out}/scores.csv").query("measure.str.contains('similarity')")["value"]
+        for out in ("run", "scores")
+    )
+    assert own.notna().any()
+    assert again.tolist() == pytest.approx(own.tolist(), nan_ok=True)
+
+
+def test_routes_find_the_roads_of_a_run_that_has_moved_with_them(stsepr):
+    Path("project").mkdir()
+    osmnx.save_graphml(bypass(), "project/town.graphml")
+    line([0, 0.5, 4]).to_csv("tiles.csv", index=False)
+    town = "--set tiles=tiles.csv --set relevance=uniform --set roads=project/town.graphml"
+    assert stsepr(f"run {town} --model epr --people 5 --days 2 --out project/run").status == 0
+    Path("project").rename("moved")
+    assert stsepr("export moved/run --what routes --out routes.parquet").status == 0
+    assert len(pd.read_parquet("routes.parquet"))
