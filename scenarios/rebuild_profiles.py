@@ -20,7 +20,9 @@ def rebuild(data: Path = Path("data"), out: Path = Path(__file__).parent) -> Non
             tile_size=250,
             grid_crs="EPSG:3857",  # as in the paper
         )
-        fit(scenario).save(out / f"{city}.profile.json")
+        profile, path = fit(scenario), out / f"{city}.profile.json"
+        path.unlink(missing_ok=True)  # a checkout's copy has lost the stamp by which `save` knows its own
+        profile.save(path)
 
 
 if __name__ == "__main__":

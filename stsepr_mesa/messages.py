@@ -10,7 +10,8 @@ from typing import TypeVar
 T = TypeVar("T")
 
 logger = logging.getLogger("stsepr_mesa")
-_collectors: ContextVar[tuple[list[str], ...]] = ContextVar("note_collectors", default=())
+# For each collector: its notes, and the short forms of the names in them.
+_collectors: ContextVar[tuple[tuple[list[str], dict[str, str]], ...]] = ContextVar("collectors", default=())
 
 
 class InputError(ValueError):
@@ -20,15 +21,24 @@ class InputError(ValueError):
 def note(text: str, private: str = "") -> None:
     """Say what was left out or assumed. Reports are shared, so they omit the `private` sentence."""
     logger.warning("%s", f"{text} {private}".rstrip())
-    for notes in _collectors.get():
-        notes.append(text)
+    for notes, short_forms in _collectors.get():
+        shared = text
+        for name in sorted(short_forms, key=len, reverse=True):
+            shared = shared.replace(name, short_forms[name])
+        notes.append(shared)
+
+
+def shorten(name: str, short: str) -> None:
+    """From now on, let collected notes say `short` for `name`. A file's folder tells of its owner."""
+    for _, short_forms in _collectors.get():
+        short_forms[name] = short
 
 
 @contextmanager
 def collect_notes() -> Iterator[list[str]]:
     """Gather the notes of this thread, so that a report can repeat them."""
     notes: list[str] = []
-    token = _collectors.set((*_collectors.get(), notes))
+    token = _collectors.set((*_collectors.get(), (notes, {})))
     try:
         yield notes
     finally:

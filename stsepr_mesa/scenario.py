@@ -54,7 +54,8 @@ class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
         MIN_PEOPLE, ge=1, description="The fewest real people behind a place that is stored or shown."
     )
     outages: Literal["days", "hours", "none"] = Field(
-        "days", description="Which failures of collection sts-epr-plus leaves out of its fit."
+        "days",
+        description="Which failures of collection are left out of comparisons and of sts-epr-plus's fit.",
     )
 
     def __init__(self, /, **settings: Any) -> None:

@@ -17,9 +17,10 @@ def measurement(model: MobilityModel) -> Callable[[], dict[str, Any] | None]:
     if reference is None:
         return lambda: None
     table, friendships = trajectory_table(model.simulation, model.ids, numbered=True), model.friendships
+    outages = reference.outages_for(*model.clock.dates(model.simulation.now))
 
     def measure() -> dict[str, Any]:
-        synthetic = summarise(table, model.tiles, friendships)
+        synthetic = summarise(table, model.tiles, friendships, outages)
         comparison = compare_summaries(reference.on_more_tiles(len(model.tiles)), synthetic, model.tiles)
         return {
             "until": f"{until.day} {until:%B, %H:%M}",

@@ -8,6 +8,8 @@ import typer
 from stsepr_mesa.cli import options
 from stsepr_mesa.messages import InputError
 
+_SETTINGS = ("columns", "day_first", "encoding", "recorded_in", "trust", "outages", "min_people")
+
 
 def compare(
     real: Annotated[Path, typer.Argument(help="Real records.")],
@@ -21,7 +23,7 @@ def compare(
     ] = None,
     settings: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="columns.NAME, day_first or encoding."),
+        typer.Option("--set", metavar="KEY=VALUE", help=f"Any of {', '.join(_SETTINGS)}."),
     ] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -35,14 +37,10 @@ def compare(
     from stsepr_mesa.scenario import Scenario
 
     reading = options.parse_settings(settings)
-    if others := reading.keys() - {"columns", "day_first", "encoding"}:
-        raise InputError(
-            f"compare takes only the settings columns, day_first and encoding, not {min(others)!r}."
-        )
+    if others := reading.keys() - set(_SETTINGS):
+        raise InputError(f"compare takes only the settings {', '.join(_SETTINGS)}, not {min(others)!r}.")
     checked = Scenario(records=real, timezone=timezone, **reading)
-    known: dict[str, Any] = {
-        key: getattr(checked, key) for key in ("timezone", "columns", "day_first", "encoding")
-    }
+    known: dict[str, Any] = {key: getattr(checked, key) for key in ("timezone", *_SETTINGS)}
     if run := stored_run(expanded(synthetic)):
         synthetic = run.trajectories
         known |= {"synthetic_friends": run.friendships if friends else None}

@@ -18,7 +18,7 @@ import pyarrow as pa
 
 from stsepr_mesa.data import gis
 from stsepr_mesa.data.delimited import Grid
-from stsepr_mesa.messages import InputError, note
+from stsepr_mesa.messages import InputError, note, shorten
 
 MAX_TEXT_BYTES = 4 * 10**9
 BLOCK_CHARACTERS = 1 << 23
@@ -53,7 +53,16 @@ def existing(source: str | Path) -> Path:
     with reading(str(source)):
         if not str(source) or not path.exists():
             raise InputError(f"There is no file {str(source)!r}.")
+    _keep_folder_private(source)
     return path
+
+
+def _keep_folder_private(source: str | Path) -> None:
+    for path in (Path(source), expanded(source)):
+        if len(path.parts) > 1:
+            shorten(str(path), path.name)
+            if path.is_absolute() and path.parent.name:  # what a pattern matches lies beside it
+                shorten(f"{path.parent}{os.sep}", "")
 
 
 def named_paths(source: str | Path | Sequence[str | Path]) -> list[Path]:
@@ -61,6 +70,7 @@ def named_paths(source: str | Path | Sequence[str | Path]) -> list[Path]:
     if not isinstance(source, str | Path):
         return [path for each in source for path in named_paths(each)]
     path = expanded(source)
+    _keep_folder_private(source)
     matches = [] if os.path.lexists(path) else sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
     return [*map(Path, matches)] or [existing(source)]
 

@@ -31,6 +31,7 @@ def read_records(
     day_first: bool | None = None,
     encoding: str | None = None,
     max_speed: float | None = DEFAULT_MAX_SPEED,
+    numbered: bool = False,
 ) -> pd.DataFrame:
     """Clean records with `uid`, local `datetime`, `lat` and `lng`, sorted by those columns.
 
@@ -38,6 +39,7 @@ def read_records(
     `columns` maps our names to the source's, or to positions from 1.
     Isolated fixes that need more than `max_speed` km/h are left out, unless it is None.
     `attrs["columns"]` maps our names to those of the columns that were used.
+    With `numbered`, the records of a single file keep its row numbers, in an index called `row`.
     """
     zone = named_zone(timezone) if timezone else None
     if unknown := sorted(set(columns or ()) - set(COLUMNS)):
@@ -63,7 +65,9 @@ def read_records(
     if len(records) > 1 and not (microseconds(records["datetime"]) % (86_400 * 10**6)).any():
         note(f"{table.name} has dates without times of day, so every record is taken to be at midnight.")
     zone = _zone(table, records, zone)
-    records = (records if zone is None else _in_zone(records, zone)).reset_index(drop=True)
+    records = records if zone is None else _in_zone(records, zone)
+    numbered = numbered and len(table.parts.paths) < 2
+    records = records.rename_axis("row") if numbered else records.reset_index(drop=True)
     records.attrs["columns"] = used
     return records
 

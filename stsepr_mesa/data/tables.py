@@ -14,7 +14,7 @@ from stsepr_mesa.data.columns import USUAL_NAMES, plain, spellings
 from stsepr_mesa.data.headers import Headerless, read_header
 from stsepr_mesa.data.parts import Parts, list_parts, short_names, stacked
 from stsepr_mesa.data.values import as_ids, as_numbers, as_text, is_missing
-from stsepr_mesa.messages import InputError, note
+from stsepr_mesa.messages import InputError, note, shorten
 
 # A file, a folder, a pattern, several of those, or a DataFrame, which a GeoDataFrame is too.
 Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
@@ -147,6 +147,8 @@ class Table:
     def report(self) -> None:
         for reason, (count, first) in self.left_out.items():
             rows = "1 row" if count == 1 else f"{count:,} rows"
+            if len(self.parts.paths) > 1:  # where each file is a person, its name is an id
+                shorten(f" (first at {self.row_name(first)})", "")
             note(f"{self.name}: left out {rows} {reason} (first at {self.row_name(first)}).")
 
 
@@ -157,7 +159,10 @@ def source_name(source: Source) -> str:
     if isinstance(source, str | Path):
         return str(source)
     names = [*map(str, source)]
-    return " + ".join(names) if len(names) < 4 else f"{names[0]} + {len(names) - 1:,} more"
+    name = " + ".join(names) if len(names) < 4 else f"{names[0]} + {len(names) - 1:,} more"
+    if len(names) > 1:  # where each file is a person, its name is an id
+        shorten(name, "the files")
+    return name
 
 
 def read_table(

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 from stsepr_mesa.fitting.observations import Observations
-from stsepr_mesa.fitting.outages import observed_spans
 from stsepr_mesa.social.generating import GraphShape
 from stsepr_mesa.space.pooling import PooledMap
+from stsepr_mesa.timing.outages import observed_spans
 
 _SAMPLED_RECORDS = 300_000
 
@@ -28,7 +28,7 @@ class Evidence:
 
     @cached_property
     def spans(self) -> np.ndarray:
-        return observed_spans(self.seen, self.outages)
+        return observed_spans(self.seen.person, self.seen.time, self.outages)
 
     @cached_property
     def sample(self) -> tuple[Observations, np.ndarray]:

@@ -32,6 +32,8 @@ from stsepr_mesa.roads.network import RoadNetwork
 from stsepr_mesa.scenario import BUNDLED, MAX_DAYS, Scenario
 from stsepr_mesa.social.generating import GraphShape
 from stsepr_mesa.social.graph import numbered_edges
+from stsepr_mesa.sources.account import describe_period, say_account
+from stsepr_mesa.sources.geography import describe_place
 from stsepr_mesa.sources.reading import read_inferring
 from stsepr_mesa.space.regions import journey_limit
 from stsepr_mesa.space.relevance import PowerLaw
@@ -103,12 +105,14 @@ def load_inputs(
         profile, history = Profile.load(scenario.profile), None
         residents = residents_on(profile.tiles, read_layers(scenario))
         _check_pooled(scenario, profile)
+        _give_account(f"the profile {scenario.profile.name}", profile)
     elif records is None:
         tiling, history = tessellate(scenario, None, None), None
         profile = Profile(
             tiling.tiles, tiling.relevance, _PEOPLE, _START, _DAYS, scenario.timezone, None, {}, None
         )
         residents = tiling.residents
+        _give_account("the map", profile, with_people=False)
     else:
         profile, history, residents = _learn(scenario, tables, graph, wanted - borrowed.keys())
     if "habits" in lent and "habits" not in profile.fits:
@@ -155,6 +159,17 @@ def _lent_fits(scenario: Scenario, wanted: set[str]) -> dict[str, Any]:
     return {name: lent[name] for name in needed}
 
 
+def _give_account(name: str, profile: Profile, with_people: bool = True) -> None:
+    """As `sources` does for records."""
+    tiles = profile.tiles
+    lines = {
+        "People": f"{profile.people:,}",
+        "Period": describe_period(profile.start, profile.days, profile.timezone),
+    }
+    place = {"Place": describe_place(tiles.lat, tiles.lng), "Tiles": tiles.describe()}
+    say_account(f"Read {name}.", (lines if with_people else {}) | place)
+
+
 def _check_pooled(scenario: Scenario, profile: Profile) -> None:
     """A profile cannot be pooled after the fact, since it no longer knows who was where."""
     if profile.reference is None or profile.min_people >= scenario.min_people:
@@ -188,6 +203,11 @@ def _learn(
     if friends is not None:
         everyone = pd.concat([records["uid"][opens_group(seen.person)], friends["source"], friends["target"]])
         edges = numbered_edges(friends, pd.Index(everyone.unique()))
+    if "history" in wanted and (pooled.same[seen.tile] == OUTSIDE).any():
+        note(
+            f"Places with fewer than min_people = {scenario.min_people} people are replayed at stand-ins "
+            "nearby. min_people = 1 replays them exactly."
+        )
     if seen.people < scenario.min_people:
         note(
             f"The records are of fewer than min_people = {scenario.min_people} people, so their places are "
@@ -205,7 +225,7 @@ def _learn(
             f"Collection seems to have failed for {lost:.1f} of the {days} days. Synthetic people carry on "
             "through them, so expect more records than the real data hold."
         )
-    real = reference(records, pooled.exact, friends)
+    real = reference(records, pooled.exact, friends, scenario.outages)
     real = replace(real, summary=replace(real.summary, tile_visits=visits))
     law = None if supplied or scenario.min_people == 1 else _fitted_law(np.bincount(seen.tile))
     period = start.to_pydatetime(), days, zone and str(zone)
@@ -236,8 +256,8 @@ def _everyone(
                 else "No id in the friendships is"
             )
             raise InputError(
-                f"{few} in the records. They have ids such as {strangers[0]!r} and {recorded[0]!r}. Write ids "
-                "alike in both files, or keep only the friendships of the people in the records."
+                f"{few} in the records. They have ids such as {strangers[0]!r} and {recorded[0]!r}. "
+                "Write ids alike in both files, or keep only the friendships of the people in the records."
             )
         note(
             f"{len(strangers):,} people in the friendships have no record. They are simulated too.",

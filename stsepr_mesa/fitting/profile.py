@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from stsepr_mesa.checks import TINY, require, require_shares
+from stsepr_mesa.data.output import output_file
 from stsepr_mesa.engine.habits import ACTIVITY_GROUPS, HOME_GROUPS, RHO_VALUES, Attraction, Habits
 from stsepr_mesa.fitting.where import WherePlaces
 from stsepr_mesa.messages import InputError
@@ -72,7 +73,8 @@ class Profile:
             "reference": self.reference and self.reference.to_json(),
         }
         text = json.dumps(stored, default=np.ndarray.tolist, allow_nan=False, separators=(",", ":"))
-        Path(path).write_text(text + "\n", encoding="utf-8")
+        with output_file(path, overwrite=True) as draft:  # over an earlier profile, and nothing else
+            draft.write_text(text + "\n", encoding="utf-8")
 
     @classmethod
     def load(cls, path: str | Path) -> Self:

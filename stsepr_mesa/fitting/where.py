@@ -46,22 +46,24 @@ def fit_places(seen: Observations, pooled: PooledMap) -> WherePlaces:
     def apart(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return np.rint(tiles.distance_km(a, b) / half_width).astype(np.int64)
 
+    def people_at(place: np.ndarray) -> np.ndarray:
+        return pooled.spread(np.flatnonzero(place != NONE), place[place != NONE])
+
     works, has_third = work != NONE, third != NONE
     commute, origin = apart(home[works], work[works]), home[works]
     populous = np.bincount(origin, minlength=len(tiles))[origin] >= max(_FEWEST_IN_AREA, pooled.min_people)
     pools = pooled.pools(seen.person, seen.tile)
     return WherePlaces(
         np.array(half_width),
-        *(
-            pooled.spread(np.flatnonzero(place != NONE), place[place != NONE])
-            for place in (home, work, third)
-        ),
+        people_at(home),
+        people_at(work),
+        people_at(third),
         histogram_rows(
             np.append(np.full(len(commute), NONE), pooled.same[origin[populous]]),
             np.append(commute, commute[populous]),
         ),
         histogram_rows(*(apart(place[has_third], third[has_third]) for place in (home, work))),
-        np.bincount(pools.of_exact[seen.tile] * 24 + seen.hour, minlength=24 * pools.count).reshape(-1, 24),
+        np.bincount(pools.of_exact[seen.tile] * 24 + seen.hour, minlength=24 * pools.number).reshape(-1, 24),
         pools.of_shown,
     )
 

@@ -1,7 +1,7 @@
 """Synthetic trajectories against real ones: scores, their noise floors and a verdict."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from stsepr_mesa.data.records import read_records
 from stsepr_mesa.data.tables import Source
 from stsepr_mesa.messages import InputError, collect_notes, note
 from stsepr_mesa.metrics.alignment import borrowed_friends, on_one_tiling, on_real_clock
+from stsepr_mesa.metrics.heat import VisitMap
 from stsepr_mesa.metrics.noise import MIN_PEOPLE, floor_at_size
 from stsepr_mesa.metrics.outages import NO_OUTAGES
 from stsepr_mesa.metrics.registry import MEASURES
@@ -18,6 +19,11 @@ from stsepr_mesa.metrics.scores import score_all
 from stsepr_mesa.metrics.summary import Reference, Summary, reference, summarise
 from stsepr_mesa.metrics.tracks import is_placement
 from stsepr_mesa.metrics.verdict import GRADES, Finding, direction, grade, headline
+from stsepr_mesa.sources.reading import read_source
+from stsepr_mesa.sources.settings import SourceSettings
+from stsepr_mesa.space import pooling
+from stsepr_mesa.space.hexagons import HexTiles
+from stsepr_mesa.space.squares import SquareTiles
 from stsepr_mesa.space.tessellation import Tessellation
 from stsepr_mesa.timing.outages import OutageRule
 
@@ -33,6 +39,7 @@ class Comparison:
     scores: pd.DataFrame  # measure, score, value, floor; NaN where undefined
     findings: tuple[Finding, ...]  # one a measure, in the registry's order
     notes: tuple[str, ...]
+    map: VisitMap
 
     @property
     def ranked(self) -> list[Finding]:
@@ -112,7 +119,15 @@ def compare_summaries(
         findings.append(Finding(measure, grade(*judged), direction(measure, real, synthetic), *judged))
     scores = pd.DataFrame(rows, columns=["measure", "score", "value", "floor"])
     all_notes = tuple(dict.fromkeys([*notes, *_size_notes(real, synthetic)]))
-    return Comparison(real, synthetic, tiles, scores, tuple(findings), all_notes)
+    return Comparison(
+        real,
+        synthetic,
+        tiles,
+        scores,
+        tuple(findings),
+        all_notes,
+        VisitMap(tiles, real.tile_visits, synthetic.tile_visits),
+    )
 
 
 def compare(
@@ -127,16 +142,28 @@ def compare(
     columns: Mapping[str, str] | None = None,
     day_first: bool | None = None,
     encoding: str | None = None,
+    recorded_in: str | None = None,
+    trust: Sequence[str] = (),
     outages: OutageRule = "days",
+    min_people: int = pooling.MIN_PEOPLE,
 ) -> Comparison:
     """Compare two trajectory tables, each a path or a DataFrame.
 
     Both are measured on `tiles`, or else on squares of `tile_size` metres. `synthetic_friends` defaults to
     `friends`. `columns` names the real table's columns; the other settings apply to both. The days on
-    which the real collection failed are left out of both, unless `outages` is "none".
+    which the real collection failed are left out of both, unless `outages` is "none". The real records
+    are screened as a run's are, and their `map` shows no place with fewer than `min_people`.
     """
     with collect_notes() as notes:
-        real = read_records(real, timezone=timezone, columns=columns, day_first=day_first, encoding=encoding)
+        reading = {
+            "timezone": timezone,
+            "day_first": day_first,
+            "encoding": encoding,
+            "columns": columns or {},
+        }
+        real = read_source(
+            real, SourceSettings.model_validate(reading | {"recorded_in": recorded_in, "trust": trust})
+        )[0]
         synthetic = on_real_clock(
             real, read_records(synthetic, timezone=timezone, day_first=day_first, encoding=encoding)
         )
@@ -152,4 +179,8 @@ def compare(
         real, synthetic, tiles = on_one_tiling(real, synthetic, tiles, tile_size)
     target, times = reference(real, tiles, graph, outages), synthetic["datetime"]
     left_out = target.outages_for(times.min().date(), times.max().date()) if len(times) else NO_OUTAGES
-    return compare_summaries(target, summarise(synthetic, tiles, synthetic_graph, left_out), tiles, notes)
+    result = compare_summaries(target, summarise(synthetic, tiles, synthetic_graph, left_out), tiles, notes)
+    public = not isinstance(tiles, SquareTiles | HexTiles)  # a grid was extended to the real records
+    return replace(
+        result, map=VisitMap.pooling(real, result.synthetic.tile_visits, tiles, public, min_people)
+    )

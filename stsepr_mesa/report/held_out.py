@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.engine.table import trajectory_table
+from stsepr_mesa.fitting.fitters import needed_fits
 from stsepr_mesa.fitting.inputs import Tables, load_inputs
-from stsepr_mesa.fitting.observations import Observations
-from stsepr_mesa.fitting.outages import observed_spans
 from stsepr_mesa.fitting.tiling import on_tiles, tessellate
 from stsepr_mesa.messages import InputError, note, without_notes
 from stsepr_mesa.metrics.copying import copied_share, favourites, paths
+from stsepr_mesa.metrics.outages import Outages
 from stsepr_mesa.metrics.registry import MEASURES
 from stsepr_mesa.metrics.scores import score_all
 from stsepr_mesa.metrics.summary import summarise
@@ -20,9 +20,7 @@ from stsepr_mesa.metrics.tracks import is_placement
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.scenario import Scenario
 from stsepr_mesa.social.graph import numbered_edges
-from stsepr_mesa.space.squares import SquareTiles
 from stsepr_mesa.space.tessellation import OUTSIDE
-from stsepr_mesa.timing.clock import DAY
 
 FEWEST_PEOPLE = 40
 _MOST_RECORDS, _MOST_PERSON_DAYS = 300_000, 300_000  # beyond either, people are sampled
@@ -98,10 +96,12 @@ def _simulate(scenario: Scenario, half: Tables, everyone: pd.DataFrame) -> Mobil
     assert half.records is not None
     if friends is not None:
         friends = friends[friends["source"].isin(ids) & friends["target"].isin(ids)]
-        related = pd.concat([friends["source"], friends["target"]]).isin(half.records["uid"]).any()
+        related = pd.concat([friends["source"], friends["target"]]).isin(half.records["uid"]).mean() > 0.25
         half = half._replace(friends=friends if related else friends.iloc[:0])
     start, days = _period(everyone)
-    scenario = scenario.replace(people=None, start=start.to_pydatetime(), days=days)
+    # Stand-ins would hide from the check that a model replays people.
+    exact = {"min_people": 1} if "history" in needed_fits(scenario) else {}
+    scenario = scenario.replace(**exact, people=None, keep_ids=True, start=start.to_pydatetime(), days=days)
     edges = None if friends is None else numbered_edges(friends, ids)
     inputs = replace(load_inputs(scenario, tables=half), ids=ids, edges=edges)
     model = MobilityModel(scenario, engine="compiled", inputs=inputs)
@@ -122,19 +122,28 @@ def _trial(scenario: Scenario, tables: Tables) -> HeldOut:
     half = tables._replace(records=records[records["uid"].isin(fitted)], homes=None)
     model = _simulate(scenario, half, records)
 
-    tiles = model.tiles
-    if isinstance(tiles, SquareTiles):
-        tiles = tiles.covering(records["lat"].to_numpy(), records["lng"].to_numpy())
+    tiles = model.tiles.covering(records["lat"].to_numpy(), records["lng"].to_numpy())
     real = on_tiles(records, tiles, tables.stations)
-    spans = observed_spans(Observations.of(real), scenario.outages)
+    outages = Outages.find(real, scenario.outages)
     made = trajectory_table(model.simulation, model.ids, numbered=True)
-    made = made[~is_placement(made) & (np.digitize(Observations.of(made).time, spans.ravel()) % 2 == 1)]
+    made = made[~is_placement(made)]
     (seen, unseen), (namesakes, strangers) = (
-        [side[side["uid"].isin(fitted) == wanted] for wanted in (True, False)] for side in (real, made)
+        [side[side["uid"].isin(fitted) == wanted] for wanted in (True, False)]
+        for side in map(outages.leave_out, (real, made))
     )
 
     friends = None if tables.friends is None else model.friendships
-    target, *sides = (summarise(side, tiles, friends).histograms for side in (unseen, strangers, seen))
+    exact = outages.leave_out(
+        on_tiles(records, land, tables.stations)
+    )  # the run's tiles may lack rare towers
+    target, *sides = (
+        summarise(*side, friends).histograms
+        for side in (
+            (exact[~exact["uid"].isin(fitted)], land),
+            (strangers, tiles),
+            (exact[exact["uid"].isin(fitted)], land),
+        )
+    )
     scores = [
         Row(measure.title, *(score_all(measure, target[key], side[key])["jensen_shannon"] for side in sides))
         for key, measure in MEASURES.items()
@@ -152,7 +161,7 @@ def _trial(scenario: Scenario, tables: Tables) -> HeldOut:
         fitted_people=len(fitted),
         unseen_people=len(ids) - len(fitted),
         all_people=all_people,
-        lost_days=float(_period(records)[1] - np.diff(spans).sum() / DAY),
+        lost_days=outages.days,
         without_homes=tables.homes is not None,
         scores=tuple(scores),
         copying=tuple(copying),

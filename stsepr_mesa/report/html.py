@@ -39,9 +39,8 @@ def render_report(
 ) -> str:
     """The report as HTML. `facts` describe the run; `series` is the model's per-tick table."""
     real, synthetic = comparison.real, comparison.synthetic
-    maps, outside = heat_maps(
-        comparison.tiles, {"Real": real.tile_visits, "Synthetic": synthetic.tile_visits}
-    )
+    shown = comparison.map
+    maps, outside = heat_maps(shown.tiles, {"Real": shown.real, "Synthetic": shown.synthetic})
     measures = [finding.measure for finding in comparison.findings]
     strangers = [side.typical.get(RANDOM_PAIRS_KEY) for side in (synthetic, real)]
     return render_page(

@@ -31,5 +31,11 @@ def give_account(
         "Period": period + (f"; recorded in {recorded_in}" if recorded_in else ""),
         "Place": describe_place(records["lat"], records["lng"]),
     }
-    body = "".join(f"\n  {label + ':':<9}{text}" for label, text in lines.items() if text)
-    logger.warning('Read %s as kind = "%s".%s', name, kind, body)
+    say_account(f'Read {name} as kind = "{kind}".', lines)
+
+
+def say_account(opening: str, lines: Mapping[str, str]) -> None:
+    """Print an opening sentence, and under it the lines that have something to say."""
+    logger.warning(
+        "%s%s", opening, "".join(f"\n  {label + ':':<9}{text}" for label, text in lines.items() if text)
+    )

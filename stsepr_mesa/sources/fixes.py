@@ -1,11 +1,11 @@
 """What raw GPS fixes become: a vehicle's stops, or its passages by fixed cameras."""
 
-import numba
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
 from stsepr_mesa.data.cleaning import microseconds
+from stsepr_mesa.jit import standalone
 from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.sources.settings import SourceSettings
 from stsepr_mesa.sources.trips import MINUTE, as_records, join_ends, two_rows_each
@@ -74,7 +74,7 @@ def _tracks(fixes: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
     return fixes[~alone], track[~alone]
 
 
-@numba.njit(cache=True)
+@standalone
 def _stops(
     track: np.ndarray, minutes: np.ndarray, points: np.ndarray, radius: float, dwell: float, pause: float
 ) -> np.ndarray:

@@ -65,7 +65,7 @@ def _read(records: Source, settings: SourceSettings) -> tuple[pd.DataFrame, pd.D
     if kind in ("check-ins", "vehicle") or settings.camera_radius is not None:
         stations = None if settings.stations is None else read_stations(settings)
         keys = ("timezone", "columns", "day_first", "encoding", "max_speed")
-        rows = read_records(records, **{key: getattr(as_written, key) for key in keys})
+        rows = read_records(records, numbered=True, **{key: getattr(as_written, key) for key in keys})
     else:
         rows, stations = read_events(records, as_written)
     return from_recorded_clock(rows, settings, _name(records)), stations

@@ -30,7 +30,7 @@ Points = tuple[np.ndarray, np.ndarray]  # latitudes and longitudes
 class Pools(NamedTuple):
     """Groups of tiles that share their counts. A tile with enough people is a group of its own."""
 
-    count: int
+    number: int  # of pools
     of_exact: np.ndarray  # by exact tile; meaningful where there was someone
     of_shown: np.ndarray  # by shown tile; `NO_AREA` where it gets no share
 

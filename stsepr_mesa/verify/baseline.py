@@ -1,8 +1,8 @@
 """The baseline: each twin goes again where its person went on a day of history."""
 
-import numba
 import numpy as np
 
+from stsepr_mesa.jit import standalone
 from stsepr_mesa.verify.days import Days
 
 
@@ -18,7 +18,7 @@ def repeat_history(past: Days, itinerary: Days, tile: np.ndarray, rng: np.random
     return _replay(past.tile, drawn, low, high, tile, itinerary.starts, itinerary.lengths)
 
 
-@numba.njit(cache=True)
+@standalone
 def _replay(
     past: np.ndarray,
     drawn: np.ndarray,

@@ -19,7 +19,6 @@ from stsepr_mesa.verify.baseline import repeat_history
 from stsepr_mesa.verify.days import Days, Visits
 from stsepr_mesa.verify.entrants import BASELINE, Entrant, enter
 from stsepr_mesa.verify.measures import COMMON_PART, LEVELS, Errors, errors, measure
-from stsepr_mesa.verify.paths import without_paths
 from stsepr_mesa.verify.results import Case, Verification
 from stsepr_mesa.verify.settings import UseCase, load_use_cases
 from stsepr_mesa.verify.taxonomy import place
@@ -96,7 +95,7 @@ def _cases(use: UseCase, entrants: list[Entrant], stage: Stage) -> Iterator[Case
             entrants=entrants,
             scores=scores,
             advice={level: advice for level in levels if (advice := advise(level, entrants, runs))},
-            notes=list(dict.fromkeys(without_paths(text, use) for text in [*reading_notes, *notes])),
+            notes=list(dict.fromkeys([*reading_notes, *notes])),
             people_recur="individual" in levels,
         )
 

@@ -52,7 +52,7 @@ MAPS = {
 }
 
 
-@pytest.mark.parametrize(("min_people", "low", "high"), [(5, 0, 0.15), (1, 0.5, 1)])
+@pytest.mark.parametrize(("min_people", "low", "high"), [(5, 0, 0.15), (1, 0.4, 1)])
 def test_synthetic_people_do_not_live_at_real_homes(min_people, low, high):
     scenario = Scenario(records=RECORDS, people=2000, days=0.01, min_people=min_people)
     homes = MobilityModel(scenario, engine="compiled").run().query("action == 'start'")

@@ -69,7 +69,7 @@ def test_stray_dates_are_named_and_left_out(kind, dates, caplog):
     assert f"Left out {len(dates)} " in notes
     assert f"'p0' at {dates[0]}" in caplog.text
     assert "p0" not in notes
-    assert ("row 1, " in caplog.text) or kind == "check-ins"
+    assert "row 1, " in caplog.text
     assert len(read(as_kind(kind, visits), kind=kind, trust="dates")[0]) > len(records)
 
 
