@@ -26,6 +26,7 @@ from stsepr_mesa.report.run import input_digests
 FORMAT = "stsepr-checkpoint"
 VERSION = 1  # raise it when the state or a rule changes: an older run would then not continue as it began
 _HEADER = "header.json"
+_FIRST_RELEASE = {"keep_ids": True, "min_people": 1}  # how it ran, before these were settings
 _ROWS = 1 << 20  # copied at a time
 
 
@@ -141,6 +142,7 @@ def _identity(model: MobilityModel) -> dict[str, Any]:
 
 
 def _change(then: dict[str, Any], now: dict[str, Any]) -> str | None:
+    then = then | {"settings": _FIRST_RELEASE | then["settings"]}
     # A setting that only one of two releases knows is harmless unless it was given.
     for key in sorted({*then["given"], *now["given"]} | (then["settings"].keys() & now["settings"].keys())):
         before, after = then["settings"].get(key), now["settings"].get(key)

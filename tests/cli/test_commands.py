@@ -94,7 +94,10 @@ def test_awkward_ids_are_unchanged_in_every_output(stsepr):
     )
     tiles.to_csv("tiles.csv", index=False)
     Path("friends.csv").write_text("source,target\n007,7\nNA,alice\n")
-    assert stsepr(f"{QUICK} --friends friends.csv --set tiles=tiles.csv --out out").status == 0
+    assert (
+        stsepr(f"{QUICK} --friends friends.csv --set tiles=tiles.csv --set keep_ids=true --out out").status
+        == 0
+    )
     assert trajectories("out")["uid"].unique().tolist() == people
     assert set(trajectories("out")["tile"]) == set(tiles["tile"])
     assert stsepr("run --set profile=out/profile.json --model sts-epr --no-report --out again").status == 0

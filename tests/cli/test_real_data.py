@@ -14,11 +14,17 @@ def run_city(stsepr, real_data, city):
     records, friends = (
         real_data / "foursquare" / f"{kind}_{city}.csv" for kind in ("trajectories", "social_graph")
     )
-    assert stsepr("run --model sts-epr --out out --records", records, "--friends", friends).status == 0
+    assert (
+        stsepr(
+            "run --model sts-epr --set outages=none --out out --records", records, "--friends", friends
+        ).status
+        == 0
+    )
     assert "Activity per hour" in Path("out/report.html").read_text(encoding="utf-8")
     real = pd.read_csv(records, sep="\t", dtype={"uid": str}, parse_dates=["datetime"])
     table = pd.read_parquet("out/trajectories.parquet")
-    assert set(table["uid"]) == set(real["uid"])
+    assert table["uid"].nunique() == real["uid"].nunique()
+    assert set(table["uid"]).isdisjoint(real["uid"])
     assert table["leaving_datetime"].max() - table["datetime"].min() == pd.Timedelta(days=91)
     return real, table
 

@@ -54,7 +54,8 @@ def test_nobody_arrives_in_a_closed_area_except_to_go_home(model):
     assert not (visit & table["during"]).any()
     assert (visit & table["before"]).any()
     assert (visit & table["after"]).any()
-    assert (inside & table["during"]).any()
+    if model not in ("rwp", "levy"):  # which land on their home only by chance
+        assert (inside & table["during"]).any()
 
 
 @pytest.mark.parametrize("model", ["sts-epr", "sts-epr-plus", "geosim-gravity"])
