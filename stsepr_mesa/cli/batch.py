@@ -96,7 +96,7 @@ def _parse_sweep(pairs: list[str]) -> dict[str, list[Any]]:
             axes[key] = (
                 tomllib.loads(f"v = {text}")["v"]
                 if text.startswith("[")
-                else [options.parse_settings([f"value={value}"])["value"] for value in values]
+                else [options.parse_settings([f"{key}={value}"]).popitem()[1] for value in values]
             )
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"--sweep {pair}: {error}") from None

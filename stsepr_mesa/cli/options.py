@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
@@ -40,12 +40,20 @@ def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
         except (ValueError, RecursionError) as error:
             raise InputError(f"--set {pair}: {error}") from None
         key, _, inner = key.partition(".")
-        value = None if text.lower() == "none" else value
         key = key.replace("-", "_")
+        value = _none(key) if text.lower() == "none" else value
         if inner and not isinstance(settings.get(key, {}), dict):
             raise InputError(f"--set {pair}: {key} was already set to something that is not a table.")
         settings[key] = {**settings.get(key, {}), inner: value} if inner else value
     return settings
+
+
+def _none(key: str) -> str | None:
+    """No value, unless the word is one of the setting's choices."""
+    from stsepr_mesa.scenario import Scenario
+
+    field = Scenario.model_fields.get(key)
+    return "none" if field and "none" in get_args(field.annotation) else None
 
 
 def scenario_from(name: str | None, pairs: list[str] | None, **flags: Any) -> "Scenario":
