@@ -4,22 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from stsepr_mesa.checkpoint import Checkpoint
+    from stsepr_mesa.core.messages import InputError
     from stsepr_mesa.fitting.inputs import fit, load_inputs
     from stsepr_mesa.fitting.profile import Profile
-    from stsepr_mesa.messages import InputError
     from stsepr_mesa.metrics.comparison import compare
     from stsepr_mesa.model import MobilityModel
     from stsepr_mesa.person import Person
     from stsepr_mesa.rules.state import Action
+    from stsepr_mesa.runs.checkpoint import Checkpoint
     from stsepr_mesa.scenario import Scenario
     from stsepr_mesa.timing.scheduler import Scheduler, Trip
 
 # Imported on first use, so that `stsepr --help` does not wait for the numeric stack.
 _MODULES = {
     "Action": "rules.state",
-    "Checkpoint": "checkpoint",
-    "InputError": "messages",
+    "Checkpoint": "runs.checkpoint",
+    "InputError": "core.messages",
     "MobilityModel": "model",
     "Person": "person",
     "Profile": "fitting.profile",

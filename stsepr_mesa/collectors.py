@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from mesa import DataCollector
 
+from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.engine.table import ACTION_NAMES, COLUMNS, trajectory_table
 from stsepr_mesa.rules.state import Action
 from stsepr_mesa.rules.tick import AT_HOME, CORRECTIONS
-from stsepr_mesa.timing.clock import HOUR
 
 if TYPE_CHECKING:
     from stsepr_mesa.engine.simulation import Simulation

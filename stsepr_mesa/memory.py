@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
-from stsepr_mesa.draws import Stream, person_keys
+from stsepr_mesa.core.draws import Stream, person_keys
+from stsepr_mesa.core.messages import InputError, without_notes
 from stsepr_mesa.engine.setup import MAX_MOVES, Script, Setup
 from stsepr_mesa.fitting.inputs import Inputs
-from stsepr_mesa.messages import InputError, without_notes
 from stsepr_mesa.population.populate import populate
 from stsepr_mesa.rules.state import MOVE, PERSON, TIE, VISIT
 from stsepr_mesa.scenario import Scenario

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.collectors import MobilityCollector
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.engine.setup import Setup, for_another_thread
 from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.engine.social import KINDS
 from stsepr_mesa.fitting.fitters import needed_fits
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs
 from stsepr_mesa.memory import check_scenario, check_setup, check_table
-from stsepr_mesa.messages import InputError
 from stsepr_mesa.metrics.comparison import Comparison, compare_summaries
 from stsepr_mesa.metrics.summary import Summary
 from stsepr_mesa.parameters import Parameters

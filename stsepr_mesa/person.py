@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from mesa.discrete_space import CellAgent
 
-from stsepr_mesa.jit import bound
+from stsepr_mesa.core.jit import bound
 from stsepr_mesa.rules import phases
 from stsepr_mesa.rules.state import NONE, Action, World
 from stsepr_mesa.timing.scheduler import Trip

@@ -11,9 +11,9 @@ import networkx as nx
 from pydantic import Field, InstanceOf, ValidationError, ValidationInfo, field_validator, model_validator
 
 from stsepr_mesa.catalogue import CATALOGUE, DEFAULT_MODEL
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.files import expanded
 from stsepr_mesa.interventions import INTERVENTION_KEYS, InterventionSettings, written_date
-from stsepr_mesa.messages import InputError
 from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.sources.settings import SourceSettings
 from stsepr_mesa.space.pooling import MIN_PEOPLE

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import stats
 
 from stsepr_mesa import Action, MobilityModel, Person, Scenario, Trip
-from stsepr_mesa.draws import Stream, person_keys
-from stsepr_mesa.timing.clock import Clock
+from stsepr_mesa.core.clock import Clock
+from stsepr_mesa.core.draws import Stream, person_keys
 from stsepr_mesa.timing.scheduler import times_and_trips
 
 MONDAY = datetime(2024, 1, 1)

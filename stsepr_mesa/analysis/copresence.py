@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.analysis.stays import SECOND, Stays, Trajectories
-from stsepr_mesa.jit import standalone
-from stsepr_mesa.messages import InputError, note
+from stsepr_mesa.core.jit import standalone
+from stsepr_mesa.core.messages import InputError, note
 
 CROWD = 50
 _PART_PAIRS = 500_000

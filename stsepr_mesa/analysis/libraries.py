@@ -8,7 +8,7 @@ import geopandas as gpd
 import numpy as np
 
 from stsepr_mesa.analysis.stays import SECOND, Stays, Trajectories
-from stsepr_mesa.messages import InputError, note
+from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.space.plane import DEGREES
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.analysis.stays import Stays, Trajectories
-from stsepr_mesa.messages import InputError
+from stsepr_mesa.core.messages import InputError
 
 
 def trips(trajectories: Trajectories) -> pd.DataFrame:

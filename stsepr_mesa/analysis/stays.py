@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data import files
-from stsepr_mesa.messages import InputError
 
 SECOND = 1_000_000
 HOUR = 3600 * SECOND

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from stsepr_mesa.messages import InputError
+from stsepr_mesa.core.messages import InputError
 
 if not all(map(find_spec, ("anywidget", "solara", "tomli_w"))):
     raise InputError('The app and the live map need the app extra. In a clone, run: pip install ".[app]"')

@@ -11,7 +11,7 @@ from stsepr_mesa.app.controls import Button, box
 from stsepr_mesa.app.sidebar import sidebar
 from stsepr_mesa.app.tab import Tab
 from stsepr_mesa.app.workspace import Workspace
-from stsepr_mesa.messages import InputError
+from stsepr_mesa.core.messages import InputError
 
 
 @solara.component

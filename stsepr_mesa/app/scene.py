@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import shapely
 
+from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.interventions import Closure, InArea, RelevanceChange
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.rules.state import Action
-from stsepr_mesa.timing.clock import HOUR
 from stsepr_mesa.whatif.plan import areas, span
 
 _RADIUS = 6_378_137  # of Web Mercator's sphere

@@ -12,7 +12,7 @@ from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
 from stsepr_mesa.app.guard import guarded
-from stsepr_mesa.messages import InputError
+from stsepr_mesa.core.messages import InputError
 
 DEFAULT_PORT = 8765
 _SOLARA = {

@@ -10,11 +10,11 @@ from typing import Any
 
 from stsepr_mesa.app.portrait import portrait
 from stsepr_mesa.app.realism import measurement
+from stsepr_mesa.core.messages import InputError, collect_notes, note
 from stsepr_mesa.data.output import writing
 from stsepr_mesa.fitting.fitters import needed_fits
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs
 from stsepr_mesa.interventions import INTERVENTION_KEYS, Box
-from stsepr_mesa.messages import InputError, collect_notes, note
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.scenario import BUNDLED, Scenario, overlay, read_settings

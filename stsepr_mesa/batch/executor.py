@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from stsepr_mesa.messages import InputError, logger, note
+from stsepr_mesa.core.messages import InputError, logger, note
 
 MAX_WORKERS = 1024
 _LOCAL_ATTEMPTS = 2

@@ -8,11 +8,11 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import stsepr_mesa
+from stsepr_mesa.core.messages import InputError, collect_notes
 from stsepr_mesa.fitting.inputs import Inputs
-from stsepr_mesa.messages import InputError, collect_notes
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.population.populate import NOT_ANONYMOUS
-from stsepr_mesa.report.run import write_trajectories
+from stsepr_mesa.runs.folder import write_trajectories
 from stsepr_mesa.scenario import TABLE_KEYS, Scenario
 
 _NO_PART_IN_RESULTS = ("app", "cli", "scenarios")

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.files import expanded
-from stsepr_mesa.messages import InputError
 from stsepr_mesa.scenario import (
     BUNDLED,
     PROFILE_KEYS,

@@ -16,11 +16,11 @@ from scipy import sparse
 
 from stsepr_mesa.batch.executor import execute
 from stsepr_mesa.batch.job import check_code, code_digest, without_sources
+from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs
 from stsepr_mesa.memory import check_setup
-from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.rules.state import MOVE, PERSON
 from stsepr_mesa.scenario import Scenario

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stsepr_mesa.batch.job import Product
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.output import digest, output_file, output_folder, ownership, writing
 from stsepr_mesa.data.output.guard import check_folder
 from stsepr_mesa.data.output.workspace import BusyError, Workspace
-from stsepr_mesa.messages import InputError
 
 FORMAT = "stsepr-batch"
 VERSION = 1

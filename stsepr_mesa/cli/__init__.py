@@ -20,7 +20,7 @@ from stsepr_mesa.cli.reproduce import reproduce
 from stsepr_mesa.cli.run import run
 from stsepr_mesa.cli.verify import verify
 from stsepr_mesa.cli.whatif import whatif
-from stsepr_mesa.messages import InputError, logger
+from stsepr_mesa.core.messages import InputError, logger
 
 commands = typer.Typer(
     help="Generate synthetic human mobility, and see how realistic it is. Start with: stsepr run nyc",

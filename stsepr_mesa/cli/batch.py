@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from stsepr_mesa.cli import options
-from stsepr_mesa.messages import InputError
+from stsepr_mesa.core.messages import InputError
 
 Replicates = Annotated[
     int | None, typer.Option(metavar="N", help="Runs of each combination, on consecutive seeds.")

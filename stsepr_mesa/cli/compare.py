@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from stsepr_mesa.cli import options
-from stsepr_mesa.messages import InputError
+from stsepr_mesa.core.messages import InputError
 
 _SETTINGS = ("columns", "day_first", "encoding", "recorded_in", "trust", "outages", "min_people")
 
@@ -33,7 +33,7 @@ def compare(
     from stsepr_mesa.data.output import output_folder
     from stsepr_mesa.metrics import comparison
     from stsepr_mesa.report.html import write_report
-    from stsepr_mesa.report.run import stored_run
+    from stsepr_mesa.runs.folder import stored_run
     from stsepr_mesa.scenario import Scenario
 
     reading = options.parse_settings(settings)

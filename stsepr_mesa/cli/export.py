@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stsepr_mesa.cli import options
-from stsepr_mesa.messages import InputError, note
+from stsepr_mesa.core.messages import InputError, note
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,7 +63,7 @@ def export(
     from stsepr_mesa.cli.progress import stages
     from stsepr_mesa.data.files import expanded
     from stsepr_mesa.data.output import output_file, output_folder
-    from stsepr_mesa.report.run import stored_run
+    from stsepr_mesa.runs.folder import stored_run
 
     names = _table_names(what or ["tiles,occupancy,flows"])
     kind, one_file = _destination(out, kind, names)

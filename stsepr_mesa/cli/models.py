@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stsepr_mesa.messages import InputError
+from stsepr_mesa.core.messages import InputError
 
 
 def models(

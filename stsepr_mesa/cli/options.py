@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
-from stsepr_mesa.messages import InputError
+from stsepr_mesa.core.messages import InputError
 
 if TYPE_CHECKING:
     from stsepr_mesa.scenario import Scenario

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from stsepr_mesa.cli import options
-from stsepr_mesa.messages import InputError, collect_notes, logger, note
+from stsepr_mesa.core.messages import InputError, collect_notes, logger, note
 
 
 class EngineName(StrEnum):
@@ -51,13 +51,13 @@ def run(
 ) -> None:
     """Generate trajectories, and report how close they are to the real ones."""
     from stsepr_mesa.batch.split import ClusterRun, has_changing_ties
-    from stsepr_mesa.checkpoint import Checkpoint
     from stsepr_mesa.cli.progress import stages
     from stsepr_mesa.cli.unfinished import checkpoint_of, claim, run_output, stopped_run
     from stsepr_mesa.fitting.inputs import load_inputs, read_tables
     from stsepr_mesa.model import MobilityModel
     from stsepr_mesa.report.held_out import held_out
-    from stsepr_mesa.report.run import write_run, write_run_report
+    from stsepr_mesa.runs.checkpoint import Checkpoint
+    from stsepr_mesa.runs.folder import write_run, write_run_report
 
     sources = {
         "records": options.one_or_all(records),

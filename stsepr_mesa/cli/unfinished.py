@@ -6,10 +6,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.output import output_folder, writing
 from stsepr_mesa.data.output.guard import check_folder
 from stsepr_mesa.data.output.workspace import UNFINISHED, BusyError, Workspace, clear_abandoned, real_path
-from stsepr_mesa.messages import InputError
 
 _RESULTS = Path("results")
 
@@ -50,7 +50,7 @@ def checkpoint_of(out: Path) -> Path:
 @contextmanager
 def run_output(place: Place, resume: bool, overwrite: bool, inputs: list[Path]) -> Iterator[Path]:
     """`Place.output` for a run, whose checkpoint goes once the result is in place."""
-    from stsepr_mesa.checkpoint import is_checkpoint
+    from stsepr_mesa.runs.checkpoint import is_checkpoint
 
     out, checkpoint = place.out, checkpoint_of(place.out)
     with place.workspace, writing(out):

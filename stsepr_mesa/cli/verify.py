@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from stsepr_mesa.cli import options
-from stsepr_mesa.messages import InputError, without_notes
+from stsepr_mesa.core.messages import InputError, without_notes
 
 
 def verify(

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.files import reading
 from stsepr_mesa.data.tables import Table
 from stsepr_mesa.data.values import as_text
-from stsepr_mesa.messages import InputError
 
 if TYPE_CHECKING:
     import geopandas as gpd

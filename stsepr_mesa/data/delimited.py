@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.headers import HEAD_ROWS
-from stsepr_mesa.messages import InputError
 
 # Commas also come as decimal marks and spaces inside times, so a tie goes to the earlier one.
 DELIMITERS = "\t;|, "

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pooch
 
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.files import expanded
 from stsepr_mesa.data.output import digest, output_file, writing
-from stsepr_mesa.messages import InputError
 
 BASE_URL = (
     "https://raw.githubusercontent.com/kdd-lab/2019_Cornacchia/40ae60e1a7042839f44b77b86c302430b4ad7861/data/"

@@ -16,9 +16,9 @@ import chardet
 import pandas as pd
 import pyarrow as pa
 
+from stsepr_mesa.core.messages import InputError, note, shorten
 from stsepr_mesa.data import gis
 from stsepr_mesa.data.delimited import Grid
-from stsepr_mesa.messages import InputError, note, shorten
 
 MAX_TEXT_BYTES = 4 * 10**9
 BLOCK_CHARACTERS = 1 << 23

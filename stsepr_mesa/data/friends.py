@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data import files
 from stsepr_mesa.data.columns import USUAL_NAMES, plain
 from stsepr_mesa.data.tables import Source, Table, read_table
 from stsepr_mesa.data.values import is_number
-from stsepr_mesa.messages import InputError, note
 
 if TYPE_CHECKING:
     import networkx as nx

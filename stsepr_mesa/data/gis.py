@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from stsepr_mesa.messages import note
+from stsepr_mesa.core.messages import note
 
 SUFFIXES = {".shp", ".geojson", ".json", ".gpkg", ".fgb", ".kml", ".gml", ".gdb", ".gpx"}
 _GDAL_SETTINGS = threading.Lock()  # they belong to the whole process

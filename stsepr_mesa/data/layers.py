@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data.columns import spellings
 from stsepr_mesa.data.coordinates import (
     DEGREES,
@@ -19,7 +20,6 @@ from stsepr_mesa.data.coordinates import (
 )
 from stsepr_mesa.data.tables import Source, Table, read_table
 from stsepr_mesa.data.values import as_numbers, as_text, decimal_marks
-from stsepr_mesa.messages import InputError, note
 
 _POPULATION = re.compile(r"(tot|total)?(population|pop|residents|inhabitants)(tot|total|count)?(\d\d|\d{4})?")
 

@@ -12,9 +12,9 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data import files
 from stsepr_mesa.data.values import as_text
-from stsepr_mesa.messages import InputError, note
 
 # What Spark, archivers, editors and authors leave beside their data.
 _LITTER = re.compile(

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data.cleaning import microseconds
 from stsepr_mesa.data.columns import USUAL_NAMES, plain, spellings
 from stsepr_mesa.data.coordinates import is_off_the_globe
 from stsepr_mesa.data.parts import are_arbitrary_cuts, short_names
 from stsepr_mesa.data.tables import Table
 from stsepr_mesa.data.values import as_numbers
-from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.space.sphere import haversine_km
 
 _FEW_ROWS = 10  # so few may well all be different people's

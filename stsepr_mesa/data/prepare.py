@@ -14,6 +14,7 @@ import shapely
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.cleaning import in_order, is_repeat, microseconds
 from stsepr_mesa.data.coordinates import leave_out_unplaced, read_positions
 from stsepr_mesa.data.friends import ENDS, read_friends
@@ -23,7 +24,6 @@ from stsepr_mesa.data.tables import Source, Table, read_blocks, source_name
 from stsepr_mesa.data.times import read_times
 from stsepr_mesa.data.values import is_number
 from stsepr_mesa.data.zones import named_zone, on_local_clock, zone_at
-from stsepr_mesa.messages import InputError
 from stsepr_mesa.space.sphere import lat_lng, unit_vectors
 
 if TYPE_CHECKING:

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pandas as pd
 
+from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data.cleaning import in_order, is_repeat, is_spike, microseconds
 from stsepr_mesa.data.coordinates import leave_out_unplaced, position_columns, read_positions
 from stsepr_mesa.data.headers import fits_layout
@@ -15,7 +16,6 @@ from stsepr_mesa.data.tables import Source, Table, read_table
 from stsepr_mesa.data.times import read_times
 from stsepr_mesa.data.values import is_number
 from stsepr_mesa.data.zones import UTC_NAMES, carried_zone, named_zone, on_local_clock, zone_at
-from stsepr_mesa.messages import InputError, note
 
 DEFAULT_MAX_SPEED = 1200.0  # km/h, about the speed of sound
 COLUMNS = ("uid", "datetime", "date", "time", "lat", "lng")

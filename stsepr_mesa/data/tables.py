@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from stsepr_mesa.core.messages import InputError, note, shorten
 from stsepr_mesa.data import files
 from stsepr_mesa.data.columns import USUAL_NAMES, plain, spellings
 from stsepr_mesa.data.headers import Headerless, read_header
 from stsepr_mesa.data.parts import Parts, list_parts, short_names, stacked
 from stsepr_mesa.data.values import as_ids, as_numbers, as_text, is_missing
-from stsepr_mesa.messages import InputError, note, shorten
 
 # A file, a folder, a pattern, several of those, or a DataFrame, which a GeoDataFrame is too.
 Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame

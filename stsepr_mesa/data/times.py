@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from dateutil import parser
 
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.columns import plain
 from stsepr_mesa.data.tables import Table, are_few
 from stsepr_mesa.data.values import as_numbers, as_text, is_number
-from stsepr_mesa.messages import InputError
 
 _CLOCK = (
     r"(?i)^(?P<before>[^:]*?)(?:T|\s*)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"

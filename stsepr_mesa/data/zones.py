@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.messages import InputError, note
+from stsepr_mesa.core.messages import InputError, note
 
 UTC_NAMES = {"UTC", "Etc/UTC", "GMT", "Etc/GMT"}
 _SAMPLE = 500

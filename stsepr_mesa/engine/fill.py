@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stsepr_mesa.jit import kernel
+from stsepr_mesa.core.jit import kernel
 from stsepr_mesa.rules.limits import travel_seconds
 from stsepr_mesa.rules.state import NONE, World
 from stsepr_mesa.timing.scheduler import Trip, times_and_trips

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stsepr_mesa.draws import Stream, choice_by_row, person_keys, uniforms
+from stsepr_mesa.core.draws import Stream, choice_by_row, person_keys, uniforms
 from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.rules.laws import WAIT_CLASSES
 from stsepr_mesa.space.smoothing import nearest_tiles, remoteness, smoothed

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from stsepr_mesa.draws import Stream, person_keys
+from stsepr_mesa.core.clock import DAY, HOUR, Clock
+from stsepr_mesa.core.draws import Stream, person_keys
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.engine.fill import fill_moves
 from stsepr_mesa.engine.sampler import Mapper, build_sampler
-from stsepr_mesa.messages import InputError
 from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.rules.laws import RINGS
 from stsepr_mesa.rules.limits import NEVER
@@ -31,7 +32,6 @@ from stsepr_mesa.rules.state import (
 )
 from stsepr_mesa.social.graph import contacts, degrees
 from stsepr_mesa.space.tessellation import Tessellation
-from stsepr_mesa.timing.clock import DAY, HOUR, Clock
 from stsepr_mesa.timing.scheduler import BulkScheduler, Diaries, entry
 
 if TYPE_CHECKING:

@@ -7,13 +7,13 @@ from functools import cached_property
 import numba
 import numpy as np
 
+from stsepr_mesa.core.clock import HOUR
+from stsepr_mesa.core.jit import bound
 from stsepr_mesa.engine.setup import Setup, build_world, for_another_thread
 from stsepr_mesa.engine.social import SocialLife
 from stsepr_mesa.engine.timeline import Timeline
-from stsepr_mesa.jit import bound
 from stsepr_mesa.rules.state import NONE, World
 from stsepr_mesa.rules.tick import AT_HOME, Calendar, commit, decide, place_everyone
-from stsepr_mesa.timing.clock import HOUR
 
 _PEOPLE_PER_THREAD = 400  # for fewer, waking a thread costs more than it saves
 

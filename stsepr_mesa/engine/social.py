@@ -4,11 +4,11 @@ from typing import get_args
 
 import numpy as np
 
-from stsepr_mesa.draws import Stream, uniforms
+from stsepr_mesa.core.clock import DAY, HOUR
+from stsepr_mesa.core.draws import Stream, uniforms
 from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.parameters import TieKind
 from stsepr_mesa.rules.state import TIE, World
-from stsepr_mesa.timing.clock import DAY, HOUR
 
 KINDS = get_args(TieKind)
 FRIEND, COLLEAGUE = KINDS.index("friend"), KINDS.index("colleague")

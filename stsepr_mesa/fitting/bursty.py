@@ -5,12 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from stsepr_mesa.draws import Stream, person_keys
+from stsepr_mesa.core.clock import DAY, HOUR, Clock
+from stsepr_mesa.core.draws import Stream, person_keys
+from stsepr_mesa.core.jit import kernel
 from stsepr_mesa.fitting.factors import CONVINCING, Factor, fit_odds, fit_rates
 from stsepr_mesa.fitting.membership import Memberships
 from stsepr_mesa.fitting.moves import find_homes
 from stsepr_mesa.fitting.observations import MONDAY, Observations, opens_group, significant
-from stsepr_mesa.jit import kernel
 from stsepr_mesa.timing.bursty import (
     AGES,
     AT_HOME,
@@ -23,7 +24,6 @@ from stsepr_mesa.timing.bursty import (
     Bursty,
     RecordTiming,
 )
-from stsepr_mesa.timing.clock import DAY, HOUR, Clock
 
 _FEWEST_AT_A_LEVEL = 8  # people, so that no level describes an individual
 _LOW_THRESHOLD = 10  # a minimum number of records up to this is taken for a filter on the data

@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
+from stsepr_mesa.data.outages import observed_spans
 from stsepr_mesa.fitting.observations import Observations
 from stsepr_mesa.social.generating import GraphShape
 from stsepr_mesa.space.pooling import PooledMap
-from stsepr_mesa.timing.outages import observed_spans
 
 _SAMPLED_RECORDS = 300_000
 

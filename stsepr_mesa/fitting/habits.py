@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.catalogue import CATALOGUE
-from stsepr_mesa.draws import Stream, generator, weighted_choice
+from stsepr_mesa.core.clock import DAY, Clock
+from stsepr_mesa.core.draws import Stream, generator, weighted_choice
 from stsepr_mesa.engine.habits import (
     ACTIVITY_EDGES,
     ACTIVITY_GROUPS,
@@ -39,7 +40,6 @@ from stsepr_mesa.space.regions import binding_limit, regions
 from stsepr_mesa.space.sphere import nearest, unit_vectors
 from stsepr_mesa.space.tessellation import Tessellation
 from stsepr_mesa.timing.bursty import Bursty, RecordTiming
-from stsepr_mesa.timing.clock import DAY, Clock
 
 _ROUNDS, _AVERAGED = 24, 10
 _RECORDS_A_ROUND = 120_000

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.core.clock import DAY
 from stsepr_mesa.fitting.observations import Observations, opens_group, pair_numbers
-from stsepr_mesa.timing.clock import DAY
 
 
 class History(NamedTuple):

@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from stsepr_mesa.core.clock import DAY
+from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data.friends import read_friends
 from stsepr_mesa.data.layers import read_area, read_homes
 from stsepr_mesa.engine.setup import Script
@@ -26,7 +28,6 @@ from stsepr_mesa.fitting.tiling import (
     residents_on,
     tessellate,
 )
-from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.metrics.summary import reference
 from stsepr_mesa.roads.network import RoadNetwork
 from stsepr_mesa.scenario import BUNDLED, MAX_DAYS, Scenario
@@ -39,7 +40,6 @@ from stsepr_mesa.space.regions import journey_limit
 from stsepr_mesa.space.relevance import PowerLaw
 from stsepr_mesa.space.sphere import haversine_km, nearest
 from stsepr_mesa.space.tessellation import OUTSIDE
-from stsepr_mesa.timing.clock import DAY
 
 # With neither records nor a profile: a thousand people for a week, from a Monday.
 _PEOPLE, _START, _DAYS = 1000, datetime(2024, 1, 1), 7.0

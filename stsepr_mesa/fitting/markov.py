@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from stsepr_mesa.core.clock import HOUR
+from stsepr_mesa.core.jit import allocating_kernel, jitable
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.fitting.observations import Observations
-from stsepr_mesa.jit import allocating_kernel, jitable
-from stsepr_mesa.messages import InputError
-from stsepr_mesa.timing.clock import HOUR
 from stsepr_mesa.timing.markov import Transitions
 
 

@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from stsepr_mesa.core.clock import DAY
 from stsepr_mesa.fitting.observations import Observations, opens_group
-from stsepr_mesa.timing.clock import DAY
 
 _LONG_WEEKEND = 4 * DAY
 _UNLIKE = 4  # a silence of so many times a person's longest wait is no wait of theirs

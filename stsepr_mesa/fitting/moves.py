@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from stsepr_mesa.core.clock import DAY, HOUR
 from stsepr_mesa.fitting.observations import Observations, commonest, opens_group, pair_numbers
 from stsepr_mesa.rules.laws import RINGS, WAIT_CLASSES, WAITS, rings_between
-from stsepr_mesa.timing.clock import DAY, HOUR
 
 _MOST_NIGHTS = 3  # a weekend's; a longer silence says no more about where someone slept
 

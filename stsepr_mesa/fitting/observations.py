@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.timing.clock import DAY, HOUR
+from stsepr_mesa.core.clock import DAY, HOUR
 
 MONDAY = np.datetime64("1900-01-01", "s")
 

@@ -9,11 +9,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from stsepr_mesa.checks import TINY, require, require_shares
+from stsepr_mesa.core.checks import TINY, require, require_shares
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.output import output_file
 from stsepr_mesa.engine.habits import ACTIVITY_GROUPS, HOME_GROUPS, RHO_VALUES, Attraction, Habits
 from stsepr_mesa.fitting.where import WherePlaces
-from stsepr_mesa.messages import InputError
 from stsepr_mesa.metrics.summary import Reference
 from stsepr_mesa.rules.laws import RINGS, WAIT_CLASSES
 from stsepr_mesa.scenario import MAX_DAYS

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from stsepr_mesa.core.messages import InputError, note, without_notes
 from stsepr_mesa.data.layers import read_boundary, read_tiles, read_weights
-from stsepr_mesa.messages import InputError, note, without_notes
 from stsepr_mesa.scenario import Scenario
 from stsepr_mesa.sources.stations import as_points, read_stations
 from stsepr_mesa.space.adaptive import AdaptiveTiles

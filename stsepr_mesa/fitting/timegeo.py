@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
-from stsepr_mesa.draws import Stream, person_keys
+from stsepr_mesa.core.clock import DAY, HOUR
+from stsepr_mesa.core.draws import Stream, person_keys
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.fitting.observations import Observations, commonest, histogram_rows, opens_group, rounded
-from stsepr_mesa.messages import InputError
 from stsepr_mesa.space.tessellation import Tessellation
-from stsepr_mesa.timing.clock import DAY, HOUR
 from stsepr_mesa.timing.scheduler import times_and_trips
 from stsepr_mesa.timing.timegeo import DAY_SLOTS, SLOT, TRAITS, WEEK_SLOTS, WeeklyHabits, generate
 

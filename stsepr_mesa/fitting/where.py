@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from stsepr_mesa.checks import require
+from stsepr_mesa.core.checks import require
+from stsepr_mesa.core.clock import DAY
 from stsepr_mesa.fitting.observations import Observations, commonest, histogram_rows, opens_group, rounded
 from stsepr_mesa.rules.state import NONE
 from stsepr_mesa.space.pooling import PooledMap
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, unit_vectors
 from stsepr_mesa.timing.calls import CallHabits
-from stsepr_mesa.timing.clock import DAY
 
 _FEWEST_IN_AREA = 10  # residents, for a tile to have its own distribution of commutes
 

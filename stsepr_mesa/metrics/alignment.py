@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from stsepr_mesa.messages import InputError, note
+from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, haversine_km, unit_vectors
 from stsepr_mesa.space.squares import SquareTiles, local_crs
 from stsepr_mesa.space.tessellation import Tessellation

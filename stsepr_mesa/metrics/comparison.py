@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.core.messages import InputError, collect_notes, note
 from stsepr_mesa.data.friends import read_friends
+from stsepr_mesa.data.outages import OutageRule
 from stsepr_mesa.data.records import read_records
 from stsepr_mesa.data.tables import Source
-from stsepr_mesa.messages import InputError, collect_notes, note
 from stsepr_mesa.metrics.alignment import borrowed_friends, on_one_tiling, on_real_clock
 from stsepr_mesa.metrics.heat import VisitMap
 from stsepr_mesa.metrics.noise import MIN_PEOPLE, floor_at_size
@@ -25,7 +26,6 @@ from stsepr_mesa.space import pooling
 from stsepr_mesa.space.hexagons import HexTiles
 from stsepr_mesa.space.squares import SquareTiles
 from stsepr_mesa.space.tessellation import Tessellation
-from stsepr_mesa.timing.outages import OutageRule
 
 _MUCH = 1.25  # sides whose people or days differ by more than this factor get a note
 _FEW_PEOPLE = 100

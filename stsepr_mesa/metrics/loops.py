@@ -10,7 +10,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from stsepr_mesa.jit import allocating_kernel, jitable, kernel
+from stsepr_mesa.core.jit import allocating_kernel, jitable, kernel
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM
 
 _ROWS_PER_THREAD = 200_000

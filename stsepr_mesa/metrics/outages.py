@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.data.outages import OutageRule, observed_spans
 from stsepr_mesa.metrics.tracks import Tracks, check_table
-from stsepr_mesa.timing.outages import OutageRule, observed_spans
 
 _DAY = timedelta(days=1)
 _NAMED = 3

@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.messages import InputError
+from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.data.outages import OutageRule
 from stsepr_mesa.metrics.measures import visits_per_location
 from stsepr_mesa.metrics.noise import floor_of_halves
 from stsepr_mesa.metrics.outages import NO_OUTAGES, Outages
@@ -16,7 +17,6 @@ from stsepr_mesa.metrics.samples import Sample, samples
 from stsepr_mesa.metrics.similarity import random_pair_similarity
 from stsepr_mesa.metrics.tracks import Tracks
 from stsepr_mesa.space.tessellation import Tessellation
-from stsepr_mesa.timing.outages import OutageRule
 
 FORMAT_VERSION = 1  # raise it when a bin or a definition changes: stored histograms then mean something else
 RANDOM_PAIRS_KEY = "random_pair_similarity"  # kept beside mobility_similarity, on its bins, and not scored

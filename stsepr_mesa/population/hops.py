@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.core.clock import Clock
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.fitting.history import History
 from stsepr_mesa.fitting.observations import opens_group
 from stsepr_mesa.fitting.where import WherePlaces
-from stsepr_mesa.messages import InputError
 from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.rules.state import NO_HOPS, Hops
 from stsepr_mesa.space.tessellation import Tessellation
-from stsepr_mesa.timing.clock import Clock
 
 MAX_UNIVERSAL_TILES = 15_000  # its table has a row and a column for each
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+from stsepr_mesa.core.clock import HOUR, Clock
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.layers import read_area
 from stsepr_mesa.engine.setup import Setup, Spell
 from stsepr_mesa.interventions import INTERVENTION_KEYS, Dated, InArea
-from stsepr_mesa.messages import InputError
 from stsepr_mesa.scenario import Scenario
 from stsepr_mesa.space.tessellation import Tessellation
-from stsepr_mesa.timing.clock import HOUR, Clock
 from stsepr_mesa.timing.restraint import Restrained
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.draws import Stream, person_keys, uniforms, weighted_choice
+from stsepr_mesa.core.draws import Stream, person_keys, uniforms, weighted_choice
+from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.engine.sampler import tile_rows
 from stsepr_mesa.fitting.where import WherePlaces
-from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.rules.hops import draw_on_rings
 from stsepr_mesa.rules.state import NONE
 from stsepr_mesa.space.tessellation import Tessellation

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.draws import Stream, generator, person_keys, uniforms, weighted_choice
+from stsepr_mesa.core.clock import HOUR, Clock
+from stsepr_mesa.core.draws import Stream, generator, person_keys, uniforms, weighted_choice
+from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.engine.habits import home_groups, lay_out, with_habits
 from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.engine.social import KINDS
@@ -14,7 +16,6 @@ from stsepr_mesa.fitting.fitters import TIMING_FITS, needed_fits
 from stsepr_mesa.fitting.inputs import Inputs
 from stsepr_mesa.fitting.observations import opens_group
 from stsepr_mesa.fitting.profile import Profile
-from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.parameters import HOURS_SETTINGS
 from stsepr_mesa.population.hops import habit_table, hourly_table, opportunity_table, ranked_places
 from stsepr_mesa.population.interventions import with_interventions
@@ -27,7 +28,6 @@ from stsepr_mesa.space.relevance import clustered
 from stsepr_mesa.space.tessellation import Tessellation
 from stsepr_mesa.timing.bursty import Bursty
 from stsepr_mesa.timing.calls import Calls
-from stsepr_mesa.timing.clock import HOUR, Clock
 from stsepr_mesa.timing.hours import WorkingHours
 from stsepr_mesa.timing.markov import MarkovDiary
 from stsepr_mesa.timing.scheduler import BulkScheduler, PythonScheduler, Scheduler

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.core.messages import InputError, note, without_notes
 from stsepr_mesa.engine.table import trajectory_table
 from stsepr_mesa.fitting.fitters import needed_fits
 from stsepr_mesa.fitting.inputs import Tables, load_inputs
 from stsepr_mesa.fitting.tiling import on_tiles, tessellate
-from stsepr_mesa.messages import InputError, note, without_notes
 from stsepr_mesa.metrics.copying import copied_share, favourites, paths
 from stsepr_mesa.metrics.outages import Outages
 from stsepr_mesa.metrics.registry import MEASURES

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
-from stsepr_mesa.messages import InputError, note
+from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.roads.reading import impute_speeds, load_graph, read_nodes, read_segments
 from stsepr_mesa.space.sphere import haversine_km, unit_vectors
 from stsepr_mesa.space.tessellation import Tessellation

@@ -15,8 +15,8 @@ import pandas as pd
 import shapely
 from shapely.errors import ShapelyError
 
+from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data import files
-from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.space.plane import DEGREES
 from stsepr_mesa.space.sphere import haversine_km
 

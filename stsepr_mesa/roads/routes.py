@@ -13,7 +13,7 @@ import pandas as pd
 import shapely
 from scipy.sparse.csgraph import dijkstra
 
-from stsepr_mesa.messages import InputError
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.roads.network import Progress, RoadNetwork, access_seconds
 from stsepr_mesa.space.plane import DEGREES
 

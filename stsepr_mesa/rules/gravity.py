@@ -11,8 +11,8 @@ from functools import partial
 
 import numpy as np
 
-from stsepr_mesa.draws import Key, branch, exponential, search, uniform
-from stsepr_mesa.jit import allocating_kernel, jitable, seldom
+from stsepr_mesa.core.draws import Key, branch, exponential, search, uniform
+from stsepr_mesa.core.jit import allocating_kernel, jitable, not_inlined
 from stsepr_mesa.rules.limits import in_reach
 from stsepr_mesa.rules.state import BLOCK, NONE, Row, World
 from stsepr_mesa.rules.tree import arc_km, box_chords2, distance_km, draw_in_node
@@ -117,7 +117,7 @@ def _is_candidate(world: World, person: Row, tile: int, new: bool) -> bool:
     )
 
 
-@seldom
+@not_inlined
 def _scan(world: World, person: Row, blocks: int, reach: float, key: Key, new: bool) -> int:
     """Tiles race with exponential times at the rate of their pull, so few need the costly check."""
     winner, best = NONE, np.inf

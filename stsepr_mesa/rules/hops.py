@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from stsepr_mesa.draws import Key, search, uniform
-from stsepr_mesa.jit import jitable, kernel, seldom
+from stsepr_mesa.core.clock import HOUR
+from stsepr_mesa.core.draws import Key, search, uniform
+from stsepr_mesa.core.jit import jitable, kernel, not_inlined
 from stsepr_mesa.rules.gravity import draw_by_gravity
 from stsepr_mesa.rules.state import BUSCOPE, NONE, UNIVERSAL, WHERE, Row, World
 from stsepr_mesa.rules.tree import distance_km
-from stsepr_mesa.timing.clock import HOUR
 
 
-@seldom
+@not_inlined
 def hop(world: World, who: int, reach: float, key: Key) -> int:
     person, family = world.people[who], world.rules[0].destination
     if family == WHERE:

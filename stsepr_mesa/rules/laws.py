@@ -6,14 +6,14 @@ one with visits · back[wait][ring from here]. No table rises with distance, and
 
 import numpy as np
 
-from stsepr_mesa.draws import Key, branch, exponential, search, uniform
-from stsepr_mesa.jit import jitable, kernel, prefetch, seldom
+from stsepr_mesa.core.clock import HOUR
+from stsepr_mesa.core.draws import Key, branch, exponential, search, uniform
+from stsepr_mesa.core.jit import jitable, kernel, not_inlined, prefetch
 from stsepr_mesa.rules.limits import in_reach
 from stsepr_mesa.rules.state import NONE, RING, Row, World
 from stsepr_mesa.rules.tree import binary_exponent, chord2, draw_in_node
 from stsepr_mesa.rules.visits import can_explore
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM
-from stsepr_mesa.timing.clock import HOUR
 
 # Ring 0 ends at 150 m, and each further ring is √2 times wider. No usual tile size puts centres on an edge.
 RINGS = 24
@@ -116,7 +116,7 @@ def explore_by_laws(world: World, person: Row, reach: float, key: Key) -> int:
     return _scan(world, person, wait, reach, branch(key, -2))
 
 
-@seldom
+@not_inlined
 def _scan(world: World, person: Row, wait: int, reach: float, race: Key) -> int:
     winner, best = NONE, np.inf
     for tile in range(len(world.tiles)):

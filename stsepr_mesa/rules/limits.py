@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from stsepr_mesa.jit import jitable, seldom
+from stsepr_mesa.core.clock import HOUR
+from stsepr_mesa.core.jit import jitable, not_inlined
 from stsepr_mesa.rules.state import Row, World
 from stsepr_mesa.rules.tree import distance_km
-from stsepr_mesa.timing.clock import HOUR
 
 NEVER = 2**31 - 1  # when a tile with no closure ahead closes
 
@@ -52,7 +52,7 @@ def is_open(world: World, person: Row, tile: int) -> bool:
     )
 
 
-@seldom
+@not_inlined
 def _permitted(world: World, person: Row, tile: int) -> bool:
     stay = world.moves[person.cursor].time - arrival_time(world, person)
     return (

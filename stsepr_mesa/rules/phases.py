@@ -5,8 +5,8 @@ Each takes a person's number and writes only that person's state, so people can 
 
 import numpy as np
 
-from stsepr_mesa.draws import Key, branch, uniform
-from stsepr_mesa.jit import jitable, kernel, seldom
+from stsepr_mesa.core.draws import Key, branch, uniform
+from stsepr_mesa.core.jit import jitable, kernel, not_inlined
 from stsepr_mesa.rules.gravity import draw_by_gravity
 from stsepr_mesa.rules.hops import hop, nearest_place
 from stsepr_mesa.rules.laws import explore_by_laws
@@ -97,7 +97,7 @@ def select_action(world: World, who: int) -> int:
     return INDIVIDUAL_EXPLORATION if exploring else INDIVIDUAL_RETURN
 
 
-@seldom
+@not_inlined
 def _blind_choice(world: World, who: int, reach: float, key: Key) -> int:
     """For the rules that know nothing of roads and interventions: draw until a tile is permitted."""
     person, rules = world.people[who], world.rules[0]
@@ -146,7 +146,7 @@ def select_location(world: World, who: int, action: int) -> int:
     return follow_contact(world, person, action == SOCIAL_EXPLORATION, reach, key)
 
 
-@seldom
+@not_inlined
 def _later_time(world: World, person: Row) -> int:
     rules, key = world.rules[0], move_key(world, person, POSTPONE)
     arrival, now = arrival_time(world, person), world.moves[person.cursor].time
@@ -171,7 +171,7 @@ def should_postpone(world: World, who: int, failed: int) -> bool:
     return _later_time(world, person) < world.moves[person.cursor + 1].time
 
 
-@seldom
+@not_inlined
 def correct(world: World, who: int, action: int) -> tuple[int, int]:
     tile = NONE
     for step in range(world.corrections.shape[1]):

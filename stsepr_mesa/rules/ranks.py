@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stsepr_mesa.draws import Key, search, uniform
-from stsepr_mesa.jit import jitable, seldom
+from stsepr_mesa.core.draws import Key, search, uniform
+from stsepr_mesa.core.jit import jitable, not_inlined
 from stsepr_mesa.rules.limits import in_reach
 from stsepr_mesa.rules.state import NONE, Row, World
 from stsepr_mesa.rules.tree import SHORTEST_KM, arc_km, box_chords2, skip
@@ -22,7 +22,7 @@ def _draw_rank(world: World, law: int, candidates: int, key: Key) -> int:
     return 1 + search(cumulative, 0, candidates, uniform(key, 0) * cumulative[candidates - 1])
 
 
-@seldom
+@not_inlined
 def return_by_recency(world: World, person: Row, reach: float, key: Key) -> int:
     candidates = 0
     for slot in range(person.visits, person.visits + person.known):
@@ -41,7 +41,7 @@ def return_by_recency(world: World, person: Row, reach: float, key: Key) -> int:
     return world.moves[before].tile
 
 
-@seldom
+@not_inlined
 def _new_within(world: World, person: Row, km: float) -> int:
     count, index = 0, 1
     while index:
@@ -56,7 +56,7 @@ def _new_within(world: World, person: Row, km: float) -> int:
     return count - spent_within(world, person, km)
 
 
-@seldom
+@not_inlined
 def explore_by_rank(world: World, person: Row, reach: float, key: Key) -> int:
     """Narrow a ring around the person until it holds the drawn rank alone, or only tiles that tie with it."""
     inner, outer = 0.0, min(reach, arc_km(box_chords2(world.tiles[person.tile], world.nodes[1])[1]))

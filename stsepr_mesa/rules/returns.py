@@ -1,7 +1,7 @@
 """Preferential return: a known place, with probability proportional to its visits."""
 
-from stsepr_mesa.draws import Key, uniform
-from stsepr_mesa.jit import jitable
+from stsepr_mesa.core.draws import Key, uniform
+from stsepr_mesa.core.jit import jitable
 from stsepr_mesa.rules.laws import return_pull, wait_class
 from stsepr_mesa.rules.limits import in_reach
 from stsepr_mesa.rules.state import NONE, Row, World

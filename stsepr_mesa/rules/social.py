@@ -5,8 +5,8 @@ For the length of one choice, the person's own places are indexed by tile in `wo
 
 import numpy as np
 
-from stsepr_mesa.draws import Key, uniform
-from stsepr_mesa.jit import jitable, kernel, prefetch
+from stsepr_mesa.core.draws import Key, uniform
+from stsepr_mesa.core.jit import jitable, kernel, prefetch
 from stsepr_mesa.rules.laws import exploration_pull, return_pull, wait_class
 from stsepr_mesa.rules.limits import in_reach
 from stsepr_mesa.rules.state import FOR_CONTACT, NONE, Row, World, move_key

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stsepr_mesa.draws import Key, branch
-from stsepr_mesa.jit import jitable
+from stsepr_mesa.core.draws import Key, branch
+from stsepr_mesa.core.jit import jitable
 
 Row = Any  # one element of a structured array, whose fields compiled code reads as attributes
 

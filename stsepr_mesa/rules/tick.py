@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stsepr_mesa.jit import jitable, kernel, prefetch
+from stsepr_mesa.core.clock import HOUR
+from stsepr_mesa.core.jit import jitable, kernel, prefetch
 from stsepr_mesa.rules.phases import correct, next_time, plan, select_action, select_location
 from stsepr_mesa.rules.state import NONE, POSTPONE, START, Action, Row, World
 from stsepr_mesa.rules.visits import count_visit, mark_known, prefetch_places, slots
-from stsepr_mesa.timing.clock import HOUR
 
 # A tick's tally has a column for each action, and then these.
 CORRECTIONS, AT_HOME = len(Action), len(Action) + 1

@@ -5,8 +5,8 @@ A node covers `order[first:stop]`. One with a single tile is a leaf.
 
 import numpy as np
 
-from stsepr_mesa.draws import search
-from stsepr_mesa.jit import jitable
+from stsepr_mesa.core.draws import search
+from stsepr_mesa.core.jit import jitable
 from stsepr_mesa.rules.state import NODE, Row, World
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stsepr_mesa.jit import jitable, prefetch, seldom
+from stsepr_mesa.core.jit import jitable, not_inlined, prefetch
 from stsepr_mesa.rules.limits import within_km
 from stsepr_mesa.rules.state import NONE, Row, World
 
@@ -56,7 +56,7 @@ def count_visit(world: World, person: Row, tile: int) -> None:
     visit.last, person.slot = person.cursor, slot
 
 
-@seldom
+@not_inlined
 def forget(world: World, person: Row, before: int) -> None:
     """Uncount old visits, but never the current one."""
     while person.remembered < person.cursor - 1 and world.moves[person.remembered].time < before:
@@ -97,7 +97,7 @@ def can_explore(world: World, person: Row, tile: int) -> bool:
     return slot == NONE or world.visits[slot].count == 0
 
 
-@seldom
+@not_inlined
 def spent_within(world: World, person: Row, reach: float) -> int:
     """How many tiles within a distance attract explorers, but are not new to this person."""
     spent = 0

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 import pandas as pd
 
-from stsepr_mesa.messages import logger
+from stsepr_mesa.core.messages import logger
 from stsepr_mesa.sources.geography import describe_place
 
 

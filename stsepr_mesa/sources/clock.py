@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.core.messages import note
 from stsepr_mesa.data.zones import named_zone, on_local_clock, zone_at
-from stsepr_mesa.messages import note
 from stsepr_mesa.sources.settings import SourceSettings
 
 _NIGHT, _HOURS = 1, 5  # 01:00 to 06:00, when a city is at its quietest

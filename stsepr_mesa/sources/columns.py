@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping
 from itertools import product
 
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.columns import USUAL_NAMES, spellings
 from stsepr_mesa.data.persons import person_column, why_no_person
 from stsepr_mesa.data.tables import Table
-from stsepr_mesa.messages import InputError
 
 _STARTS = ("origin", "start", "from", "entry", "tapin", "checkin", "in", "boarding", "departure", "o")
 _ENDS = ("destination", "end", "to", "exit", "tapout", "checkout", "out", "alighting", "arrival", "stop", "d")

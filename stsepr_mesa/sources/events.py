@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.core.messages import InputError, logger, note
 from stsepr_mesa.data.cleaning import microseconds
 from stsepr_mesa.data.columns import plain
 from stsepr_mesa.data.coordinates import has_shapes, is_off_the_globe, read_positions
@@ -15,7 +16,6 @@ from stsepr_mesa.data.records import COLUMNS
 from stsepr_mesa.data.tables import Source, Table, read_table
 from stsepr_mesa.data.times import read_times
 from stsepr_mesa.data.zones import UTC_NAMES, carried_zone, named_zone, on_local_clock, zone_at
-from stsepr_mesa.messages import InputError, logger, note
 from stsepr_mesa.sources.columns import ROLES, assign_roles, check_keys, missing
 from stsepr_mesa.sources.settings import SourceSettings
 from stsepr_mesa.sources.stations import read_stations

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from stsepr_mesa.core.jit import standalone
+from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data.cleaning import microseconds
-from stsepr_mesa.jit import standalone
-from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.sources.settings import SourceSettings
 from stsepr_mesa.sources.trips import MINUTE, as_records, join_ends, two_rows_each
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, lat_lng, unit_vectors

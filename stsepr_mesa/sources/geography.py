@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.cleaning import POSITION_SLACK_KM, microseconds
 from stsepr_mesa.data.columns import plain
 from stsepr_mesa.data.records import DEFAULT_MAX_SPEED
-from stsepr_mesa.messages import InputError
 from stsepr_mesa.sources.settings import SourceSettings
 from stsepr_mesa.space.sphere import haversine_km, lat_lng, unit_vectors
 

@@ -6,10 +6,10 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data.columns import spellings
 from stsepr_mesa.data.records import COLUMNS, read_records
 from stsepr_mesa.data.tables import Source, read_blocks, source_name
-from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.sources.account import give_account
 from stsepr_mesa.sources.clock import from_recorded_clock
 from stsepr_mesa.sources.columns import PLATES, ROLES, TOWERS, assign_roles, check_keys

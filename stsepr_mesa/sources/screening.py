@@ -6,8 +6,8 @@ Notes reach reports, which get passed around, so they hold only counts. Ids and 
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.core.messages import logger, note
 from stsepr_mesa.data.cleaning import microseconds
-from stsepr_mesa.messages import logger, note
 from stsepr_mesa.sources.bots import is_bot
 from stsepr_mesa.sources.clock import note_busy_nights
 from stsepr_mesa.sources.geography import check_places

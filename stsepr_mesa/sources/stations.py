@@ -3,9 +3,9 @@
 import geopandas as gpd
 import pandas as pd
 
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.coordinates import DEGREES, leave_out_unplaced, read_positions
 from stsepr_mesa.data.tables import read_table
-from stsepr_mesa.messages import InputError
 from stsepr_mesa.sources.columns import assign_roles, check_keys
 from stsepr_mesa.sources.settings import SourceSettings
 

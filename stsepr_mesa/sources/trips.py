@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.core.messages import note
 from stsepr_mesa.data.cleaning import microseconds
 from stsepr_mesa.data.tables import Table
-from stsepr_mesa.messages import note
 
 MINUTE = 60 * 10**6  # microseconds
 _BEYOND_LONG = 10  # times the ninth decile of the trips' durations

@@ -4,7 +4,7 @@ import geopandas as gpd
 import numpy as np
 import shapely
 
-from stsepr_mesa.messages import InputError, note
+from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.space.places import POINT_REACH_KM, Places
 from stsepr_mesa.space.plane import local_crs
 from stsepr_mesa.space.tessellation import OUTSIDE, Tessellation, outside_message

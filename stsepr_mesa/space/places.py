@@ -9,7 +9,7 @@ import pandas as pd
 import shapely
 from scipy.spatial import KDTree
 
-from stsepr_mesa.messages import InputError
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.space.plane import DEGREES, local_crs
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, unit_vectors
 from stsepr_mesa.space.tessellation import MAX_TILES, OUTSIDE, Tessellation, stand_in_ids

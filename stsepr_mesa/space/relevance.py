@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import ndtri
 
-from stsepr_mesa.messages import InputError
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, haversine_km, lat_lng, unit_vectors
 from stsepr_mesa.space.tessellation import Tessellation
 
@@ -36,7 +36,7 @@ class PowerLaw(NamedTuple):
 
         Whole numbers are counts, and a count of n stands for a relevance from n to n + 1.
         """
-        from scipy.optimize import minimize  # slow to import, and seldom needed
+        from scipy.optimize import minimize  # slow to import, and not_inlined needed
 
         values, times = np.unique(relevance[relevance >= 1], return_counts=True)
         width = 1.0 if (values % 1 == 0).all() else 1e-3 * values

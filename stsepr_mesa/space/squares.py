@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from stsepr_mesa.messages import InputError
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.space.plane import DEGREES, crs_around, flat_land, local_crs, projection, unbroken
 from stsepr_mesa.space.tessellation import OUTSIDE, Tessellation, check_count
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from stsepr_mesa.messages import InputError, note
+from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.space.sphere import haversine_km
 
 MAX_TILES = 2_000_000

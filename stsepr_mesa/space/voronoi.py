@@ -10,7 +10,7 @@ import pandas as pd
 import shapely
 from scipy.spatial import KDTree, Voronoi
 
-from stsepr_mesa.messages import InputError
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.space.plane import flat_land, in_degrees, local_crs, projection
 from stsepr_mesa.space.tessellation import OUTSIDE, Tessellation, check_count, outside_message, stand_in_ids
 

@@ -11,8 +11,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from stsepr_mesa.checks import TINY, require, require_shares
-from stsepr_mesa.draws import (
+from stsepr_mesa.core.checks import TINY, require, require_shares
+from stsepr_mesa.core.clock import DAY, HOUR, Clock
+from stsepr_mesa.core.draws import (
     Key,
     branch,
     exponential,
@@ -21,8 +22,7 @@ from stsepr_mesa.draws import (
     uniforms,
     weighted_choice,
 )
-from stsepr_mesa.jit import allocating_kernel, jitable
-from stsepr_mesa.timing.clock import DAY, HOUR, Clock
+from stsepr_mesa.core.jit import allocating_kernel, jitable
 from stsepr_mesa.timing.scheduler import BulkScheduler, Diaries, Trip, entry
 
 WEEK = 7 * DAY

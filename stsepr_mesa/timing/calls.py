@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stsepr_mesa.draws import branch, exponential, search, uniform, uniforms, weighted_choice
-from stsepr_mesa.jit import allocating_kernel
-from stsepr_mesa.timing.clock import DAY, HOUR, Clock
+from stsepr_mesa.core.clock import DAY, HOUR, Clock
+from stsepr_mesa.core.draws import branch, exponential, search, uniform, uniforms, weighted_choice
+from stsepr_mesa.core.jit import allocating_kernel
 from stsepr_mesa.timing.scheduler import BulkScheduler, Diaries, Trip, entry
 
 _FOR_CLASS, _FOR_RATE, _FOR_DAYS = range(3)

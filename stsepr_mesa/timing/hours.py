@@ -5,9 +5,9 @@ from collections.abc import Collection
 import numpy as np
 from scipy.special import pdtr
 
-from stsepr_mesa.draws import branch, uniforms
+from stsepr_mesa.core.clock import DAY, HOUR, Clock
+from stsepr_mesa.core.draws import branch, uniforms
 from stsepr_mesa.parameters import WEEKDAYS, Parameters
-from stsepr_mesa.timing.clock import DAY, HOUR, Clock
 from stsepr_mesa.timing.scheduler import BulkScheduler, Diaries, Trip, entry
 
 _EMPLOYED, _SHIFT, _DAYS = range(3)  # a person's draws

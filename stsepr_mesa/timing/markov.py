@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stsepr_mesa.draws import Key, branch, uniform
-from stsepr_mesa.jit import allocating_kernel, jitable
-from stsepr_mesa.timing.clock import HOUR, Clock
+from stsepr_mesa.core.clock import HOUR, Clock
+from stsepr_mesa.core.draws import Key, branch, uniform
+from stsepr_mesa.core.jit import allocating_kernel, jitable
 from stsepr_mesa.timing.scheduler import BulkScheduler, Diaries, Trip, entry, with_room
 
 REDRAWS = 100  # of a diary with no move; after that the person stays at home

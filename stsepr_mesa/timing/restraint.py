@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from stsepr_mesa.draws import branch, uniform
-from stsepr_mesa.jit import allocating_kernel
-from stsepr_mesa.timing.clock import Clock
+from stsepr_mesa.core.clock import Clock
+from stsepr_mesa.core.draws import branch, uniform
+from stsepr_mesa.core.jit import allocating_kernel
 from stsepr_mesa.timing.scheduler import BulkScheduler, Diaries, Trip, entry, times_and_trips
 
 _FOR_SHARE, _FOR_TRIPS = -2, -3  # children of a diary's key that no scheduler uses

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from stsepr_mesa.jit import allocating_kernel, jitable
-from stsepr_mesa.messages import InputError
-from stsepr_mesa.timing.clock import Clock
+from stsepr_mesa.core.clock import Clock
+from stsepr_mesa.core.jit import allocating_kernel, jitable
+from stsepr_mesa.core.messages import InputError
 
 
 class Trip(IntEnum):

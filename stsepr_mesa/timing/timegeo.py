@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stsepr_mesa.draws import Key, branch, exponential, uniform, uniforms, weighted_choice
-from stsepr_mesa.jit import allocating_kernel, jitable
-from stsepr_mesa.timing.clock import DAY, Clock
+from stsepr_mesa.core.clock import DAY, Clock
+from stsepr_mesa.core.draws import Key, branch, exponential, uniform, uniforms, weighted_choice
+from stsepr_mesa.core.jit import allocating_kernel, jitable
 from stsepr_mesa.timing.scheduler import BulkScheduler, Diaries, Trip, entry
 
 SLOT = 600

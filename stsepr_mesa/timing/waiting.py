@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from stsepr_mesa.draws import Key, branch, exponential, uniform
-from stsepr_mesa.jit import allocating_kernel, jitable
-from stsepr_mesa.timing.clock import HOUR, Clock
+from stsepr_mesa.core.clock import HOUR, Clock
+from stsepr_mesa.core.draws import Key, branch, exponential, uniform
+from stsepr_mesa.core.jit import allocating_kernel, jitable
 from stsepr_mesa.timing.scheduler import BulkScheduler, Diaries, Trip, entry
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stsepr_mesa.jit import standalone
+from stsepr_mesa.core.jit import standalone
 from stsepr_mesa.verify.days import Days
 
 

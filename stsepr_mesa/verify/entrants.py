@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from stsepr_mesa.catalogue import CATALOGUE
-from stsepr_mesa.messages import InputError
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.person import Person
 from stsepr_mesa.scenario import Scenario

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.core.messages import InputError, collect_notes, note
 from stsepr_mesa.data.friends import read_friends
 from stsepr_mesa.data.records import read_records
-from stsepr_mesa.messages import InputError, collect_notes, note
 from stsepr_mesa.metrics.scores import common_part_of_commuters
 from stsepr_mesa.sources.reading import read_inferring
 from stsepr_mesa.space.tessellation import Tessellation

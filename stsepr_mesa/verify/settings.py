@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.interventions import INTERVENTION_KEYS
-from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.scenario import Scenario, Table, anchor, find_scenario, overlay, read_settings
 

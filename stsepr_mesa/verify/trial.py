@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.fitting.tiling import tessellate
-from stsepr_mesa.messages import InputError, note
 from stsepr_mesa.scenario import Scenario
 from stsepr_mesa.space.places import Places
 from stsepr_mesa.space.sphere import unit_vectors

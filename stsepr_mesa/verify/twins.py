@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.draws import Stream, generator
+from stsepr_mesa.core.clock import DAY
+from stsepr_mesa.core.draws import Stream, generator
 from stsepr_mesa.engine.setup import Script
 from stsepr_mesa.fitting.evidence import Evidence
 from stsepr_mesa.fitting.fitters import learn, needed_fits
@@ -25,7 +26,6 @@ from stsepr_mesa.social.graph import simple_edges
 from stsepr_mesa.space.pooling import PooledMap
 from stsepr_mesa.space.relevance import PowerLaw
 from stsepr_mesa.space.tessellation import Tessellation
-from stsepr_mesa.timing.clock import DAY
 from stsepr_mesa.timing.scheduler import Trip
 
 

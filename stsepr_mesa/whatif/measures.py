@@ -12,12 +12,12 @@ from scipy.spatial import KDTree
 
 from stsepr_mesa.analysis import Stays, contact_time
 from stsepr_mesa.analysis.stays import SECOND
+from stsepr_mesa.core.clock import DAY, HOUR
 from stsepr_mesa.engine.table import trajectory_table
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.population.interventions import tiles_in
 from stsepr_mesa.space.sphere import unit_vectors
 from stsepr_mesa.space.tessellation import Tessellation
-from stsepr_mesa.timing.clock import DAY, HOUR
 from stsepr_mesa.whatif.plan import PERIODS, areas, period_edges
 
 

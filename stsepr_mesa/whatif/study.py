@@ -11,12 +11,12 @@ import pandas as pd
 import shapely
 from scipy import stats
 
+from stsepr_mesa.core.messages import InputError, collect_notes, each_note_once, note
 from stsepr_mesa.data.output import output_folder, write_csv
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs
 from stsepr_mesa.interventions import INTERVENTION_KEYS
-from stsepr_mesa.messages import InputError, collect_notes, each_note_once, note
 from stsepr_mesa.model import MobilityModel
-from stsepr_mesa.report.run import describe_run, run_facts
+from stsepr_mesa.runs.folder import describe_run, run_facts
 from stsepr_mesa.scenario import Scenario
 from stsepr_mesa.space.tessellation import Tessellation
 from stsepr_mesa.whatif.measures import RINGS, Gauge, Tally, rings

@@ -16,7 +16,7 @@ from stsepr_mesa.analysis import copresence, stays, tables, writers
 from stsepr_mesa.cli import main
 from stsepr_mesa.cli.export import TABLES
 from stsepr_mesa.data.output import digest
-from stsepr_mesa.report.run import stored_run, write_run
+from stsepr_mesa.runs.folder import stored_run, write_run
 from tests.helpers import commuters, line, on_map
 from tests.roads.towns import bypass
 

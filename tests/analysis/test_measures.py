@@ -20,7 +20,7 @@ from stsepr_mesa.analysis import (
     to_trackintel,
     trips,
 )
-from stsepr_mesa.messages import InputError, collect_notes
+from stsepr_mesa.core.messages import InputError, collect_notes
 
 AUTUMN, SPRING = "2024-10-27", "2024-03-31"  # the clocks change in London
 

@@ -1,7 +1,7 @@
 import pytest
 
 from stsepr_mesa import InputError, Scenario, load_inputs
-from stsepr_mesa.messages import collect_notes
+from stsepr_mesa.core.messages import collect_notes
 
 NAMES = {
     "cp1250": ["Paweł", "Řehoř"],

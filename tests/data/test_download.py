@@ -8,8 +8,8 @@ import typer
 from typer.testing import CliRunner
 
 from stsepr_mesa.cli.download import download as command
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.download import CHECKSUMS, download
-from stsepr_mesa.messages import InputError
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import pytest
 import shapely
 from pandas.testing import assert_frame_equal
 
+from stsepr_mesa.core.messages import InputError, collect_notes
 from stsepr_mesa.data.layers import read_homes, read_tiles
 from stsepr_mesa.data.records import read_records
-from stsepr_mesa.messages import InputError, collect_notes
 from tests.data.made_up import tracks, visits
 
 POINTS = gpd.GeoSeries.from_xy(visits()["lng"], visits()["lat"], crs=4326)

@@ -2,8 +2,8 @@ import networkx as nx
 import pandas as pd
 import pytest
 
+from stsepr_mesa.core.messages import InputError, collect_notes
 from stsepr_mesa.data.friends import read_friends
-from stsepr_mesa.messages import InputError, collect_notes
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 import shapely
 
+from stsepr_mesa.core.messages import InputError, collect_notes
 from stsepr_mesa.data.layers import read_boundary, read_homes, read_tiles, read_weights
-from stsepr_mesa.messages import InputError, collect_notes
 
 # Two squares in central London, on the British National Grid.
 SQUARES = gpd.GeoDataFrame(

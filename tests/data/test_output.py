@@ -7,9 +7,9 @@ import networkx as nx
 import pandas as pd
 import pytest
 
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.output import digest, output_file, output_folder, write_csv
 from stsepr_mesa.data.output.ownership import MANIFEST
-from stsepr_mesa.messages import InputError
 
 
 def write(path, text, overwrite=False, meanwhile=lambda: None):

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
+from stsepr_mesa.core.messages import InputError, collect_notes
 from stsepr_mesa.data.records import read_records
-from stsepr_mesa.messages import InputError, collect_notes
 from stsepr_mesa.sources.reading import read_source
 from stsepr_mesa.sources.settings import SourceSettings
 from tests.data.made_up import tracks, visits

@@ -7,11 +7,11 @@ from pandas.testing import assert_frame_equal
 from typer.testing import CliRunner
 
 from stsepr_mesa.cli.prepare import prepare as command
+from stsepr_mesa.core.messages import InputError, collect_notes
 from stsepr_mesa.data import files
 from stsepr_mesa.data.friends import read_friends
 from stsepr_mesa.data.prepare import merge_fast_checkins, prepare
 from stsepr_mesa.data.records import read_records
-from stsepr_mesa.messages import InputError, collect_notes
 
 CITY = (-74.3, 40.5, -73.7, 40.9)
 SETTINGS = {"bbox": CITY, "start": "2012-04-10", "end": "2012-04-12"}

@@ -13,9 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
+from stsepr_mesa.core.messages import InputError, collect_notes
 from stsepr_mesa.data import files
 from stsepr_mesa.data.records import read_records
-from stsepr_mesa.messages import InputError, collect_notes
 
 ZONE = "America/New_York"
 CLEAN = pd.DataFrame(

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.friends import read_friends
 from stsepr_mesa.data.records import read_records
-from stsepr_mesa.messages import InputError
 from stsepr_mesa.metrics.comparison import compare, compare_summaries
 from stsepr_mesa.metrics.registry import MEASURES
 from stsepr_mesa.metrics.scores import SCORES

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stsepr_mesa.messages import InputError
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.metrics import measures as m
 from stsepr_mesa.metrics import similarity
 from tests.metrics.tables import KM, START, crowd, line, ring

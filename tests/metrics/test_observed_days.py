@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from stsepr_mesa import MobilityModel, Scenario, compare, load_inputs
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.fitting.profile import Profile
-from stsepr_mesa.messages import InputError
 from tests.helpers import MONDAY, wanderers
 
 WHOLE = wanderers(60, 42)

@@ -5,7 +5,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import spatial, stats
 
-from stsepr_mesa.messages import InputError
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.metrics import scores as s
 from stsepr_mesa.metrics.registry import MEASURES
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stsepr_mesa.messages import InputError
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.metrics.noise import MIN_PEOPLE, floor_at_size
 from stsepr_mesa.metrics.registry import MEASURES
 from stsepr_mesa.metrics.scores import jensen_shannon

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stsepr_mesa import InputError, MobilityModel, Person, Scenario, jit, load_inputs
+from stsepr_mesa import InputError, MobilityModel, Person, Scenario, load_inputs
 from stsepr_mesa.catalogue import CATALOGUE
+from stsepr_mesa.core import jit
 from tests.helpers import Timetable, on_map, ring_of_friends, scattered, simulate, wanderers
 
 RECORDS, FRIENDS = wanderers(), ring_of_friends()

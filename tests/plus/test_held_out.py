@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from stsepr_mesa import Scenario, compare
+from stsepr_mesa.core.messages import collect_notes, note
 from stsepr_mesa.fitting.inputs import read_tables
-from stsepr_mesa.messages import collect_notes, note
 from stsepr_mesa.metrics.copying import copied_share, favourites, paths
 from stsepr_mesa.report import held_out as trial
 from stsepr_mesa.report.held_out import held_out

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stsepr_mesa import Scenario
+from stsepr_mesa.core.messages import collect_notes
+from stsepr_mesa.data.outages import observed_spans
 from stsepr_mesa.fitting.observations import Observations
-from stsepr_mesa.messages import collect_notes
-from stsepr_mesa.timing.outages import observed_spans
 from tests.helpers import MONDAY, wanderers
 from tests.plus.towns import HOUR, arrivals, outings, records_of, run, weekday_commuters
 from tests.timing import panels

@@ -7,7 +7,7 @@ import numpy as np
 import osmnx
 import pytest
 
-from stsepr_mesa.messages import InputError, collect_notes
+from stsepr_mesa.core.messages import InputError, collect_notes
 from stsepr_mesa.roads import network
 from stsepr_mesa.roads.network import RoadNetwork
 from stsepr_mesa.space.squares import SquareTiles

@@ -4,7 +4,7 @@ import pyproj
 import pytest
 import shapely
 
-from stsepr_mesa.messages import InputError
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.roads import network
 from stsepr_mesa.roads import routes as routing
 from stsepr_mesa.roads.network import RoadNetwork

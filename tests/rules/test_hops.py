@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from stsepr_mesa import InputError, MobilityModel, Scenario, fit
-from stsepr_mesa.messages import collect_notes
+from stsepr_mesa.core.messages import collect_notes
 from tests.helpers import assert_follows, last_moves, line, on_map, records_on, simulate, wanderers
 
 LINE = line([0, 1, 2, 4], relevance=[1, 9, 3, 5])

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from stsepr_mesa import InputError, MobilityModel, Scenario
-from stsepr_mesa.checkpoint import Checkpoint
 from stsepr_mesa.cli.unfinished import claim
+from stsepr_mesa.runs.checkpoint import Checkpoint
 from tests.cli.conftest import stsepr  # noqa: F401
 from tests.helpers import line, on_map, wanderers
 
@@ -177,7 +177,7 @@ def test_ctrl_c_and_kills_at_every_stage_lose_nothing(stsepr):  # noqa: F811
     assert "seed was 0" in stsepr(f"{RUN} --resume --seed 1").err
     while_saving = stop("os fsync 5 SIGKILL", "--resume --checkpoint-every 0")
     assert "Resuming at 2012-04-10 20:00" in while_saving.stderr
-    while_writing = stop("stsepr_mesa.report.run write_trajectories 1 SIGKILL", "--resume")
+    while_writing = stop("stsepr_mesa.runs.folder write_trajectories 1 SIGKILL", "--resume")
     assert "Resuming at 2012-04-11 00:00" in while_writing.stderr
     assert list(Path("results").glob(".*/trajectories.parquet"))
 

@@ -8,8 +8,8 @@ from stsepr_mesa import MobilityModel, Scenario
 from stsepr_mesa.batch import split
 from stsepr_mesa.batch.executor import Outcome
 from stsepr_mesa.catalogue import CATALOGUE
+from stsepr_mesa.core.messages import collect_notes
 from stsepr_mesa.fitting.inputs import load_inputs
-from stsepr_mesa.messages import collect_notes
 from tests.batch.test_cluster import cluster  # noqa: F401
 from tests.cli.conftest import stsepr  # noqa: F401
 from tests.helpers import wanderers

@@ -11,7 +11,7 @@ from stsepr_mesa.engine.table import trajectory_table
 from stsepr_mesa.metrics import loops, measures
 from stsepr_mesa.metrics.outages import Outages
 from stsepr_mesa.metrics.summary import _Median, summarise
-from stsepr_mesa.report import run
+from stsepr_mesa.runs import folder as run
 from stsepr_mesa.space.sphere import haversine_km
 from stsepr_mesa.streaming import summarise_run
 from tests.helpers import ring_of_friends, wanderers

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from stsepr_mesa import InputError, MobilityModel, Scenario
-from stsepr_mesa.messages import collect_notes
+from stsepr_mesa.core.messages import collect_notes
 from tests.helpers import Timetable, assert_follows, commuters, line, on_map
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stsepr_mesa import InputError, MobilityModel, Scenario, fit
-from stsepr_mesa.messages import collect_notes
+from stsepr_mesa.core.messages import collect_notes
 from stsepr_mesa.sources.reading import read_inferring, read_source
 from stsepr_mesa.sources.settings import SourceSettings
 

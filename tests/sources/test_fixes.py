@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from stsepr_mesa import InputError
-from stsepr_mesa.messages import collect_notes
+from stsepr_mesa.core.messages import collect_notes
 from stsepr_mesa.sources.reading import read_inferring, read_source
 from stsepr_mesa.sources.settings import SourceSettings
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from stsepr_mesa import InputError
+from stsepr_mesa.core.messages import collect_notes
 from stsepr_mesa.data.records import read_records
-from stsepr_mesa.messages import collect_notes
 from stsepr_mesa.sources.account import describe_period
 from stsepr_mesa.sources.geography import describe_place
 from stsepr_mesa.sources.reading import read_inferring

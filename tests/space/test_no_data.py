@@ -11,7 +11,7 @@ from scipy import stats
 from shapely import box
 
 from stsepr_mesa import InputError, MobilityModel, Scenario, load_inputs
-from stsepr_mesa.messages import collect_notes
+from stsepr_mesa.core.messages import collect_notes
 from stsepr_mesa.space.relevance import _smooth_noise
 from tests.helpers import KM, assert_follows, commuters, line, simulate
 from tests.space.test_tilings import LONDON, profile

@@ -15,8 +15,8 @@ from shapely import MultiPolygon, box
 from stsepr_mesa import InputError, MobilityModel, Scenario
 from stsepr_mesa.batch.plan import Batch
 from stsepr_mesa.batch.runner import run_batch
+from stsepr_mesa.core.messages import collect_notes
 from stsepr_mesa.fitting.profile import Profile
-from stsepr_mesa.messages import collect_notes
 from stsepr_mesa.space.adaptive import AdaptiveTiles
 from stsepr_mesa.space.kinds import TILINGS
 from stsepr_mesa.space.squares import Grid, SquareTiles

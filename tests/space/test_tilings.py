@@ -9,7 +9,7 @@ import shapely
 from shapely import MultiPolygon, box
 
 from stsepr_mesa import InputError, MobilityModel, Scenario, load_inputs
-from stsepr_mesa.messages import collect_notes
+from stsepr_mesa.core.messages import collect_notes
 from tests.helpers import MONDAY, commuters, line, on_map, simulate
 
 EARTH = pyproj.Geod(a=6_371_010, f=0)  # the sphere of all our distances, within 0.6% of the ellipsoid

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from stsepr_mesa import InputError, Scenario, Trip
-from stsepr_mesa.messages import collect_notes
+from stsepr_mesa.core.messages import collect_notes
 from stsepr_mesa.parameters import WEEKDAYS, Parameters
 from stsepr_mesa.timing.hours import WorkingHours
 from tests.helpers import MONDAY, assert_follows, diaries, distances, line, on_map, scattered, simulate

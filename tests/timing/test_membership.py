@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 from stsepr_mesa import Scenario
-from stsepr_mesa.draws import Stream, person_keys
+from stsepr_mesa.core.clock import DAY, Clock
+from stsepr_mesa.core.draws import Stream, person_keys
+from stsepr_mesa.data.outages import observed_spans
 from stsepr_mesa.fitting.bursty import fit_timing
 from stsepr_mesa.fitting.observations import Observations
 from stsepr_mesa.timing.bursty import WEEK, Bursty
-from stsepr_mesa.timing.clock import DAY, Clock
-from stsepr_mesa.timing.outages import observed_spans
 from stsepr_mesa.timing.scheduler import times_and_trips
 from tests.helpers import wanderers
 from tests.plus.towns import records_of, run

@@ -11,13 +11,13 @@ from stsepr_mesa.batch.paper import claims
 from stsepr_mesa.batch.paper.experiment import Experiment
 from stsepr_mesa.batch.plan import Batch
 from stsepr_mesa.batch.runner import Stage, run_batch, silently
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.download import CHECKSUMS, CREDIT
 from stsepr_mesa.data.files import expanded
 from stsepr_mesa.data.layers import read_boundary
 from stsepr_mesa.data.output import output_folder, write_csv
 from stsepr_mesa.data.records import read_records
 from stsepr_mesa.fitting.profile import Profile
-from stsepr_mesa.messages import InputError
 from stsepr_mesa.metrics.registry import MEASURES
 from stsepr_mesa.report.pages import render_page
 from stsepr_mesa.scenario import BUNDLED

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.output import ownership
 from stsepr_mesa.data.output.workspace import Workspace, clear_abandoned, real_path, writing
-from stsepr_mesa.messages import InputError
 
 
 @contextmanager

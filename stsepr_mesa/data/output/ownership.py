@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.files import named_paths
 from stsepr_mesa.data.output.digests import digest
 from stsepr_mesa.data.output.workspace import real_path
-from stsepr_mesa.messages import InputError
 
 MANIFEST = ".stsepr-manifest.json"
 MANIFEST_VERSION = 1

@@ -10,8 +10,8 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.files import expanded
-from stsepr_mesa.messages import InputError
 
 UNFINISHED = ".unfinished"  # ends the name of the folder that keeps a run's checkpoint
 _SUFFIX, _LOCK = ".partial", "stsepr.lock"

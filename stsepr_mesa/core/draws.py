@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from stsepr_mesa.jit import jitable, kernel
+from stsepr_mesa.core.jit import jitable, kernel
 
 Key = Any  # an unsigned 64-bit integer, or an array of them
 

@@ -1,6 +1,7 @@
 """How numba compiles this package."""
 
 import hashlib
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -15,23 +16,30 @@ from numba.extending import intrinsic, register_jitable
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_COMPILED_SOURCES = (
-    "jit.py",
-    "draws.py",
-    "rules/*.py",
-    "timing/*.py",
-    "fitting/bursty.py",
-    "engine/fill.py",
-    "fitting/markov.py",
-    "metrics/loops.py",
-)
+_PACKAGE = Path(__file__).parents[1]
+_IMPORT = re.compile(rb"^from stsepr_mesa\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 @cache
-def _sources_digest() -> bytes:
-    package = Path(__file__).parent
-    files = [file for pattern in _COMPILED_SOURCES for file in sorted(package.glob(pattern))]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
+def _imported(file: Path) -> list[Path]:
+    """The package's files that a file imports at its top."""
+    found = []
+    for module, names in _IMPORT.findall(file.read_bytes()):
+        path = _PACKAGE.joinpath(*module.decode().split("."))
+        found += [
+            path.with_suffix(".py"),
+            *(path / f"{name}.py" for name in re.findall(r"\w+", names.decode())),
+        ]
+    return [path for path in found if path.is_file()]
+
+
+@cache
+def _stamp(file: Path) -> bytes:
+    """A digest of a file and of all that it imports, directly or not."""
+    files = [file]
+    for each in files:
+        files += [other for other in _imported(each) if other not in files]
+    return hashlib.sha256(b"".join(each.read_bytes() for each in files)).digest()
 
 
 def _cached(function: F, **options: Any) -> F:
@@ -39,8 +47,7 @@ def _cached(function: F, **options: Any) -> F:
     with suppress(RuntimeError):  # no folder can be written, so each process compiles anew
         dispatcher.enable_caching()
         # numba stamps an entry with the function's own file, and would miss an edit to a callee elsewhere.
-        own = hashlib.sha256(Path(function.__code__.co_filename).read_bytes()).digest()
-        dispatcher._cache._cache_file._source_stamp = _sources_digest() + own
+        dispatcher._cache._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename))
     return dispatcher
 
 
@@ -72,7 +79,7 @@ def jitable(function: F) -> F:
     return register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function)
 
 
-def seldom(function: F) -> F:
+def not_inlined(function: F) -> F:
     """A long function that most runs never reach. It is called, not inlined, which shortens compiling."""
     return register_jitable(_nrt=False, **_OPTIONS)(function)
 

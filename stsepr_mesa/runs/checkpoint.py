@@ -18,10 +18,10 @@ from typing import Any
 
 import numpy as np
 
+from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.output import output_file
-from stsepr_mesa.messages import InputError
 from stsepr_mesa.model import MobilityModel
-from stsepr_mesa.report.run import input_digests
+from stsepr_mesa.runs.folder import input_digests
 
 FORMAT = "stsepr-checkpoint"
 VERSION = 1  # raise it when the state or a rule changes: an older run would then not continue as it began

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from stsepr_mesa.timing.clock import DAY, HOUR
+from stsepr_mesa.core.clock import DAY, HOUR
 
 OutageRule = Literal["days", "hours", "none"]
 
