@@ -1,8 +1,6 @@
 """One validated, immutable description of a run."""
 
 import difflib
-import tomllib
-from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -12,12 +10,12 @@ from pydantic import Field, InstanceOf, ValidationError, ValidationInfo, field_v
 
 from stsepr_mesa.catalogue import CATALOGUE, DEFAULT_MODEL
 from stsepr_mesa.core.messages import InputError
-from stsepr_mesa.data.files import expanded
+from stsepr_mesa.data.settings_files import SettingsFiles, overlay
 from stsepr_mesa.interventions import INTERVENTION_KEYS, InterventionSettings, written_date
 from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.sources.settings import SourceSettings
 from stsepr_mesa.space.pooling import MIN_PEOPLE
-from stsepr_mesa.space.settings import MAP_TABLES, MapSettings, Table
+from stsepr_mesa.space.settings import MAP_TABLES, FileOrFrame, MapSettings
 
 MAX_PEOPLE = 50_000_000
 MAX_DAYS = 7305
@@ -28,7 +26,7 @@ BUNDLED = next(path for path in (_PACKAGE / "scenarios", _PACKAGE.parent / "scen
 
 TABLE_KEYS = ("records", "friends", "homes", "stations", "roads", *MAP_TABLES)
 PROFILE_KEYS = ("profile", "timing_from", "relevance_law_from")
-_BACKSLASHES = "Within double quotes, TOML takes \\ for an escape: write paths with /, or in single quotes."
+SCENARIO_FILES = SettingsFiles(BUNDLED, TABLE_KEYS, PROFILE_KEYS, INTERVENTION_KEYS)
 
 
 class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
@@ -40,11 +38,13 @@ class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
     start: datetime | None = Field(None, description="Local time; else the first day of the records.")
     days: float | None = Field(None, gt=0, le=MAX_DAYS, description="Else as many as the records span.")
 
-    records: Table | Annotated[tuple[Path, ...], Field(min_length=1)] | None = Field(
+    records: FileOrFrame | Annotated[tuple[Path, ...], Field(min_length=1)] | None = Field(
         None, description="Real records to fit and to compare with: a file, a folder, a pattern or a list."
     )
-    friends: Table | InstanceOf[nx.Graph] | None = Field(None, description="Friendships; else generated.")
-    homes: Table | None = Field(None, description="People's homes; else drawn.")
+    friends: FileOrFrame | InstanceOf[nx.Graph] | None = Field(
+        None, description="Friendships; else generated."
+    )
+    homes: FileOrFrame | None = Field(None, description="People's homes; else drawn.")
     roads: Path | InstanceOf[nx.Graph] | None = Field(None, description="An OSMnx graph to travel on.")
     profile: Path | None = Field(None, description="A fitted profile, in place of records.")
     timing_from: Path | None = Field(None, description="A profile whose timing to borrow.")
@@ -67,7 +67,7 @@ class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
     @classmethod
     def load(cls, source: str | Path, /, **changes: Any) -> Self:
         """From a bundled name or a TOML file, with any changes on top."""
-        settings = read_settings(source)
+        settings = SCENARIO_FILES.read(source)
         try:
             return cls(**overlay(settings, changes))
         except InputError as error:
@@ -129,7 +129,7 @@ class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
     @field_validator(*PROFILE_KEYS, mode="before")
     @classmethod
     def _bundled_profile(cls, name: Any) -> Any:
-        return (isinstance(name, str) and _bundled(name, ".profile.json")) or name
+        return SCENARIO_FILES.bundled_file(name, ".profile.json") or name
 
     @model_validator(mode="after")
     def _resolve(self) -> Self:
@@ -179,66 +179,3 @@ def _explain(error: ValidationError) -> str:
     if key in TABLE_KEYS:
         return f"{key} should be a path or a table, not {type(problem['input']).__name__}."
     return f"{key} = {problem['input']!r}: {reason}."
-
-
-def _bundled(name: str, suffix: str) -> Path | None:
-    return next((path for path in BUNDLED.glob(f"*{suffix}") if path.name == name + suffix), None)
-
-
-def overlay(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Later settings win, and later records or a later profile replace an earlier one of either."""
-    replaced = (
-        {"records", "profile"} if any(changes.get(k) is not None for k in ("records", "profile")) else ()
-    )
-    return {key: value for key, value in settings.items() if key not in replaced} | dict(changes)
-
-
-def find_scenario(source: str | Path, folder: Path = Path()) -> Path:
-    path = (isinstance(source, str) and _bundled(source, ".toml")) or folder / expanded(source)
-    if not path.is_file():
-        names = ", ".join(sorted(file.stem for file in BUNDLED.glob("*.toml")))
-        raise InputError(f"{source} is neither a file nor a bundled scenario ({names}).")
-    return path.resolve()
-
-
-def anchor(key: str, value: Any, folder: Path) -> Any:
-    """A setting from a file in `folder`, with a relative path made absolute."""
-    if key in INTERVENTION_KEYS and isinstance(value, list):
-        return [
-            {
-                name: anchor("boundary", item, folder) if name == "area" else item
-                for name, item in each.items()
-            }
-            if isinstance(each, dict)
-            else each
-            for each in value
-        ]
-    if key == "records" and isinstance(value, list):
-        return [anchor(key, each, folder) for each in value]
-    if not isinstance(value, str) or (key in PROFILE_KEYS and _bundled(value, ".profile.json")):
-        return value
-    if key not in TABLE_KEYS + PROFILE_KEYS:
-        return value
-    if min(value, default=" ") < " ":  # "data\new.csv" holds a line break
-        raise InputError(f"{value!r} is not a file name. {_BACKSLASHES}")
-    return folder / expanded(value.replace("\\", "/"))  # a file from Windows runs anywhere
-
-
-def read_settings(source: str | Path, extending: tuple[Path, ...] = ()) -> dict[str, Any]:
-    """A scenario file's settings over those of its `base`, not yet validated."""
-    path = find_scenario(source, extending[-1].parent if extending else Path())
-    if path in extending:
-        raise InputError(f"{path.name} is its own base, directly or through another file.")
-    if path.suffix.lower() in (".csv", ".tsv", ".gz", ".parquet", ".xlsx"):
-        raise InputError(f"{source} is a table, not a scenario. Give it as the records: --records {source}")
-    try:
-        settings = tomllib.loads(text := path.read_text(encoding="utf-8-sig"))
-    except UnicodeError:
-        raise InputError(f"{source} is not in UTF-8, which TOML requires. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        advice = f" {_BACKSLASHES}" if "\\" in text else ""
-        raise InputError(f"{source} cannot be read as TOML: {error}.{advice}") from None
-    except (OSError, ValueError, RecursionError) as error:
-        raise InputError(f"{source} cannot be read as TOML: {error}") from None
-    base = read_settings(str(settings.pop("base")), (*extending, path)) if "base" in settings else {}
-    return overlay(base, {key: anchor(key, value, path.parent) for key, value in settings.items()})

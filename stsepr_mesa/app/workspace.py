@@ -12,12 +12,13 @@ from stsepr_mesa.app.portrait import portrait
 from stsepr_mesa.app.realism import measurement
 from stsepr_mesa.core.messages import InputError, collect_notes, note
 from stsepr_mesa.data.output import writing
+from stsepr_mesa.data.settings_files import overlay
 from stsepr_mesa.fitting.fitters import needed_fits
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs
 from stsepr_mesa.interventions import INTERVENTION_KEYS, Box
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.parameters import Parameters
-from stsepr_mesa.scenario import BUNDLED, Scenario, overlay, read_settings
+from stsepr_mesa.scenario import BUNDLED, SCENARIO_FILES, Scenario
 
 MAX_UPLOAD_BYTES = 200_000_000
 MAX_PEOPLE = 50_000
@@ -49,7 +50,7 @@ class Workspace:
     def __init__(self, start: str) -> None:
         """`start` is a bundled name or a scenario file."""
         names = sorted(path.name.removesuffix(".profile.json") for path in BUNDLED.glob("*.profile.json"))
-        self.cities = {name: read_settings(name) for name in names}
+        self.cities = {name: SCENARIO_FILES.read(name) for name in names}
         settings, city = Scenario.load(start).given, Path(start).name
         shared = {key: settings.pop(key) for key in SHARED if key in settings}
         own = {key: settings.pop(key) for key in ("model", *Parameters.model_fields) if key in settings}

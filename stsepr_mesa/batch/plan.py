@@ -3,7 +3,6 @@
 import itertools
 import math
 import os
-import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,16 +10,8 @@ from typing import Any, Self
 
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.files import expanded
-from stsepr_mesa.scenario import (
-    BUNDLED,
-    PROFILE_KEYS,
-    TABLE_KEYS,
-    Scenario,
-    anchor,
-    find_scenario,
-    overlay,
-    read_settings,
-)
+from stsepr_mesa.data.settings_files import anchor_tables, overlay
+from stsepr_mesa.scenario import BUNDLED, PROFILE_KEYS, SCENARIO_FILES, TABLE_KEYS, Scenario
 
 MAX_RUNS = 20_000
 DATA = "{data}"  # in a path, stands for the data folder
@@ -88,29 +79,29 @@ class Batch:
         if clash := sweep.keys() & changes.keys():
             raise InputError(f"{min(clash)} is both set and swept. Choose one.")
         bundled = {f"paper/{file.stem}": file for file in BUNDLED.glob("paper/*.toml")}
-        path = bundled.get(str(source)) or find_scenario(source)
-        settings = read_settings(path)
+        path = bundled.get(str(source)) or SCENARIO_FILES.find(source)
 
-        def placed(key: str, value: Any, folder: Path) -> Any:
-            return _in_data(anchor(key, value, folder), expanded(data))
+        def anchor(key: str, value: Any, folder: Path) -> Any:
+            if key == "cases":
+                return anchor_tables(value, anchor, folder)
+            if key == "sweep" and isinstance(value, dict):
+                return {
+                    name: [anchor(name, each, folder) for each in values]
+                    if isinstance(values, list)
+                    else values
+                    for name, values in value.items()
+                }
+            return _in_data(SCENARIO_FILES.anchor(key, value, folder), expanded(data))
 
+        settings = SCENARIO_FILES.read(path, anchor)
         try:
-            stated = settings.pop("replicates", 1)
-            swept, folder = settings.pop("sweep", {}), _folder_that_sets("sweep", path)
+            stated, swept = settings.pop("replicates", 1), settings.pop("sweep", {})
             if not isinstance(swept, dict):
                 raise InputError("sweep should be a [sweep] table, with a list of values for each key.")
-            axes = {
-                key: [placed(key, value, folder) for value in _values(key, values)]
-                for key, values in swept.items()
-                if key not in changes
-            }
-            folder = _folder_that_sets("cases", path)
-            cases = {
-                name: overlay({key: placed(key, value, folder) for key, value in case.items()}, changes)
-                for name, case in _named(settings.pop("cases", [])).items()
-            }
+            axes = {key: values for key, values in swept.items() if key not in changes}
+            cases = {name: overlay(case, changes) for name, case in _named(settings.pop("cases", [])).items()}
             return cls(
-                overlay({key: placed(key, value, path.parent) for key, value in settings.items()}, changes),
+                overlay(settings, changes),
                 sweep={**axes, **sweep},
                 cases=cases,
                 replicates=stated if replicates is None else replicates,
@@ -157,14 +148,6 @@ def _named(cases: Any) -> dict[str, dict[str, Any]]:
             raise InputError(f'case {number} needs a name of its own, such as name = "baseline".')
         named[name] = case
     return named
-
-
-def _folder_that_sets(key: str, path: Path) -> Path:
-    """Paths within a table that comes from a base are relative to that base."""
-    own = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    if key in own or "base" not in own:
-        return path.parent
-    return _folder_that_sets(key, find_scenario(str(own["base"]), path.parent))
 
 
 def _combine(

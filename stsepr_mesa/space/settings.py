@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, InstanceOf, field_validator
 
 from stsepr_mesa.space.tessellation import MAX_TILES
 
-Table = Path | InstanceOf[pd.DataFrame]
+FileOrFrame = Path | InstanceOf[pd.DataFrame]
 Position = tuple[Annotated[float, Field(ge=-90, le=90)], Annotated[float, Field(ge=-180, le=180)]]
 
 MAP_TABLES = ("boundary", "tiles", "poi_layer", "population_layer")
@@ -43,11 +43,11 @@ class MapSettings(BaseModel):
     cell_radius: float = Field(
         2000, ge=1, le=1e6, description="Metres that a Voronoi cell reaches, where no boundary ends it."
     )
-    boundary: Table | None = Field(None, description="Polygons of the land to tile.")
+    boundary: FileOrFrame | None = Field(None, description="Polygons of the land to tile.")
     coverage: Literal["relevant", "land"] | None = Field(
         None, description="Keep the tiles with a record (the default with records), or all on land."
     )
-    tiles: Table | None = Field(None, description="Your own polygons or points, in place of squares.")
+    tiles: FileOrFrame | None = Field(None, description="Your own polygons or points, in place of squares.")
 
     relevance: Literal["data", "clustered", "power-law", "uniform"] = Field(
         "data", description="From a column, layer or records; drawn, in clusters or not; or all equal."
@@ -63,9 +63,11 @@ class MapSettings(BaseModel):
     centre: Position | None = Field(
         None, description="Latitude and longitude where clustered relevance peaks; else the map's middle."
     )
-    poi_layer: Table | None = Field(None, description="Points of interest, which give the relevance.")
+    poi_layer: FileOrFrame | None = Field(None, description="Points of interest, which give the relevance.")
     poi_column: str | None = Field(None, description="Their column of weights; else each counts once.")
-    population_layer: Table | None = Field(None, description="Where people live, as polygons or points.")
+    population_layer: FileOrFrame | None = Field(
+        None, description="Where people live, as polygons or points."
+    )
     population_column: str | None = Field(None, description="Its column of residents, if it is unusual.")
 
     @field_validator("grid_crs")

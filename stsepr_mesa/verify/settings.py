@@ -1,7 +1,6 @@
 """What to verify: one or more use cases, each a scenario and the protocol's own settings."""
 
 import difflib
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,9 +9,11 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from stsepr_mesa.core.messages import InputError, note
+from stsepr_mesa.data.settings_files import anchor_tables, overlay
 from stsepr_mesa.interventions import INTERVENTION_KEYS
 from stsepr_mesa.parameters import Parameters
-from stsepr_mesa.scenario import Scenario, Table, anchor, find_scenario, overlay, read_settings
+from stsepr_mesa.scenario import SCENARIO_FILES, Scenario
+from stsepr_mesa.space.settings import FileOrFrame
 
 _FOR_RUNS = {*Parameters.model_fields, "model", "people", "start", "days", "homes", "timing_from"}
 _FOR_RUNS |= {"relevance", "relevance_column", "relevance_law_from", "clustering", "cluster_size", "centre"}
@@ -28,7 +29,7 @@ class Protocol(BaseModel):
     history_days: int | None = Field(None, ge=1, description="Observed days of history, in place of a share.")
     seeds: int = Field(5, ge=1, le=100, description="Runs of each model, from `seed` on.")
     models: list[Any] | None = Field(None, description="Which to enter; else all.")
-    trajectories: dict[str, Table] = Field({}, description="Trajectories made elsewhere, by name.")
+    trajectories: dict[str, FileOrFrame] = Field({}, description="Trajectories made elsewhere, by name.")
     from_history: bool = Field(False, description="Take each day's start and hops from a day of history.")
     zero_truth: Literal["count", "skip"] = Field(
         "count", description="Whether a value where the truth is 0 counts as an error of 1, or is left out."
@@ -41,7 +42,7 @@ class Protocol(BaseModel):
 
     @field_validator("trajectories")
     @classmethod
-    def _named_without_folders(cls, files: dict[str, Table]) -> dict[str, Table]:
+    def _named_without_folders(cls, files: dict[str, FileOrFrame]) -> dict[str, FileOrFrame]:
         """A name that is an absolute path keeps only the end that tells it from the others."""
         paths = {name: Path(name).parts for name in files if Path(name).is_absolute()}
         for length in range(1, max(map(len, paths.values()), default=0)):
@@ -61,7 +62,7 @@ class UseCase:
 
 def load_use_cases(source: str | Path | None, changes: Mapping[str, Any]) -> list[UseCase]:
     """Settings at the top hold for every `use_case`, and `changes` come before both."""
-    settings = {} if source is None else _read(source)
+    settings = {} if source is None else SCENARIO_FILES.read(source, _anchor)
     changes = dict(changes)
     tables = changes.pop("use_case", settings.pop("use_case", [{}]))
     if not tables or not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
@@ -81,23 +82,12 @@ def load_use_cases(source: str | Path | None, changes: Mapping[str, Any]) -> lis
     return cases
 
 
-def _read(source: str | Path) -> dict[str, Any]:
-    settings = read_settings(source)
-    for key in settings.keys() & {"use_case", "trajectories"}:
-        # A path is relative to the file that states it, which may be a base.
-        path = find_scenario(source)
-        while key not in (own := tomllib.loads(path.read_text(encoding="utf-8-sig"))):
-            path = find_scenario(str(own["base"]), path.parent)
-        settings[key] = _anchored(key, settings[key], path.parent)
-    return settings
-
-
-def _anchored(key: str, value: Any, folder: Path) -> Any:
-    if key == "use_case" and isinstance(value, list) and all(isinstance(table, dict) for table in value):
-        return [{key: _anchored(key, table[key], folder) for key in table} for table in value]
+def _anchor(key: str, value: Any, folder: Path) -> Any:
+    if key == "use_case":
+        return anchor_tables(value, _anchor, folder)
     if key == "trajectories" and isinstance(value, dict):
-        return {name: anchor("records", path, folder) for name, path in value.items()}
-    return anchor(key, value, folder)
+        return {name: SCENARIO_FILES.anchor("records", path, folder) for name, path in value.items()}
+    return SCENARIO_FILES.anchor(key, value, folder)
 
 
 def _use_case(settings: dict[str, Any]) -> UseCase:
