@@ -5,8 +5,10 @@ import io
 import logging
 import sys
 import unicodedata
+from typing import Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from stsepr_mesa.cli.app import app
 from stsepr_mesa.cli.batch import batch
@@ -22,6 +24,22 @@ from stsepr_mesa.cli.verify import verify
 from stsepr_mesa.cli.whatif import whatif
 from stsepr_mesa.core.messages import InputError, logger
 
+
+class _Command(TyperCommand):
+    """Refuses an option of one value that is given twice, of which Typer would silently keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args([*args])
+        for option in given:
+            if (
+                isinstance(option, TyperOption)
+                and not (option.multiple or option.is_flag)
+                and given.count(option) > 1
+            ):
+                raise InputError(f"{option.opts[0]} is given more than once, and takes one value.")
+        return super().parse_args(ctx, args)
+
+
 commands = typer.Typer(
     help="Generate synthetic human mobility, and see how realistic it is. Start with: stsepr run nyc",
     no_args_is_help=True,
@@ -30,7 +48,7 @@ commands = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (run, app, fit, compare, export, whatif, verify, batch, reproduce, models, download, prepare):
-    commands.command()(command)
+    commands.command(cls=_Command)(command)
 
 
 class _Notes(logging.Handler):

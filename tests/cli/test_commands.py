@@ -184,3 +184,17 @@ def test_a_bundled_scenario_needs_no_network(stsepr, monkeypatch, city, people, 
     table = trajectories("out")
     assert table["uid"].nunique() == people
     assert f"{table['datetime'].min():%F} {table['leaving_datetime'].max():%F}" == "2012-04-10 2012-07-10"
+
+
+@pytest.mark.parametrize(
+    ("words", "option"),
+    [
+        ("run nyc --friends a.csv --friends b.csv", "--friends"),
+        ("fit --out a.json --out=b.json", "--out"),
+        ("verify --seeds 2 --model epr --model timegeo --seeds 3", "--seeds"),
+    ],
+)
+def test_an_option_of_one_value_is_refused_twice(stsepr, words, option):
+    outcome = stsepr(words)
+    assert outcome.status == 2
+    assert f"{option} is given more than once" in outcome.err
