@@ -5,6 +5,7 @@ The function and the tasks are pickled, and the function must be importable by t
 
 import gc
 import logging
+import math
 import os
 import pickle
 import signal
@@ -18,9 +19,12 @@ from typing import Any, NamedTuple
 import psutil
 
 from stsepr_mesa.core.messages import InputError, logger, note
+from stsepr_mesa.memory import memory_limit
 
 MAX_WORKERS = 1024
 _LOCAL_ATTEMPTS = 2
+_WORTH_STARTING = 15  # seconds to be saved; a worker needs several to load the package
+_PEAK_TO_HELD = 3  # a run's memory while it is measured, at most, to its memory afterwards
 _DIED = "Its worker died each time that it was tried. If memory ran out, use fewer workers."
 
 
@@ -56,6 +60,21 @@ def execute(
     if scheduler is None:
         return _on_processes(parcel, len(tasks), workers)
     return _on_cluster(parcel, len(tasks), scheduler)
+
+
+def workers_that_pay(tasks: int, seconds_each: float) -> int:
+    """How many local workers to start for tasks like one just done here; 0 if it is quicker to go on here.
+
+    Call it while that task's memory is still held: no more workers start than there is room for.
+    """
+    import loky
+
+    room = min(
+        psutil.virtual_memory().available, memory_limit() - (held := psutil.Process().memory_info().rss)
+    )
+    workers = min(tasks, loky.cpu_count(), room // (_PEAK_TO_HELD * held))
+    pays = workers > 1 and (tasks - math.ceil(tasks / workers)) * seconds_each > _WORTH_STARTING
+    return workers if pays else 0
 
 
 def _attempt(parcel: bytes) -> Outcome:

@@ -191,11 +191,6 @@ def _source_label(sources: Sequence[Any], pick: int) -> str:
     return " + ".join(map(label, _paths(sources[pick]))) or f"table {pick + 1}"
 
 
-def source_name(source: Any) -> str:
-    """The names of a source's files, without their folders."""
-    return " + ".join(path.name for path in _paths(source)) or "none"
-
-
 def _paths(source: Any) -> list[Path]:
     listed = source if isinstance(source, list | tuple) else [source]
     return [expanded(each).absolute() for each in listed if isinstance(each, str | Path)]

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from stsepr_mesa.batch.plan import Batch, shown, source_name
+from stsepr_mesa.batch.plan import Batch, shown
 from stsepr_mesa.batch.results import Results
 from stsepr_mesa.metrics import verdict
 from stsepr_mesa.metrics.registry import MEASURES, Measure
@@ -17,6 +17,7 @@ from stsepr_mesa.metrics.scores import SCORES
 from stsepr_mesa.report.charts import histogram_chart
 from stsepr_mesa.report.figures import FONT_SIZE, INK, REAL, add_legend, chart, data_uri, label_axes
 from stsepr_mesa.report.pages import render_page
+from stsepr_mesa.runs.folder import real_data_name
 
 MAX_ROWS = 100  # of a larger batch, the page shows the closest combinations; the CSV files hold all
 _JUDGED = "jensen_shannon"
@@ -81,10 +82,7 @@ def _listed(values: Any, most: int = 12) -> str:
 
 def _facts(batch: Batch) -> dict[str, str]:
     scenarios = [combination.scenario for combination in batch.combinations]
-    sources = [each.profile if each.records is None else each.records for each in scenarios]
-    names = [
-        "a table in memory" if isinstance(source, pd.DataFrame) else source_name(source) for source in sources
-    ]
+    names = [real_data_name(each) or "none" for each in scenarios]
     facts = {} if "model" in batch.keys else {"Model": _listed(each.model for each in scenarios)}
     facts |= {key: _listed(each.labels[key] for each in batch.combinations) for key in batch.keys}
     facts["Replicates"] = f"{batch.replicates:,}, from seed {_listed(each.seed for each in scenarios)}"

@@ -1,8 +1,8 @@
 """The folder that a run writes, and finding its parts again."""
 
 import json
-import os
 import platform
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -44,12 +44,9 @@ def input_digests(scenario: Scenario) -> dict[str, str]:
     return {key: digest(source) for key, source in (_sources(scenario) | areas).items()}
 
 
-def describe_run(model: MobilityModel, folder: Path) -> dict[str, Any]:
+def describe_run(model: MobilityModel) -> dict[str, Any]:
     """What `run.json` holds. Files go by name and digest, since a path tells of its owner."""
     scenario, clock = model.scenario, model.clock
-    settings = scenario.to_json(names_only=True)
-    if isinstance(scenario.roads, Path):  # exports of routes look for it from here
-        settings["roads"] = Path(os.path.relpath(expanded(scenario.roads).resolve(), folder)).as_posix()
     digests = {key: digest(source) for key, source in _sources(scenario).items()}
     digests |= {f"area {path.name}": digest(path) for path in scenario.area_files}
     start, end = clock.timestamps([clock.start, clock.end])
@@ -63,7 +60,7 @@ def describe_run(model: MobilityModel, folder: Path) -> dict[str, Any]:
         "end": end.isoformat(),
         "timezone": clock.timezone,
         "warning": NOT_ANONYMOUS if model.replays_history else None,
-        "scenario": settings,
+        "scenario": scenario.to_json(names_only=True),
         "given": list(scenario.given),
         "inputs": {key: {"sha256": sha256} for key, sha256 in digests.items()},
         "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
@@ -108,11 +105,13 @@ def write_trajectories(
 
 def write_run(model: MobilityModel, folder: Path, progress: Callable[[int, int], None] | None = None) -> int:
     """Everything but the report. Returns the number of records."""
+    if isinstance(roads := model.scenario.roads, Path):  # exports of routes find it here by its name
+        shutil.copyfile(expanded(roads), folder / roads.name)
     records = write_trajectories(model, folder / _TRAJECTORIES, progress)
     _write_parts(model.friendships_in_parts(_ROWS_AT_ONCE), folder / _FRIENDSHIPS, use_dictionary=["kind"])
     write_csv(model.datacollector.get_model_vars_dataframe().reset_index(), folder / "series.csv")
     model.inputs.profile.save(folder / _PROFILE)
-    description = json.dumps(describe_run(model, folder) | {"records": records}, indent=2, ensure_ascii=False)
+    description = json.dumps(describe_run(model) | {"records": records}, indent=2, ensure_ascii=False)
     (folder / "run.json").write_text(description + "\n", encoding="utf-8")
     return records
 
@@ -123,17 +122,20 @@ def _exploration(used: Parameters) -> dict[str, str]:
     return {"Parameters": values} if used.destination == "epr" else {}
 
 
+def real_data_name(scenario: Scenario) -> str:
+    """The names of the records' files, or else of the profile, without their folders."""
+    source = scenario.to_json(names_only=True)["profile" if scenario.records is None else "records"]
+    return "a table in memory" if source == "<DataFrame>" else ", ".join(np.atleast_1d(source or ""))
+
+
 def run_facts(model: MobilityModel) -> dict[str, str]:
     scenario, clock = model.scenario, model.clock
     start, end = clock.timestamps([clock.start, clock.end])
-    source = scenario.to_json(names_only=True)["profile" if scenario.records is None else "records"]
     return {
         "Model": scenario.model,
         "Seed": str(scenario.seed),
         "Period": f"{start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M}, {clock.timezone or 'local time'}",
-        "Real data": "a table in memory"
-        if source == "<DataFrame>"
-        else ", ".join(np.atleast_1d(source or "")),
+        "Real data": real_data_name(scenario),
     } | _exploration(model.parameters)
 
 

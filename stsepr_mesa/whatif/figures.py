@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from stsepr_mesa.report import maps
 from stsepr_mesa.report.figures import FONT_SIZE, INK, MUTED, REAL, SYNTHETIC, add_legend, chart, label_axes
-from stsepr_mesa.whatif.study import Study
+from stsepr_mesa.whatif.findings import Findings
 
 _DIVERGING = LinearSegmentedColormap.from_list(
     "change", ["#17406f", "#6f9fcb", "#e9ebee", "#ec9560", "#a3300b"]
@@ -20,7 +20,7 @@ _DIVERGING = LinearSegmentedColormap.from_list(
 _SHADE = "#f6efdc"
 
 
-def daily_chart(study: Study, measure: str) -> Figure:
+def daily_chart(study: Findings, measure: str) -> Figure:
     """Both runs above, and their difference with its interval below."""
     days = study.daily[study.daily["measure"] == measure]
     noon = date2num(pd.to_datetime(days["date"])) + 0.5
@@ -53,7 +53,7 @@ def daily_chart(study: Study, measure: str) -> Figure:
     return figure
 
 
-def visit_map(study: Study) -> Figure:
+def visit_map(study: Findings) -> Figure:
     """The whole map and, if the areas are a small part of it, their surroundings."""
     tiles, visits = study.tiles, study.visits
     weight = (visits["baseline"] + visits["what_if"]).to_numpy()

@@ -7,9 +7,9 @@ import numpy as np
 from stsepr_mesa.report.figures import data_uri
 from stsepr_mesa.report.pages import render_page
 from stsepr_mesa.whatif.figures import daily_chart, visit_map
+from stsepr_mesa.whatif.findings import CONFIDENCE, Findings
 from stsepr_mesa.whatif.measures import MEASURES
 from stsepr_mesa.whatif.plan import PERIODS, dates, describe, interventions, written
-from stsepr_mesa.whatif.study import CONFIDENCE, Study
 
 _ROUNDING = 1e-9  # sums of equal hours in another order differ by less than this share
 
@@ -33,14 +33,14 @@ def _change(row: Any) -> dict[str, Any]:
     }
 
 
-def _changes(study: Study) -> dict[str, dict[str, dict[str, Any]]]:
+def _changes(study: Findings) -> dict[str, dict[str, dict[str, Any]]]:
     return {
         str(period): {str(row.measure): _change(row) for row in rows.itertuples()}
         for period, rows in study.differences.groupby("period", sort=False)
     }
 
 
-def headline(study: Study) -> str:
+def headline(study: Findings) -> str:
     if not study.touched:
         return (
             f"The interventions touched nobody: in all {len(study.seeds)} pairs of runs, people do just what "
@@ -56,7 +56,7 @@ def headline(study: Study) -> str:
     return f"During the interventions: {', '.join(clear)}."
 
 
-def render_study(study: Study, name: str) -> str:
+def render_study(study: Findings, name: str) -> str:
     changes, edges = _changes(study), [written(edge) for edge in study.edges]
     measures = {key: MEASURES[key] for key in changes["during"]}
     reach = study.rings["difference"].abs().max() if len(study.rings) else 0

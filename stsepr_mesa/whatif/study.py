@@ -1,16 +1,18 @@
 """Running a scenario and its baseline in pairs, and the differences between them."""
 
 import json
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import closing
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-import shapely
-from scipy import stats
 
+from stsepr_mesa.batch.executor import execute, workers_that_pay
+from stsepr_mesa.batch.job import without_sources
 from stsepr_mesa.core.messages import InputError, collect_notes, each_note_once, note
 from stsepr_mesa.data.output import output_folder, write_csv
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs
@@ -18,34 +20,17 @@ from stsepr_mesa.interventions import INTERVENTION_KEYS
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.runs.folder import describe_run, run_facts
 from stsepr_mesa.scenario import Scenario
-from stsepr_mesa.space.tessellation import Tessellation
+from stsepr_mesa.whatif.findings import Findings, paired
 from stsepr_mesa.whatif.measures import RINGS, Gauge, Tally, rings
 from stsepr_mesa.whatif.plan import areas
 
 FORMAT = "stsepr-whatif"
 VERSION = 1
 MAX_SEEDS = 1000
-CONFIDENCE = 0.95
 
 
-@dataclass(frozen=True)
-class Study:
-    """`baseline` and `what_if` are means over the seeds; `low` and `high` bound their `difference`."""
-
-    scenario: Scenario
-    seeds: range
-    differences: pd.DataFrame  # by period and measure
-    daily: pd.DataFrame  # by date and measure
-    visits: pd.DataFrame  # a day during the interventions, by tile
-    rings: pd.DataFrame  # the same, by distance from the areas; empty without areas
-    runs: pd.DataFrame  # by seed, period and measure
-    edges: pd.DatetimeIndex  # the start, the bounds of "during", and the end
-    tiles: Tessellation
-    areas: list[shapely.Geometry]
-    facts: dict[str, str]
-    description: dict[str, Any]
-    notes: list[str]
-    touched: bool  # whether anyone's stays differ from the baseline's, with any seed
+class Study(Findings):
+    """The findings of `run_study`, which can be saved."""
 
     def save(self, path: str | Path, *, name: str = "What if", overwrite: bool = False) -> None:
         """The report and the tables, as a folder that appears only once it is whole."""
@@ -53,6 +38,7 @@ class Study:
             self.write(folder, name)
 
     def write(self, folder: Path, name: str) -> None:
+        """Into a folder that exists, and that the caller guards."""
         from stsepr_mesa.whatif.report import render_study  # matplotlib is slow to import
 
         for table in ("differences", "daily", "visits", "rings", "runs"):
@@ -64,6 +50,7 @@ class Study:
 
 
 def check_study(scenario: Scenario, seeds: int) -> None:
+    """Refuse a study that could show nothing, before any file is read."""
     if not scenario.has_interventions:
         raise InputError(
             "The scenario has no intervention, so it is its own baseline. Give it one of "
@@ -84,9 +71,10 @@ def run_study(
     """Both runs for each of `seeds` seeds, from the scenario's up. Files are read and fitted once."""
     check_study(scenario, seeds)
     numbers = range(scenario.seed, scenario.seed + seeds)
-    baseline: list[Tally] = []
-    what_if: list[Tally] = []
-    gauge = None
+    # The what-if goes first, so that a mistake in it is found at once.
+    plan = [(variant, seed) for seed in numbers for variant in (scenario, scenario.baseline())]
+    tallies: list[Tally] = []
+    progress = progress or (lambda done, total: None)
     with collect_notes() as notes, each_note_once():
         inputs = inputs or load_inputs(scenario)
         if scenario.curfews and scenario.scheduler != "hours":
@@ -95,20 +83,23 @@ def run_study(
                 "A curfew sends them home, which adds time at home that real people already have. "
                 'scheduler = "hours" gives whole days.'
             )
-        for seed in numbers:
-            # The what-if goes first, so that a mistake in it is found at once.
-            for tallies, variant in ((what_if, scenario), (baseline, scenario.baseline())):
-                model = MobilityModel(variant, seed, "compiled", inputs=inputs)
-                if gauge is None:
-                    gauge, shapes = Gauge(model), [shape for _, shape in areas(model)]
-                    facts, description = run_facts(model), describe_run(model, Path())
-                before, hours = len(what_if) + len(baseline), model.clock.ticks
-                while model.running:
-                    model.step()
-                    if progress:
-                        progress(before * hours + model.simulation.tick, 2 * seeds * hours)
-                tallies.append(gauge.tally(model))
-    assert gauge is not None
+        for done, (variant, seed) in enumerate(plan):
+            began = time.perf_counter()
+            model = MobilityModel(variant, seed, "compiled", inputs=inputs)
+            if not done:
+                gauge, shapes = Gauge(model), [shape for _, shape in areas(model)]
+                facts, description = run_facts(model), describe_run(model)
+            hours = model.clock.ticks
+            while model.running:
+                model.step()
+                progress(done * hours + model.simulation.tick, len(plan) * hours)
+            tallies.append(gauge.tally(model))
+            # The first run may have compiled the rules, so its time says nothing of the others'.
+            if done and (workers := workers_that_pay(len(plan) - done - 1, time.perf_counter() - began)):
+                del model
+                tallies += _on_workers(plan, len(tallies), inputs, gauge, workers, progress)
+                break
+    what_if, baseline = tallies[::2], tallies[1::2]
     tiles, sides = gauge.tiles, (baseline, what_if)
     periods = [_by_seed([tally.periods for tally in side], "period") for side in sides]
     days = [_by_seed([tally.days for tally in side], "date") for side in sides]
@@ -123,7 +114,6 @@ def run_study(
         for name, side in zip(("baseline", "what_if"), periods, strict=True)
     }
     del facts["Seed"], description["seed"]
-    description["scenario"] = scenario.to_json(names_only=True)  # nothing looks for a study's roads
     return Study(
         scenario=scenario,
         seeds=numbers,
@@ -142,13 +132,34 @@ def run_study(
     )
 
 
-def paired(baseline: pd.DataFrame, what_if: pd.DataFrame) -> pd.DataFrame:
-    """Means over the columns, one a seed, with Student's interval for the mean of the paired differences."""
-    differences, seeds = what_if - baseline, baseline.shape[1]
-    mean = differences.mean(axis=1)
-    margin = stats.t.ppf((1 + CONFIDENCE) / 2, seeds - 1) * differences.sem(axis=1)
-    means = {"baseline": baseline.mean(axis=1), "what_if": what_if.mean(axis=1)}
-    return pd.DataFrame(means | {"difference": mean, "low": mean - margin, "high": mean + margin})
+def _on_workers(
+    plan: list[tuple[Scenario, int]],
+    done: int,
+    inputs: Inputs,
+    gauge: Gauge,
+    workers: int,
+    progress: Callable[[int, int], None],
+) -> list[Tally]:
+    """The tallies of the runs that are not yet `done`, in the plan's order."""
+    runs = [(without_sources(scenario), seed) for scenario, seed in plan[done:]]
+    results = {}
+    with closing(execute(partial(_tally, inputs, gauge), runs, workers=workers)) as outcomes:
+        for outcome in outcomes:
+            if outcome.error is not None:
+                raise InputError(f"A run with seed {runs[outcome.task][1]} failed. {outcome.error}")
+            results[outcome.task] = outcome.value
+            progress((done + len(results)) * gauge.clock.ticks, len(plan) * gauge.clock.ticks)
+    tallies, notes = zip(*(results[task] for task in range(len(runs))), strict=True)
+    for text in chain(*notes):
+        note(text)
+    return list(tallies)
+
+
+def _tally(inputs: Inputs, gauge: Gauge, run: tuple[Scenario, int]) -> tuple[Tally, list[str]]:
+    with collect_notes() as notes:
+        model = MobilityModel(*run, "compiled", inputs=inputs, threads=1)
+        model.run_to_end()
+        return gauge.tally(model), notes
 
 
 def _by_seed(tables: list[pd.DataFrame], rows: str) -> pd.DataFrame:

@@ -68,12 +68,14 @@ def test_compare_takes_the_runs_own_graph(stsepr, city):
     assert again.tolist() == pytest.approx(own.tolist(), nan_ok=True)
 
 
-def test_routes_find_the_roads_of_a_run_that_has_moved_with_them(stsepr):
-    Path("project").mkdir()
-    osmnx.save_graphml(bypass(), "project/town.graphml")
+def test_a_run_carries_its_roads_and_not_their_folder(stsepr):
+    Path("secret").mkdir()
+    osmnx.save_graphml(bypass(), "secret/town.graphml")
     line([0, 0.5, 4]).to_csv("tiles.csv", index=False)
-    town = "--set tiles=tiles.csv --set relevance=uniform --set roads=project/town.graphml"
-    assert stsepr(f"run {town} --model epr --people 5 --days 2 --out project/run").status == 0
-    Path("project").rename("moved")
-    assert stsepr("export moved/run --what routes --out routes.parquet").status == 0
+    town = "--set tiles=tiles.csv --set relevance=uniform --set roads=secret/town.graphml"
+    assert stsepr(f"run {town} --model epr --people 5 --days 2 --out run").status == 0
+    assert "secret" not in Path("run/run.json").read_text("utf-8")
+    Path("secret/town.graphml").unlink()
+    Path("run").rename("moved")
+    assert stsepr("export moved --what routes --out routes.parquet").status == 0
     assert len(pd.read_parquet("routes.parquet"))

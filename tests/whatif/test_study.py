@@ -13,8 +13,8 @@ from stsepr_mesa.analysis import contact_time, trips
 from stsepr_mesa.cli import main
 from stsepr_mesa.scenario import BUNDLED
 from stsepr_mesa.whatif import run_study
+from stsepr_mesa.whatif.findings import paired
 from stsepr_mesa.whatif.report import headline, render_study
-from stsepr_mesa.whatif.study import paired
 from tests.helpers import KM, MONDAY, line, on_map
 
 MIDTOWN = BUNDLED / "whatif" / "midtown.toml"
@@ -93,6 +93,17 @@ def test_periods_that_split_days_add_up_to_the_run_across_a_clock_change():
     made, homes = trips(table), table.groupby("uid")["tile"].first()
     assert totals["trips"] == pytest.approx((made["destination"] != homes[made["uid"]].to_numpy()).sum())
     assert totals["contact_hours"] == pytest.approx(contact_time(table)["contact_seconds"].sum() / 3600)
+
+
+def test_a_study_is_the_same_on_workers(monkeypatch):
+    scenario = Scenario.load(MIDTOWN, people=100)
+    here, steps = run_study(scenario, 3), []
+    monkeypatch.setattr("stsepr_mesa.whatif.study.workers_that_pay", lambda *_: 2)
+    there = run_study(scenario, 3, progress=lambda done, total: steps.append(done / total))
+    for table in ("differences", "daily", "visits", "rings", "runs"):
+        pd.testing.assert_frame_equal(getattr(there, table), getattr(here, table), check_exact=True)
+    assert there.notes == here.notes
+    assert steps[-5:] == pytest.approx(np.arange(2, 7) / 6)
 
 
 @settings(max_examples=20, derandomize=True, deadline=None)
