@@ -25,7 +25,7 @@ Call = Callable[[pd.DataFrame], object]
 
 def fit_diary(table: pd.DataFrame) -> None:
     tracks = Tracks(table)
-    columns = {"uid": tracks.person, "datetime": tracks.wall_clock, "tile": tracks.locations[0]}
+    columns = {"uid": tracks.person, "datetime": tracks.wall_clock, "tile": tracks.tile}
     fit_transitions(Observations.of(pd.DataFrame(columns, copy=False)))
 
 

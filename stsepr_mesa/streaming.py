@@ -7,9 +7,10 @@ import pandas as pd
 
 from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.engine.table import people_in_parts, trajectory_table
+from stsepr_mesa.metrics.kinds import Sample
 from stsepr_mesa.metrics.loops import cosines
 from stsepr_mesa.metrics.outages import NO_OUTAGES, Outages
-from stsepr_mesa.metrics.samples import Sample, samples
+from stsepr_mesa.metrics.registry import samples
 from stsepr_mesa.metrics.similarity import random_pairs
 from stsepr_mesa.metrics.summary import RANDOM_PAIRS_KEY, Summary, Totals
 from stsepr_mesa.metrics.tracks import Tracks

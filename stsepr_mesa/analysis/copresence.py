@@ -9,9 +9,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.analysis.stays import SECOND, Stays, Trajectories
 from stsepr_mesa.core.jit import standalone
 from stsepr_mesa.core.messages import InputError, note
+from stsepr_mesa.data.stays import MICROS, Stays, Trajectories
 
 CROWD = 50
 _PART_PAIRS = 500_000
@@ -27,13 +27,14 @@ def contacts(trajectories: Trajectories, crowd: int = CROWD, seed: int = 0) -> p
 
 
 def contact_parts(everyone: Stays, crowd: int, seed: int) -> Iterator[pd.DataFrame]:
+    """The rows of `contacts`, about half a million at a time."""
     if crowd < 1 or seed < 0:
         raise InputError(f"crowd = {crowd}, seed = {seed}: crowd should be 1 or more, and seed 0 or more.")
     rng, crowd = np.random.default_rng(seed), min(crowd, len(everyone))
     listed = total = 0
     for stays in everyone.by_tile():
         # Shuffled, or else the first ids among those who arrive together would always get the most rows.
-        stays = stays[rng.permutation(len(stays))]
+        stays = stays.where(rng.permutation(len(stays)))
         stay, arrives = _events(stays)
         found = np.cumsum(np.where(arrives, 1, -1)) - 1
         pairs = np.minimum(found, crowd) * arrives
@@ -43,7 +44,7 @@ def contact_parts(everyone: Stays, crowd: int, seed: int) -> Iterator[pd.DataFra
         for events in np.split(np.arange(len(stay)), cuts):
             met = _meet(stay[events], arrives[events], found[events], pairs[events], present, place, rng)
             arrival = np.repeat(events, pairs[events])
-            yield _pairs(stays[met], stays[stay[arrival]], found[arrival] / pairs[arrival])
+            yield _pairs(stays.where(met), stays.where(stay[arrival]), found[arrival] / pairs[arrival])
     if listed < total:
         note(
             f"Listed {listed:,} of {total:,} contacts: in crowds of more than {crowd:,} they are a sample. "
@@ -54,12 +55,12 @@ def contact_parts(everyone: Stays, crowd: int, seed: int) -> Iterator[pd.DataFra
 def _pairs(earlier: Stays, later: Stays, weight: np.ndarray) -> pd.DataFrame:
     end = np.minimum(earlier.end, later.end)
     columns = {
-        "uid_a": later.uids(np.minimum(earlier.person, later.person)),
-        "uid_b": later.uids(np.maximum(earlier.person, later.person)),
-        "tile": later.tile_ids(later.tile),
+        "uid_a": later.people.take(np.minimum(earlier.person, later.person)),
+        "uid_b": later.people.take(np.maximum(earlier.person, later.person)),
+        "tile": later.tiles.index.take(later.tile),
         "start": later.times(later.start),
         "end": later.times(end),
-        "seconds": (end - later.start) / SECOND,
+        "seconds": (end - later.start) / MICROS,
         "weight": weight,
     }
     return pd.DataFrame(columns)
@@ -74,21 +75,25 @@ def contact_time(trajectories: Trajectories) -> pd.DataFrame:
 
 
 def contact_time_parts(everyone: Stays) -> Iterator[pd.DataFrame]:
+    """The rows of `contact_time`, some whole tiles at a time."""
     for stays in everyone.by_tile():
         stay, arrives = _events(stays)
         came, went = np.empty((2, len(stays)), np.int64)
         came[stay[arrives]], went[stay[~arrives]] = np.flatnonzero(arrives), np.flatnonzero(~arrives)
         others = np.maximum(np.cumsum(np.where(arrives, 1, -1)) - 1, 0)
         time = np.where(arrives, stays.start[stay], stays.end[stay])
-        exposure = np.append(0, np.cumsum(others[:-1] * (np.diff(time) / SECOND)))
+        exposure = np.append(0, np.cumsum(others[:-1] * (np.diff(time) / MICROS)))
         arrivals = np.cumsum(arrives)
         each = {
-            "seconds": (stays.end - stays.start) / SECOND,
+            "seconds": (stays.end - stays.start) / MICROS,
             "contacts": others[came] + arrivals[went] - arrivals[came],
             "contact_seconds": exposure[went] - exposure[came],
         }
-        first = np.flatnonzero(~stays.continues | (np.diff(stays.tile, prepend=-1) != 0))
-        keys = {"uid": stays.uids(stays.person[first]), "tile": stays.tile_ids(stays.tile[first])}
+        first = np.flatnonzero(stays.origin != stays.tile)
+        keys = {
+            "uid": stays.people.take(stays.person[first]),
+            "tile": stays.tiles.index.take(stays.tile[first]),
+        }
         yield pd.DataFrame(keys | {name: np.add.reduceat(values, first) for name, values in each.items()})
 
 

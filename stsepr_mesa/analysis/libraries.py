@@ -7,8 +7,8 @@ from typing import Any
 import geopandas as gpd
 import numpy as np
 
-from stsepr_mesa.analysis.stays import SECOND, Stays, Trajectories
 from stsepr_mesa.core.messages import InputError, note
+from stsepr_mesa.data.stays import MICROS, Stays, Trajectories
 from stsepr_mesa.space.plane import DEGREES
 
 
@@ -20,10 +20,10 @@ def to_trackintel(trajectories: Trajectories) -> Any:
         note("The trajectories have no time zone and trackintel needs one, so their clock is labelled UTC.")
         start, end = start.tz_localize("UTC"), end.tz_localize("UTC")
     columns = {
-        "user_id": stays.uids(stays.person),
+        "user_id": stays.people.take(stays.person),
         "started_at": start,
         "finished_at": end,
-        "location_id": stays.tile_ids(stays.tile),
+        "location_id": stays.tiles.index.take(stays.tile),
     }
     return trackintel.Staypoints(_at_centres(stays, columns).rename_geometry("geom").rename_axis("id"))
 
@@ -36,11 +36,13 @@ def to_movingpandas(trajectories: Trajectories) -> Any:
     """
     movingpandas, stays = _library("movingpandas"), Stays.read(trajectories)
     instant = np.roll(stays.continues, -1) & (stays.end == np.roll(stays.start, -1))
-    leaving = stays.end - instant * SECOND
+    leaving = stays.end - instant * MICROS
     shown = np.column_stack([~instant | (stays.end > stays.start), leaving > stays.start])
     time = np.column_stack([stays.start, leaving])[shown].view("datetime64[us]")
-    at = stays[np.nonzero(shown)[0]]
-    points = _at_centres(at, {"uid": at.uids(at.person), "t": time, "tile": at.tile_ids(at.tile)})
+    at = stays.where(np.nonzero(shown)[0])
+    points = _at_centres(
+        at, {"uid": at.people.take(at.person), "t": time, "tile": at.tiles.index.take(at.tile)}
+    )
     return movingpandas.TrajectoryCollection(points.set_index("t"), "uid")
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.analysis.stays import Stays, Trajectories
 from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.data.stays import Stays, Trajectories, count_rows
 
 
 def trips(trajectories: Trajectories) -> pd.DataFrame:
@@ -17,11 +17,12 @@ def trips(trajectories: Trajectories) -> pd.DataFrame:
 
 
 def trip_parts(stays: Stays, size: int) -> Iterator[pd.DataFrame]:
-    arrivals = _arrivals(stays)
+    """The rows of `trips`, `size` at a time."""
+    arrivals = np.flatnonzero(stays.arrives)
     for rows in np.split(arrivals, range(size, len(arrivals), size)):
-        left, reached = stays[rows - 1], stays[rows]
+        left, reached = stays.where(rows - 1), stays.where(rows)
         columns = {
-            "uid": stays.uids(left.person),
+            "uid": stays.people.take(left.person),
             "departure": stays.times(left.end),
             "arrival": stays.times(reached.start),
         }
@@ -33,28 +34,22 @@ def flows(trajectories: Trajectories, per: str | None = None) -> pd.DataFrame:
     if per not in (None, "hour", "day"):
         raise InputError(f'per = {per!r}: flows are per "hour", per "day" or, with None, in all.')
     stays = Stays.read(trajectories)
-    rows = _arrivals(stays)
-    keys = pd.DataFrame({"origin": stays.tile[rows - 1], "destination": stays.tile[rows]})
+    rows = np.flatnonzero(stays.arrives)
+    keys = [stays.tile[rows - 1], stays.tile[rows]]
     if per:
-        starts = stays.hours()
-        labels = stays.times(starts) if per == "hour" else stays.times(starts).date
-        period, distinct = pd.factorize(labels)
-        keys.insert(0, per, period[np.searchsorted(starts, stays.end[rows - 1], "right") - 1])
-    counted = keys.groupby(list(keys)).size().reset_index(name="trips")
-    when = {per: distinct[counted[per].to_numpy()]} if per else {}
-    ends = _ends(stays, counted["origin"].to_numpy(), counted["destination"].to_numpy())
-    table = pd.DataFrame(when | ends)
-    table.insert(len(when) + 2, "trips", counted["trips"])
+        starts = stays.full_hours()
+        period, labels = pd.factorize(stays.times(starts) if per == "hour" else stays.times(starts).date)
+        keys.insert(0, period[np.searchsorted(starts, stays.end[rows - 1], "right") - 1])
+    (*periods, origin, destination), counts = count_rows(*keys)
+    when = {per: labels[periods[0]]} if per else {}
+    table = pd.DataFrame(when | _ends(stays, origin, destination))
+    table.insert(len(when) + 2, "trips", counts)
     return table
-
-
-def _arrivals(stays: Stays) -> np.ndarray:
-    return np.flatnonzero(stays.continues & (stays.tile != np.roll(stays.tile, 1)))
 
 
 def _ends(stays: Stays, origin: np.ndarray, destination: np.ndarray) -> dict[str, Any]:
     ends = {"origin": origin, "destination": destination}
-    return {end: stays.tile_ids(tile) for end, tile in ends.items()} | {
+    return {end: stays.tiles.index.take(tile) for end, tile in ends.items()} | {
         f"{end}_{axis}": stays.tiles[axis].to_numpy()[tile]
         for end, tile in ends.items()
         for axis in ("lat", "lng")

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.analysis.stays import HOUR, Stays, Trajectories
+from stsepr_mesa.core.clock import HOUR
+from stsepr_mesa.data.stays import MICROS, Stays, Trajectories
 
 
 def occupancy(trajectories: Trajectories) -> pd.DataFrame:
@@ -17,7 +18,8 @@ def occupancy(trajectories: Trajectories) -> pd.DataFrame:
 
 
 def occupancy_parts(everyone: Stays) -> Iterator[pd.DataFrame]:
-    hours = everyone.hours()
+    """The rows of `occupancy`, some whole tiles at a time."""
+    hours = everyone.full_hours()
     for stays in everyone.by_tile():
         first, stop = np.searchsorted(hours, stays.start, "right") - 1, np.searchsorted(hours, stays.end)
         # Each tile has its own range of cells, a cell an hour.
@@ -33,10 +35,10 @@ def occupancy_parts(everyone: Stays) -> Iterator[pd.DataFrame]:
         # Someone who comes back within the hour counts once.
         back = stays.continues & (low == np.roll(high, 1) - 1)
         columns = {
-            "tile": stays.tile_ids(tile),
+            "tile": stays.tiles.index.take(tile),
             "hour": stays.times(hours[hour]),
             "people": _depth(low + back, high, len(cells)),
-            "person_hours": micros / HOUR,
+            "person_hours": micros / (HOUR * MICROS),
         }
         yield pd.DataFrame(columns)
 

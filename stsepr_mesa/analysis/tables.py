@@ -15,10 +15,10 @@ import shapely
 from stsepr_mesa.analysis.copresence import CROWD, contact_parts, contact_time_parts
 from stsepr_mesa.analysis.movement import flows, trip_parts
 from stsepr_mesa.analysis.presence import occupancy_parts
-from stsepr_mesa.analysis.stays import PART_ROWS, Stays, trajectory_parts
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data import files
 from stsepr_mesa.data.output import digest
+from stsepr_mesa.data.stays import PART_ROWS, Stays, trajectory_parts
 from stsepr_mesa.roads.network import RoadNetwork
 from stsepr_mesa.roads.routes import road_loads, routes
 from stsepr_mesa.space.plane import DEGREES

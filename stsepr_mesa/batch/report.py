@@ -12,7 +12,8 @@ from matplotlib.ticker import MaxNLocator
 from stsepr_mesa.batch.plan import Batch, shown
 from stsepr_mesa.batch.results import Results
 from stsepr_mesa.metrics import verdict
-from stsepr_mesa.metrics.registry import MEASURES, Measure
+from stsepr_mesa.metrics.kinds import Distribution
+from stsepr_mesa.metrics.registry import MEASURES
 from stsepr_mesa.metrics.scores import SCORES
 from stsepr_mesa.report.charts import histogram_chart
 from stsepr_mesa.report.figures import FONT_SIZE, INK, REAL, add_legend, chart, data_uri, label_axes
@@ -89,7 +90,7 @@ def _facts(batch: Batch) -> dict[str, str]:
     return facts | {"Real data": _listed(names)}
 
 
-def _section(results: Results, measure: Measure, scores: pd.DataFrame) -> dict[str, Any]:
+def _section(results: Results, measure: Distribution, scores: pd.DataFrame) -> dict[str, Any]:
     best = int(scores["mean"].idxmin())
     real, synthetic = results.real[best], results.synthetic[best]
     assert real is not None

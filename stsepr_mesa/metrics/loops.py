@@ -1,4 +1,4 @@
-"""The compiled loops of the measures. Person p's records are rows `starts[p]` to `starts[p + 1]`.
+"""The compiled loops of the measures. Person p's records are rows `bounds[p]` to `bounds[p + 1]`.
 
 A loop whose last arguments are `first` and `stop` does those people only, so that threads can share the work.
 """
@@ -15,6 +15,7 @@ from stsepr_mesa.space.sphere import EARTH_RADIUS_KM
 
 _ROWS_PER_THREAD = 200_000
 _SMALL = 0.01  # radians; below this the series are right to the last digit, and much quicker
+_NO_KM = 1e-9  # rounding leaves less of a person in one place, and errors are shares of the truth
 _FEW = 256  # up to so many values, counting the smaller ones beats a sort that branches
 
 
@@ -41,10 +42,10 @@ def group_rows(
 
 
 @allocating_kernel
-def sort_by_time(starts: np.ndarray, time: np.ndarray, rows: np.ndarray, first: int, stop: int) -> None:
+def sort_by_time(bounds: np.ndarray, time: np.ndarray, rows: np.ndarray, first: int, stop: int) -> None:
     """Sort both arrays within each person."""
     for person in range(first, stop):
-        times, own = time[starts[person] : starts[person + 1]], rows[starts[person] : starts[person + 1]]
+        times, own = time[bounds[person] : bounds[person + 1]], rows[bounds[person] : bounds[person + 1]]
         backwards = 0
         for index in range(1, len(times)):
             backwards += times[index] < times[index - 1]
@@ -95,14 +96,14 @@ def _km(x: float, y: float, z: float) -> float:
 
 @kernel
 def jumps(
-    starts: np.ndarray, lat: np.ndarray, lng: np.ndarray, km: np.ndarray, first: int, stop: int
+    bounds: np.ndarray, lat: np.ndarray, lng: np.ndarray, km: np.ndarray, first: int, stop: int
 ) -> None:
     """`km` has a row for each record but a person's first."""
     for person in range(first, stop):
-        head = starts[person]
+        head = bounds[person]
         sine, cosine = _sin_cos(np.radians(lat[head]))
         a = _point(0.0, 0.0, sine, cosine)
-        for row in range(head + 1, starts[person + 1]):
+        for row in range(head + 1, bounds[person + 1]):
             b = _point(lat[row] - lat[head], lng[row] - lng[head], sine, cosine)
             km[row - person - 1] = _km(a[0] - b[0], a[1] - b[1], a[2] - b[2])
             a = b
@@ -110,7 +111,7 @@ def jumps(
 
 @kernel
 def radii(
-    starts: np.ndarray,
+    bounds: np.ndarray,
     lat: np.ndarray,
     lng: np.ndarray,
     weights: np.ndarray,
@@ -120,31 +121,32 @@ def radii(
 ) -> None:
     """Radii of gyration. With no `weights`, records count equally."""
     for person in range(first, stop):
-        head = starts[person]
+        head = bounds[person]
         sine, cosine = _sin_cos(np.radians(lat[head]))
         x = y = z = total = squares = 0.0
-        for row in range(head, starts[person + 1]):
+        for row in range(head, bounds[person + 1]):
             weight = weights[row] if len(weights) else 1.0
             a = _point(lat[row] - lat[head], lng[row] - lng[head], sine, cosine)
             x, y, z, total = x + weight * a[0], y + weight * a[1], z + weight * a[2], total + weight
         length = np.sqrt(x * x + y * y + z * z)
         x, y, z = (x / length, y / length, z / length) if length else (1.0, 0.0, 0.0)
-        for row in range(head, starts[person + 1]):
+        for row in range(head, bounds[person + 1]):
             a = _point(lat[row] - lat[head], lng[row] - lng[head], sine, cosine)
             squares += (weights[row] if len(weights) else 1.0) * _km(a[0] - x, a[1] - y, a[2] - z) ** 2
-        km[person] = np.sqrt(squares / total)
+        radius = np.sqrt(squares / total)
+        km[person] = radius if radius > _NO_KM else 0.0
 
 
 @allocating_kernel
 def ranked_visits(
-    starts: np.ndarray, place: np.ndarray, places: int, first: int, stop: int
+    bounds: np.ndarray, place: np.ndarray, places: int, first: int, stop: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each location of each person: the person, its rank from 1, and its share of their records."""
-    rows = starts[stop] - starts[first]
+    rows = bounds[stop] - bounds[first]
     owner, rank, share = np.empty(rows, np.int64), np.empty(rows, np.int64), np.empty(rows)
     visits, with_count, used = np.zeros(places, np.int64), np.zeros(rows + 1, np.int64), 0
     for person in range(first, stop):
-        own, most, before = place[starts[person] : starts[person + 1]], 0, used
+        own, most, before = place[bounds[person] : bounds[person + 1]], 0, used
         for location in own:
             visits[location] += 1
         for location in own:  # a location's later records add to `with_count[0]`, which nobody reads

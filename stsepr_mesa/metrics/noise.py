@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
+from stsepr_mesa.data.stays import Stays
+from stsepr_mesa.metrics.kinds import Sample
 from stsepr_mesa.metrics.registry import MEASURES
-from stsepr_mesa.metrics.samples import Sample
 from stsepr_mesa.metrics.scores import SCORES, score_all
-from stsepr_mesa.metrics.tracks import Tracks
 
 HALVINGS = 20
 MIN_PEOPLE = 20
@@ -21,17 +21,19 @@ def _halvings(people: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         yield half, ~half
 
 
-def _half_histograms(tracks: Tracks, sample: Sample) -> list[list[np.ndarray]]:
-    measure, people = MEASURES[sample.key], len(tracks.ids)
+def _half_histograms(records: Stays, sample: Sample) -> list[list[np.ndarray]]:
+    measure, people = MEASURES[sample.key], len(records.people)
     if len(sample.owners) == 1:
         weights = np.ones(len(sample.values)) if sample.weights is None else sample.weights
         cells = sample.owners[0], measure.bin_of(sample.values)
         by_person = sparse.csr_array((weights, cells), shape=(people, measure.bins))
+    elif not sample.owners:
+        by_person = sparse.csr_array((np.ones(len(records)), (records.person, records.tile)))
 
     def histogram(half: np.ndarray) -> np.ndarray:
         match sample.owners:
             case ():  # locations: each half's visits are counted anew
-                visits = half @ tracks.visits
+                visits = half @ by_person
                 return measure.histogram(visits[visits > 0])
             case (a, b):  # friendships: only those within a half, so that the halves share nobody
                 return measure.histogram(sample.values[half[a] & half[b]])
@@ -40,11 +42,11 @@ def _half_histograms(tracks: Tracks, sample: Sample) -> list[list[np.ndarray]]:
     return [[histogram(half) for half in halves] for halves in _halvings(people)]
 
 
-def floor_of_halves(tracks: Tracks, sample: Sample) -> dict[str, float]:
+def floor_of_halves(records: Stays, sample: Sample) -> dict[str, float]:
     """Each score's mean over random halvings of the people. A score that is never defined is absent."""
-    if len(tracks.ids) < MIN_PEOPLE:
+    if len(records.people) < MIN_PEOPLE:
         return {}
-    trials = [score_all(MEASURES[sample.key], *pair) for pair in _half_histograms(tracks, sample)]
+    trials = [score_all(MEASURES[sample.key], *pair) for pair in _half_histograms(records, sample)]
     defined = {key: [trial[key] for trial in trials if not np.isnan(trial[key])] for key in SCORES}
     return {key: float(np.mean(values)) for key, values in defined.items() if values}
 

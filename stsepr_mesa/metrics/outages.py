@@ -24,7 +24,7 @@ class Outages:
     def find(cls, table: pd.DataFrame, rule: OutageRule = "days") -> Self:
         """Those of a table of real records, as the fit finds them."""
         tracks = Tracks(table)
-        if rule == "none" or not len(tracks.ids):
+        if rule == "none" or not len(tracks.people):
             return cls()
         wall = tracks.wall_clock.astype("datetime64[s]")
         observed = observed_spans(tracks.person, wall.astype(np.int64), rule).astype(wall.dtype)

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from stsepr_mesa.core.messages import InputError
-from stsepr_mesa.metrics.registry import Measure
+from stsepr_mesa.metrics.kinds import Distribution
 
 EMPTY_BIN_COUNT = 0.5
 
@@ -126,6 +126,8 @@ def common_part_of_commuters(real: ArrayLike, synthetic: ArrayLike) -> float:
 
 @dataclass(frozen=True)
 class Score:
+    """A way to compare two histograms, and its range."""
+
     title: str
     function: Callable[..., float]
     best: float  # for identical histograms
@@ -144,7 +146,7 @@ SCORES: dict[str, Score] = {
 }
 
 
-def score_all(measure: Measure, real: np.ndarray, synthetic: np.ndarray) -> dict[str, float]:
+def score_all(measure: Distribution, real: np.ndarray, synthetic: np.ndarray) -> dict[str, float]:
     """Every score of one measure's two histograms."""
     functions = {key: score.function for key, score in SCORES.items()}
     functions["wasserstein"] = partial(wasserstein, circular=measure.circular)

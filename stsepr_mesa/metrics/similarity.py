@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.data.stays import Stays
 from stsepr_mesa.metrics.loops import cosines
-from stsepr_mesa.metrics.measures import Table
-from stsepr_mesa.metrics.tracks import Tracks, as_tracks
+from stsepr_mesa.metrics.tracks import as_stays
 
 RANDOM_PAIRS = 20_000
 
@@ -22,28 +22,27 @@ def random_pairs(people: int, seed: int = 0) -> np.ndarray:
     return _pair_keys(a, b, people)
 
 
-def _friendships(tracks: Tracks, friends: pd.DataFrame) -> np.ndarray:
-    a, b = (tracks.ids.get_indexer(friends[end].astype(str)) for end in ("source", "target"))
-    return _pair_keys(a, b, len(tracks.ids))
+def _friendships(stays: Stays, friends: pd.DataFrame) -> np.ndarray:
+    a, b = (stays.people.get_indexer(friends[end].astype(str)) for end in ("source", "target"))
+    return _pair_keys(a, b, len(stays.people))
 
 
-def _cosines(tracks: Tracks, keys: np.ndarray, name: str) -> pd.Series:
-    a, b = np.divmod(keys, len(tracks.ids))
-    codes, locations = tracks.locations
-    similarity = cosines(tracks.starts[:-1], tracks.starts[1:], codes, len(locations), a, b)
-    index = pd.MultiIndex(levels=[tracks.ids] * 2, codes=[a, b], names=["source", "target"])
+def _cosines(stays: Stays, keys: np.ndarray, name: str) -> pd.Series:
+    a, b = np.divmod(keys, len(stays.people))
+    similarity = cosines(stays.bounds[:-1], stays.bounds[1:], stays.tile, stays.tile.max(initial=0) + 1, a, b)
+    index = pd.MultiIndex(levels=[stays.people] * 2, codes=[a, b], names=["source", "target"])
     return pd.Series(similarity, index, name=name)
 
 
-def mobility_similarity(table: Table, friends: pd.DataFrame) -> pd.Series:
+def mobility_similarity(table: pd.DataFrame | Stays, friends: pd.DataFrame) -> pd.Series:
     """The similarity of each pair of friends who both have records. A friendship counts once."""
-    tracks = as_tracks(table)
-    return _cosines(tracks, _friendships(tracks, friends), "mobility_similarity")
+    stays = as_stays(table)
+    return _cosines(stays, _friendships(stays, friends), "mobility_similarity")
 
 
-def random_pair_similarity(table: Table, friends: pd.DataFrame, *, seed: int = 0) -> pd.Series:
+def random_pair_similarity(table: pd.DataFrame | Stays, friends: pd.DataFrame, *, seed: int = 0) -> pd.Series:
     """The similarity of up to `RANDOM_PAIRS` random pairs of people who are not friends."""
-    tracks = as_tracks(table)
-    drawn = random_pairs(len(tracks.ids), seed)
-    strangers = np.setdiff1d(drawn, _friendships(tracks, friends), assume_unique=True)
-    return _cosines(tracks, strangers, "random_pair_similarity")
+    stays = as_stays(table)
+    drawn = random_pairs(len(stays.people), seed)
+    strangers = np.setdiff1d(drawn, _friendships(stays, friends), assume_unique=True)
+    return _cosines(stays, strangers, "random_pair_similarity")

@@ -9,11 +9,11 @@ import pandas as pd
 
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.outages import OutageRule
-from stsepr_mesa.metrics.measures import visits_per_location
+from stsepr_mesa.data.stays import Stays
+from stsepr_mesa.metrics.kinds import Distribution, Sample
 from stsepr_mesa.metrics.noise import floor_of_halves
 from stsepr_mesa.metrics.outages import NO_OUTAGES, Outages
-from stsepr_mesa.metrics.registry import MEASURES, Measure
-from stsepr_mesa.metrics.samples import Sample, samples
+from stsepr_mesa.metrics.registry import MEASURES, samples
 from stsepr_mesa.metrics.similarity import random_pair_similarity
 from stsepr_mesa.metrics.tracks import Tracks
 from stsepr_mesa.space.tessellation import Tessellation
@@ -30,7 +30,7 @@ class Summary:
     first_day: date | None
     last_day: date | None
     histograms: dict[str, np.ndarray]  # counts on each measure's bins
-    typical: dict[str, float]  # the figure that `Measure.typical` names; absent for an empty histogram
+    typical: dict[str, float]  # the figure that `Distribution.typical` names; absent for an empty histogram
     tile_visits: np.ndarray
     outages: Outages = NO_OUTAGES  # whose records are left out
 
@@ -139,7 +139,7 @@ class _Median:
 class _Tally:
     """One measure's values, added some at a time."""
 
-    def __init__(self, measure: Measure) -> None:
+    def __init__(self, measure: Distribution) -> None:
         self._measure, self._sum, self.count = measure, 0.0, 0
         self._median = _Median() if measure.typical == "median" else None
         self.histogram = np.zeros(measure.bins)
@@ -178,13 +178,13 @@ class Totals:
             self._tallies[sample.key] = _Tally(measure)
         self._tallies[sample.key].add(sample.values, sample.weights)
 
-    def count(self, tracks: Tracks) -> None:
+    def count(self, records: Stays) -> None:
         """Count people who were not counted before, with all of their records."""
-        if len(tracks.ids):
-            visits = visits_per_location(tracks)
+        if len(records.people):
+            visits = records.visits
             self._tile_visits[visits.index] += visits.to_numpy()
-            self._people += len(tracks.ids)
-            self._days |= {pd.Timestamp(end(tracks.wall_clock)).date() for end in (np.min, np.max)}
+            self._people += len(records.people)
+            self._days |= {pd.Timestamp(end(records.wall_clock)).date() for end in (np.min, np.max)}
 
     def summary(self) -> Summary:
         visits, by_tile = self._tile_visits, _Tally(MEASURES[_BY_TILE])

@@ -1,26 +1,21 @@
-"""A trajectory table as arrays in order of person and time, so that many measures share one sort."""
+"""A trajectory table as `Stays` that are sorted on demand, and loops over their people in threads."""
 
 from collections.abc import Callable
+from datetime import tzinfo
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.data.stays import Stays
 from stsepr_mesa.metrics import loops
 
-HOUR = np.timedelta64(1, "h")
 _GLANCE = 1000  # rows that tell whether a table is grouped by person
 _PEOPLE_AT_ONCE = 1024  # whose shares stay in the processor's cache
 _COLUMNS = ("uid", "datetime", "lat", "lng")
-
-
-def _instants(times: pd.Series) -> np.ndarray:
-    """Times whose differences are elapsed time, across a clock change too."""
-    return (times if times.dt.tz is None else times.dt.tz_convert(None)).to_numpy()
 
 
 def check_table(table: pd.DataFrame) -> None:
@@ -35,6 +30,7 @@ def check_table(table: pd.DataFrame) -> None:
 
 
 def is_placement(table: pd.DataFrame) -> np.ndarray:
+    """Which rows only put a person on the map as a run starts."""
     return table["action"].isin(["start"]).to_numpy() if "action" in table else np.zeros(len(table), bool)
 
 
@@ -68,24 +64,32 @@ def _take(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return taken
 
 
-class Tracks:
-    """The records of a table, placements left out. Every measure takes this in place of the table.
+class Tracks(Stays):
+    """A table's records, placements left out, as stays whose columns are made when a measure needs them.
 
-    Rows are grouped and sorted only when a measure needs that.
+    Unlike `Stays.read`, it keeps every record and its own coordinates, and needs no tiles or leaving times.
     """
+
+    extra: dict[str, np.ndarray] = {}  # noqa: RUF012
 
     def __init__(self, table: pd.DataFrame) -> None:
         check_table(table)
         placed = is_placement(table)
         self._table, self._kept = table, np.flatnonzero(~placed) if placed.any() else None
 
+    def present(self) -> "Tracks":
+        """Itself, since all its people have records."""
+        return self
+
     def _column(self, name: str) -> pd.Series:
         """In the table's order."""
         return self._table[name] if self._kept is None else self._table[name].take(self._kept)
 
-    def _times(self, name: str) -> pd.Series:
+    def _instants(self, name: str) -> np.ndarray:
+        """Microseconds whose differences are elapsed time, across a clock change too."""
         times = self._column(name)
-        return times if times.dtype.kind == "M" else pd.to_datetime(times)  # an empty column may have no type
+        times = times if times.dtype.kind == "M" else pd.to_datetime(times)  # an empty one may have no type
+        return times.to_numpy("datetime64[us]").view(np.int64)
 
     @cached_property
     def _owners(self) -> tuple[np.ndarray, np.ndarray, pd.Index]:
@@ -100,54 +104,61 @@ class Tracks:
             firsts = self._kept[heads[:-1]]
         return heads, *_numbered(uid if len(firsts) == len(uid) else uid.take(firsts))
 
-    @property
-    def ids(self) -> pd.Index:
+    @cached_property
+    def people(self) -> pd.Index:
+        """The ids as text, in order."""
         return self._owners[2]
 
     @cached_property
-    def records(self) -> np.ndarray:
-        """How many each person has."""
+    def counts(self) -> np.ndarray:
+        """Each person's number of records."""
         heads, owner, ids = self._owners
         lengths = None if len(owner) == heads[-1] else np.diff(heads)
         return np.bincount(owner, lengths, len(ids)).astype(np.int64)
 
     @cached_property
-    def starts(self) -> np.ndarray:
-        """Person p's records are those from `starts[p]` to `starts[p + 1]`."""
-        return np.append(0, np.cumsum(self.records))
-
-    def over_people(self, loop: Callable[..., Any], *arguments: Any) -> list[Any]:
-        """Run a loop that ends in a range of people, for everyone."""
-        return loops.in_threads(partial(loop, *arguments), len(self.ids), self.starts[-1])
-
-    @cached_property
     def person(self) -> np.ndarray:
-        return np.repeat(np.arange(len(self.ids)), self.records)
+        """Each record's position in `people`."""
+        return np.repeat(np.arange(len(self.people)), self.counts)
 
     @cached_property
-    def follows(self) -> np.ndarray:
-        """Whether record i + 1 is by the person of record i."""
-        follows = np.ones(max(self.starts[-1] - 1, 0), bool)
-        follows[self.starts[1:-1] - 1] = False
-        return follows
+    def continues(self) -> np.ndarray:
+        """Whether each record has the same person as the one before it."""
+        continues = np.ones(self.bounds[-1], bool)
+        continues[self.bounds[:-1]] = False
+        return continues
 
     @cached_property
     def _grouped(self) -> np.ndarray:
-        rows = np.empty(self.starts[-1], np.int64)
-        self.over_people(loops.group_rows, *self._owners[:2], self.starts.copy(), rows)
+        rows = np.empty(self.bounds[-1], np.int64)
+        over_people(self, loops.group_rows, *self._owners[:2], self.bounds.copy(), rows)
         return rows
 
     @cached_property
-    def time(self) -> np.ndarray:
-        """Asking for it also sorts `_grouped` by time."""
-        time = _take(_instants(self._times("datetime")), self._grouped)
-        self.over_people(loops.sort_by_time, self.starts, time.view(np.int64), self._grouped)
+    def timezone(self) -> tzinfo | None:
+        """That of the `datetime` column."""
+        return getattr(self._table["datetime"].dtype, "tz", None)
+
+    @cached_property
+    def start(self) -> np.ndarray:
+        """Each record's time. Asking for it also sorts `_grouped` by time."""
+        time = _take(self._instants("datetime"), self._grouped)
+        over_people(self, loops.sort_by_time, self.bounds, time, self._grouped)
         return time
 
     @cached_property
+    def end(self) -> np.ndarray:
+        """Each record's leaving time, or else the time of the person's next record, or else its own."""
+        end = np.where(np.roll(self.continues, -1), np.roll(self.start, -1), self.start)
+        if "leaving_datetime" not in self._table:
+            return end
+        stated = self._instants("leaving_datetime")[self._rows]
+        return np.where(stated >= self.start, stated, end)
+
+    @cached_property
     def _rows(self) -> np.ndarray:
-        time, order = self.time.view(np.int64), self._grouped
-        same = self.follows & (time[1:] == time[:-1])
+        time, order = self.start, self._grouped
+        same = self.continues[1:] & (time[1:] == time[:-1])
         if same.any():  # one person's records at one instant go by their content, not by their row
             tied = np.flatnonzero(np.r_[same, False] | np.r_[False, same])
             rows = self._table.iloc[order[tied] if self._kept is None else self._kept[order[tied]]]
@@ -158,34 +169,16 @@ class Tracks:
 
     @cached_property
     def lat(self) -> np.ndarray:
+        """Each record's own latitude."""
         return _take(self._column("lat").to_numpy(float), self._rows)
 
     @cached_property
     def lng(self) -> np.ndarray:
+        """Each record's own longitude."""
         return _take(self._column("lng").to_numpy(float), self._rows)
 
     @cached_property
-    def wall_clock(self) -> np.ndarray:
-        return _take(self._times("datetime").dt.tz_localize(None).to_numpy(), self._rows)
-
-    @cached_property
-    def gaps(self) -> np.ndarray:
-        """Hours from each record to the next; meaningful where `follows`."""
-        hour = HOUR.astype(np.diff(self.time[:0]).dtype).astype(np.int64)  # in the times' own unit
-        return np.diff(self.time.view(np.int64)) / hour
-
-    @cached_property
-    def stays(self) -> np.ndarray:
-        """Hours spent at each record: until its leaving time, or else until the person's next record."""
-        hours = np.zeros(len(self.person))
-        hours[:-1] = np.where(self.follows, self.gaps, 0)
-        if "leaving_datetime" not in self._table:
-            return hours
-        stated = (_instants(self._times("leaving_datetime"))[self._rows] - self.time) / HOUR
-        return np.where(stated >= 0, stated, hours)
-
-    @cached_property
-    def tile_numbers(self) -> np.ndarray | None:
+    def _tile_numbers(self) -> np.ndarray | None:
         """The tiles in the table's order, if they are small numbers, which need no hashing."""
         if "tile" not in self._table or self._table["tile"].dtype != np.int64:
             return None
@@ -193,50 +186,65 @@ class Tracks:
         return tile if len(tile) and tile.view(np.uint64).max() < len(tile) else None
 
     @cached_property
-    def unsorted_locations(self) -> tuple[np.ndarray, pd.Index]:
+    def _locations(self) -> tuple[np.ndarray, pd.Index]:
         """Location numbers in the table's order, and the locations: tiles, or else (lat, lng) pairs."""
         if "tile" not in self._table:
             lat, lng = (self._column(name).to_numpy(float) for name in ("lat", "lng"))
             codes, points = pd.factorize(lat + 1j * lng, sort=True)
             return codes, pd.MultiIndex.from_arrays([points.real, points.imag], names=["lat", "lng"])
-        if self.tile_numbers is not None:
-            seen = np.bincount(self.tile_numbers) > 0
-            return _take(np.cumsum(seen) - 1, self.tile_numbers), pd.Index(np.flatnonzero(seen), name="tile")
+        if self._tile_numbers is not None:
+            seen = np.bincount(self._tile_numbers) > 0
+            return _take(np.cumsum(seen) - 1, self._tile_numbers), pd.Index(np.flatnonzero(seen), name="tile")
         codes, tiles = pd.factorize(self._column("tile"), sort=True, use_na_sentinel=False)
         return codes, pd.Index(tiles, name="tile")
 
     @cached_property
-    def locations(self) -> tuple[np.ndarray, pd.Index]:
-        """Each record's location number, and the locations."""
-        codes, locations = self.unsorted_locations
-        return _take(codes, self._rows), locations
+    def tile(self) -> np.ndarray:
+        """Each record's position in `tiles`."""
+        return _take(self._locations[0], self._rows)
 
     @cached_property
-    def visits(self) -> sparse.csr_array:
-        """Records by person and location. A row is the paper's location vector."""
-        codes, locations = self.locations
-        shape = len(self.ids), len(locations)
-        return sparse.csr_array((np.ones(len(codes)), (self.person, codes)), shape=shape)
+    def tiles(self) -> pd.DataFrame:
+        """The visited locations, each with the coordinates of one of its records."""
+        codes, locations = self._locations
+        row = np.empty(len(locations), np.int64)
+        row[codes] = np.arange(len(codes)) if self._kept is None else self._kept
+        return self._table[["lat", "lng"]].take(row).set_axis(locations)
 
-    def over_shares(self, reduce: Callable[[np.ndarray, np.ndarray, np.ndarray], Any]) -> list[Any]:
-        """`reduce` of the `shares` of some people at a time, in threads."""
-        codes = self.unsorted_locations[0] if self.tile_numbers is None else self.tile_numbers
-        places, grouped = int(codes.max(initial=0)) + 1, _take(codes, self._grouped)
+    @property
+    def visits(self) -> pd.Series:
+        """The number of records at each visited location, which needs no sort."""
+        if self._tile_numbers is None:
+            return pd.Series(np.bincount(self._locations[0]), self._locations[1])
+        counts = np.bincount(self._tile_numbers)
+        return pd.Series(counts[counts > 0], pd.Index(np.flatnonzero(counts), name="tile"))
 
-        def work(first: int, stop: int) -> list[Any]:
-            cuts = [*range(first, max(stop, first + 1), _PEOPLE_AT_ONCE), stop]
-            return [
-                reduce(*loops.ranked_visits(self.starts, grouped, places, *ends)) for ends in pairwise(cuts)
-            ]
-
-        return [part for parts in self.over_people(work) for part in parts]
-
-    @cached_property
-    def shares(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each location of each person: the person, its rank from 1, and its share of their records."""
-        person, rank, share = map(np.concatenate, zip(*self.over_shares(lambda *part: part), strict=True))
-        return person, rank, share
+    @property
+    def places(self) -> np.ndarray:
+        """A number for each record's location, in order of person alone."""
+        return _take(self._locations[0] if self._tile_numbers is None else self._tile_numbers, self._grouped)
 
 
-def as_tracks(table: pd.DataFrame | Tracks) -> Tracks:
-    return table if isinstance(table, Tracks) else Tracks(table)
+def as_stays(table: pd.DataFrame | Stays) -> Stays:
+    """What a measure works on. Everyone in it has a row, which the compiled loops take for granted."""
+    return table.present() if isinstance(table, Stays) else Tracks(table)
+
+
+def over_people(stays: Stays, loop: Callable[..., Any], *arguments: Any) -> list[Any]:
+    """Run a loop that ends in a range of people, for everyone."""
+    return loops.in_threads(partial(loop, *arguments), len(stays.people), stays.bounds[-1])
+
+
+def over_shares(stays: Stays, reduce: Callable[[np.ndarray, np.ndarray, np.ndarray], Any]) -> list[Any]:
+    """`reduce(person, rank, share)` of each person's locations, some people at a time.
+
+    A location's rank runs from 1, and its share is of the person's records.
+    """
+    place = stays.places if isinstance(stays, Tracks) else stays.tile.astype(np.int64)
+    places = int(place.max(initial=0)) + 1
+
+    def work(first: int, stop: int) -> list[Any]:
+        cuts = [*range(first, max(stop, first + 1), _PEOPLE_AT_ONCE), stop]
+        return [reduce(*loops.ranked_visits(stays.bounds, place, places, *ends)) for ends in pairwise(cuts)]
+
+    return [part for parts in over_people(stays, work) for part in parts]

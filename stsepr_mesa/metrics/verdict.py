@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stsepr_mesa.metrics.registry import Measure
+from stsepr_mesa.metrics.kinds import Distribution
 from stsepr_mesa.metrics.summary import Summary
 
 WITHIN_NOISE, CLOSE, FAR, NOT_MEASURED = GRADES = ("within noise", "close", "far", "not measured")
@@ -13,24 +13,10 @@ NOISE_FACTOR = 3  # times the floor, which is a mean that chance often exceeds
 CLOSE_BITS = 0.02  # two bell curves a third of a standard deviation apart
 _ALIKE = 1.25  # a ratio nearer to 1 than this is not what sets two histograms apart
 
-_WAITS = "synthetic waits are {} as long"
-_RATIOS = {
-    "jump_length": "synthetic jumps are {} as long",
-    "radius_of_gyration": "synthetic people range {} as far",
-    "visits_per_location": "a visited tile gets {} as many synthetic visits",
-    "location_frequency": "synthetic people are at their favourite tile {} as often",
-    "waiting_time": _WAITS,
-    "waiting_time_cut": _WAITS,
-    "waiting_time_mapped": _WAITS,
-    "uncorrelated_entropy": "synthetic people have {} the entropy",
-    "mobility_similarity": "synthetic friends are {} as alike",
-    "records_per_person": "synthetic people make {} as many records",
-}
-
 
 @dataclass(frozen=True)
 class Finding:
-    measure: Measure
+    measure: Distribution
     grade: str  # one of GRADES
     direction: str  # how the synthetic side differs
     divergence: float  # Jensen-Shannon, in bits
@@ -45,7 +31,7 @@ def grade(divergence: float, floor: float) -> str:
     return CLOSE if divergence <= CLOSE_BITS else FAR
 
 
-def _figure(measure: Measure, value: float) -> str:
+def _figure(measure: Distribution, value: float) -> str:
     if measure.typical == "first bin":
         return f"{value:.0%}"
     if measure.typical == "fullest bin":
@@ -54,33 +40,28 @@ def _figure(measure: Measure, value: float) -> str:
     return f"{number} {measure.unit}" if measure.unit in ("km", "h", "bits") else number
 
 
-def _widest_gap(measure: Measure, real: np.ndarray, synthetic: np.ndarray) -> str:
+def _widest_gap(measure: Distribution, real: np.ndarray, synthetic: np.ndarray) -> str:
     p, q = real / real.sum(), synthetic / synthetic.sum()
     if np.allclose(p, q):
         return "every bin has the same share"
     worst = int(np.abs(p - q).argmax())
-    place = {"rank": "rank {}", "hour of the day": "{}", "cosine": "{}"}.get(
-        measure.unit, "{} " + measure.unit
-    )
-    return (
-        f"the widest gap is at {place.format(measure.labels[worst])} ({q[worst]:.1%} against {p[worst]:.1%})"
-    )
+    place = measure.bin_name.format(label=measure.labels[worst], unit=measure.unit)
+    return f"the widest gap is at {place} ({q[worst]:.1%} against {p[worst]:.1%})"
 
 
-def direction(measure: Measure, real: Summary, synthetic: Summary) -> str:
+def direction(measure: Distribution, real: Summary, synthetic: Summary) -> str:
     """How the synthetic side differs. Its figure comes first, then the real one."""
     key = measure.key
     missing = [name for name, side in (("real", real), ("synthetic", synthetic)) if key not in side.typical]
     if missing:
-        counted = {"pairs": "friends with records", "a person's records": "records"}
-        return f"the {' and '.join(missing)} data have no {counted.get(measure.counted, measure.counted)}"
+        return f"the {' and '.join(missing)} data have no {measure.lacking or measure.counted}"
     ours, theirs = synthetic.typical[key], real.typical[key]
     name = {"first bin": "mean", "fullest bin": "peak"}.get(measure.typical, measure.typical)
     figures = f"{name} {_figure(measure, ours)} against {_figure(measure, theirs)}"
-    if key in _RATIOS and min(ours, theirs) > 1e-6 and not 1 / _ALIKE < ours / theirs < _ALIKE:
+    if measure.ratio and min(ours, theirs) > 1e-6 and not 1 / _ALIKE < ours / theirs < _ALIKE:
         ratio = ours / theirs
         times = f"{ratio:.2g}" if ratio < 1 else f"{ratio:,.{1 if ratio < 10 else 0}f}"
-        return f"{_RATIOS[key].format(f'{times} times')} ({figures})"
+        return f"{measure.ratio.format(f'{times} times')} ({figures})"
     return f"{figures}; {_widest_gap(measure, real.histograms[key], synthetic.histograms[key])}"
 
 

@@ -7,7 +7,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from stsepr_mesa.metrics.registry import Measure
+from stsepr_mesa.metrics.kinds import Distribution
 from stsepr_mesa.metrics.summary import RANDOM_PAIRS_KEY, Summary
 from stsepr_mesa.report.figures import INK, REAL, SYNTHETIC, add_legend, chart, label_axes
 
@@ -29,7 +29,7 @@ _MARKS: dict[str, dict[float, str]] = {
 _LABEL_CHARACTERS = 56  # what fits along a chart's axis
 
 
-def _ticks(measure: Measure) -> dict[float, str]:
+def _ticks(measure: Distribution) -> dict[float, str]:
     """Labels by position, in bins: round values on a continuous measure, and otherwise the bins' own."""
     if measure.unit not in _MARKS:
         return dict(enumerate(measure.labels))
@@ -39,7 +39,7 @@ def _ticks(measure: Measure) -> dict[float, str]:
     return {float(np.interp(scale(value), edges, places)) if value else 0: text for value, text in marks}
 
 
-def _label_bins(axes: Axes, measure: Measure, shown: range) -> None:
+def _label_bins(axes: Axes, measure: Distribution, shown: range) -> None:
     ticks = [(at, text) for at, text in _ticks(measure).items() if shown[0] - 0.5 <= at <= shown[-1] + 0.5]
     ticks = ticks or [(index, measure.labels[index]) for index in shown]
     width = max(len(text) for _, text in ticks) + 1
@@ -48,7 +48,7 @@ def _label_bins(axes: Axes, measure: Measure, shown: range) -> None:
     axes.set_xlim(shown[0] - 0.5, shown[-1] + 0.5)
 
 
-def histogram_chart(measure: Measure, real: Summary, synthetic: Summary) -> Figure:
+def histogram_chart(measure: Distribution, real: Summary, synthetic: Summary) -> Figure:
     """The shares that are scored, one step a bin, over the bins that either side uses."""
     figure, axes = chart()
     edges = np.arange(measure.bins + 1) - 0.5

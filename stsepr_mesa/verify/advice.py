@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
+from stsepr_mesa.metrics.registry import LEVELS, Level
 from stsepr_mesa.verify.entrants import BASELINE, Entrant
-from stsepr_mesa.verify.measures import LEVELS, Errors, Level
+from stsepr_mesa.verify.measures import Errors
 
 Runs = Sequence[Mapping[str, Errors]]  # by seed, then by measure
 USELESS_MAPE = 0.9  # a model that predicts nothing scores 1

@@ -3,19 +3,20 @@
 import numpy as np
 
 from stsepr_mesa.core.jit import standalone
-from stsepr_mesa.verify.days import Days
+from stsepr_mesa.data.stays import Stays
+from stsepr_mesa.verify.days import draw_like, owners
 
 
-def repeat_history(past: Days, itinerary: Days, tile: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def repeat_history(past: Stays, itinerary: Stays, tile: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Fills in the hops of `tile`. Someone who never hopped in history repeats a stranger's day.
 
     From the given start, the twin takes a random day's destinations in order. If it has more hops to make,
     it goes on through the person's later days, and then from their first.
     """
-    drawn = past.draw_like(itinerary.person[itinerary.starts], past.starts[past.lengths > 1], rng)
-    owner = past.person[drawn]
-    low, high = np.searchsorted(past.person, owner), np.searchsorted(past.person, owner, side="right")
-    return _replay(past.tile, drawn, low, high, tile, itinerary.starts, itinerary.lengths)
+    drawn = past.bounds[draw_like(past, owners(itinerary), np.flatnonzero(past.counts > 1), rng)]
+    owner = past.extra["owner"]
+    low, high = np.searchsorted(owner, owner[drawn]), np.searchsorted(owner, owner[drawn], side="right")
+    return _replay(past.tile, drawn, low, high, tile, itinerary.bounds[:-1], itinerary.counts)
 
 
 @standalone

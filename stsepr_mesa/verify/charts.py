@@ -11,10 +11,11 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
+from stsepr_mesa.metrics.registry import COLLECTIVE, INDIVIDUAL, LEVELS, Level
 from stsepr_mesa.report.figures import FONT_SIZE, INK, MUTED, REAL, RULE, SYNTHETIC, chart, label_axes
+from stsepr_mesa.verify.cases import Case, Lesson
 from stsepr_mesa.verify.entrants import BASELINE
-from stsepr_mesa.verify.measures import COMMON_PART, LEVELS, MEASURES, Level
-from stsepr_mesa.verify.results import Case, Lesson
+from stsepr_mesa.verify.measures import COMMON_PART
 from stsepr_mesa.verify.taxonomy import PAPER
 
 STYLES = {  # by family: a shape as well as a colour
@@ -24,7 +25,8 @@ STYLES = {  # by family: a shape as well as a colour
     "yours": ("#8a4fb0", "^"),
     "baseline": (INK, "X"),
 }
-TITLES = MEASURES | {COMMON_PART: "Common part of commuters"}
+TITLES = {name: measure.title for name, measure in (COLLECTIVE | INDIVIDUAL).items()}
+TITLES[COMMON_PART] = "Common part of commuters"
 _TEXT: dict[str, Any] = {"fontsize": FONT_SIZE, "color": INK, "parse_math": False}
 _WIDTH = 10.4
 

@@ -1,126 +1,98 @@
-"""Person-days, each a start and its hops: the form in which real people and their twins are measured."""
+"""Person-days, each a start and its hops: the form in which real people and their twins are measured.
 
-from dataclasses import dataclass, fields
-from functools import cached_property
-from typing import Self
+They are `Stays` on the wall clock in which each day of each person counts as a person. Their `extra` columns
+are the `owner` of the day and each hop's `origin`, which is the row before unless the way there went unseen.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-DAY = 86_400 * 10**6  # microseconds
-START = -1  # the origin of a day's first row
+from stsepr_mesa.core.clock import DAY
+from stsepr_mesa.data.stays import MICROS, NOWHERE, Stays, wall_micros
+
+_DAY = DAY * MICROS
 
 
-def wall_clock(times: pd.Series) -> np.ndarray:
-    return times.dt.tz_localize(None).to_numpy("datetime64[us]").view(np.int64)
+def with_hops(visits: Stays, records: pd.DataFrame) -> Stays:
+    """The records' visits, with the column `hop`: whether a trip led there from the row before.
 
-
-@dataclass(frozen=True)
-class _Rows:
-    """Columns of one length, in order of person and time. Times are microseconds on the local clock."""
-
-    person: np.ndarray
-    time: np.ndarray
-    tile: np.ndarray
-
-    def __getitem__(self, rows: np.ndarray) -> Self:
-        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
-
-    def __len__(self) -> int:
-        return len(self.person)
-
-    def table(self, people: pd.Index, **columns: np.ndarray) -> pd.DataFrame:
-        uid = pd.Categorical.from_codes(self.person, people, validate=False)
-        return pd.DataFrame({"uid": uid, "datetime": self.time.view("datetime64[us]"), **columns}, copy=False)
-
-
-@dataclass(frozen=True)
-class Visits(_Rows):
-    """The records. A trip belongs to the day on which it sets out, and so does the visit that ends it."""
-
-    hop: np.ndarray  # reached by a trip from the row before
-    departure: np.ndarray  # when that trip set out; without one, the row's own time
-
-    @classmethod
-    def of(cls, records: pd.DataFrame, person: np.ndarray, tile: np.ndarray) -> Self:
-        """Rows whose tile is negative are left out, and so is any trip from one."""
-        time = wall_clock(records["datetime"])
-        follows = np.diff(person, prepend=-1) == 0
-        if (follows[1:] & (time[1:] < time[:-1])).any():  # the clocks went back
-            time = pd.Series(time).groupby(person).cummax().to_numpy()
-        if "hop" in records:
-            hop = records["hop"].to_numpy() & follows & np.roll(tile >= 0, 1)
-            left = time
-            if "leaving_datetime" in records:
-                left = np.maximum(wall_clock(records["leaving_datetime"]), time)
-            departure = np.roll(left, 1)
-            np.minimum(departure, time, out=departure)
-            np.copyto(departure, time, where=~hop)
-            visits = cls(person, time, tile, hop, departure)
-            return visits if (tile >= 0).all() else visits[tile >= 0]
-        person, time, tile = (column[tile >= 0] for column in (person, time, tile))
-        hop = (np.diff(person, prepend=-1) == 0) & (np.diff(time // DAY, prepend=0) == 0)
-        return cls(person, time, tile, hop, time)
-
-    @property
-    def day(self) -> np.ndarray:
-        return (self.departure // DAY).astype(np.int32)
-
-
-@dataclass(frozen=True)
-class Days(_Rows):
-    """A hop's origin is the row before it, unless the person got from there to the origin unseen."""
-
-    origin: np.ndarray
-
-    @classmethod
-    def of(cls, visits: Visits, days: np.ndarray, only_trips: bool) -> Self:
-        """The given days. With `only_trips`, a day starts where its first trip does."""
-        day = visits.day
-        rows = np.flatnonzero(np.isin(day, days) & (visits.hop | (not only_trips)))
-        origin, day, legs = visits.tile[rows - visits.hop[rows]], day[rows], visits[rows]
-        first = (np.diff(legs.person, prepend=-1) != 0) | (np.diff(day, prepend=0) != 0)
-        arrival = np.minimum(legs.time, (day.astype(np.int64) + 1) * DAY - 1)
-        # Each leg offers a start and then a hop.
-        kept = np.stack([first, origin != legs.tile], axis=1)
-        pairs = (
-            (legs.person, legs.person),
-            (legs.departure, arrival),
-            (origin, legs.tile),
-            (np.full_like(origin, START), origin),
+    Rows whose tile is negative are left out, and so is any trip from one.
+    """
+    known = visits.tile >= 0
+    if "hop" not in records:
+        visits = visits if known.all() else visits.where(known)
+        return replace(
+            visits, extra={"hop": visits.continues & (np.diff(visits.start // _DAY, prepend=0) == 0)}
         )
-        return cls(*(np.stack(pair, axis=1)[kept] for pair in pairs))
+    hop, end = records["hop"].to_numpy() & visits.continues & np.roll(known, 1), visits.start
+    if "leaving_datetime" in records:
+        end = np.maximum(wall_micros(records["leaving_datetime"]), end)
+    visits = replace(visits, end=end, extra={"hop": hop})
+    return visits if known.all() else visits.where(known)
 
-    @cached_property
-    def is_start(self) -> np.ndarray:
-        return self.origin == START
 
-    @cached_property
-    def starts(self) -> np.ndarray:
-        """The first row of each person-day."""
-        return np.flatnonzero(self.is_start)
+def _departures(visits: Stays) -> np.ndarray:
+    """When the trip to each visit set out; without one, the visit's own time."""
+    departure = np.roll(visits.end, 1)
+    np.minimum(departure, visits.start, out=departure)
+    np.copyto(departure, visits.start, where=~visits.extra["hop"])
+    return departure
 
-    @cached_property
-    def lengths(self) -> np.ndarray:
-        return np.diff(self.starts, append=len(self))
 
-    def followed(self, tile: np.ndarray) -> Self:
-        """These days on other tiles. Staying put is no hop."""
-        origin = np.where(self.is_start, START, np.roll(tile, 1))
-        return type(self)(self.person, self.time, tile, origin)[origin != tile]
+def day_of(visits: Stays) -> np.ndarray:
+    """Days since 1970. A trip belongs to the day on which it sets out, and so does the visit that ends it."""
+    return (_departures(visits) // _DAY).astype(np.int32)
 
-    def draw_like(self, person: np.ndarray, among: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """For each person, the start of one of their own days `among` some starts, or else of anyone's."""
-        owner = self.person[among]
-        low, high = np.searchsorted(owner, person), np.searchsorted(owner, person, side="right")
-        known = high > low
-        return among[rng.integers(np.where(known, low, 0), np.where(known, high, len(among)))]
 
-    def copied_to(self, other: "Days", rng: np.random.Generator) -> Self:
-        """One of these days, drawn at random, in place of each person-day of `other`."""
-        person, day = other.person[other.starts], other.time[other.starts] // DAY
-        drawn = self.draw_like(person, self.starts, rng)
-        lengths = self.lengths[np.searchsorted(self.starts, drawn)]
-        copy = self[np.repeat(drawn - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())]
-        time = np.repeat(day * DAY, lengths) + copy.time % DAY
-        return type(self)(np.repeat(person, lengths), time, copy.tile, copy.origin)
+def _days(
+    tiles: pd.DataFrame, owner: np.ndarray, time: np.ndarray, tile: np.ndarray, origin: np.ndarray
+) -> Stays:
+    starts = origin == NOWHERE
+    person, people = np.cumsum(starts, dtype=np.int32) - 1, pd.RangeIndex(np.count_nonzero(starts))
+    return Stays(person, tile, time, time, people, tiles, extra={"owner": owner, "origin": origin})
+
+
+def person_days(visits: Stays, dates: np.ndarray, only_trips: bool) -> Stays:
+    """Those on the given days since 1970. With `only_trips`, a day starts where its first trip does."""
+    hop, departure = visits.extra["hop"], _departures(visits)
+    rows = np.flatnonzero(np.isin(departure // _DAY, dates) & (hop | (not only_trips)))
+    departure, owner = departure[rows], visits.person[rows]
+    day, origin, tile = departure // _DAY, visits.tile[rows - hop[rows]], visits.tile[rows]
+    first = (np.diff(owner, prepend=-1) != 0) | (np.diff(day, prepend=0) != 0)
+    arrival = np.minimum(visits.start[rows], (day + 1) * _DAY - 1)
+    del rows, day
+    # Each leg offers a start and then a hop.
+    kept = np.stack([first, origin != tile], axis=1)
+    pairs = ((owner, owner), (departure, arrival), (origin, tile), (np.full_like(origin, NOWHERE), origin))
+    return _days(visits.tiles, *(np.stack(pair, axis=1)[kept] for pair in pairs))
+
+
+def owners(days: Stays) -> np.ndarray:
+    """The person of each person-day."""
+    return days.extra["owner"][days.bounds[:-1]]
+
+
+def followed(days: Stays, tile: np.ndarray) -> Stays:
+    """These days on other tiles. Staying put is no hop."""
+    origin = np.where(days.continues, np.roll(tile, 1), NOWHERE)
+    return replace(days, tile=tile, extra={**days.extra, "origin": origin}).where(origin != tile)
+
+
+def draw_like(days: Stays, person: np.ndarray, among: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each person, one of their own days `among` some of these, or else one of anyone's."""
+    owner = owners(days)[among]
+    low, high = np.searchsorted(owner, person), np.searchsorted(owner, person, side="right")
+    known = high > low
+    return among[rng.integers(np.where(known, low, 0), np.where(known, high, len(among)))]
+
+
+def copied(past: Stays, days: Stays, rng: np.random.Generator) -> Stays:
+    """One of the `past` days, drawn at random, in place of each of `days`."""
+    owner, date = owners(days), days.start[days.bounds[:-1]] // _DAY
+    drawn = draw_like(past, owner, np.arange(len(past.people)), rng)
+    lengths = past.counts[drawn]
+    rows = np.repeat(past.bounds[drawn] - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+    time = np.repeat(date * _DAY, lengths) + past.start[rows] % _DAY
+    return _days(past.tiles, np.repeat(owner, lengths), time, past.tile[rows], past.origin[rows])

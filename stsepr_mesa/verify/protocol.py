@@ -1,6 +1,7 @@
 """The MOVER protocol: every model gives each real person a twin, which is measured against that person."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -11,15 +12,18 @@ import pandas as pd
 from stsepr_mesa.core.messages import InputError, collect_notes, note
 from stsepr_mesa.data.friends import read_friends
 from stsepr_mesa.data.records import read_records
+from stsepr_mesa.data.stays import Stays, centres
+from stsepr_mesa.metrics.registry import COLLECTIVE, INDIVIDUAL, LEVELS
 from stsepr_mesa.metrics.scores import common_part_of_commuters
 from stsepr_mesa.sources.reading import read_inferring
 from stsepr_mesa.space.tessellation import Tessellation
 from stsepr_mesa.verify.advice import advise
 from stsepr_mesa.verify.baseline import repeat_history
-from stsepr_mesa.verify.days import Days, Visits
+from stsepr_mesa.verify.cases import Case
+from stsepr_mesa.verify.days import copied, followed, owners, person_days, with_hops
 from stsepr_mesa.verify.entrants import BASELINE, Entrant, enter
-from stsepr_mesa.verify.measures import COMMON_PART, LEVELS, Errors, errors, measure
-from stsepr_mesa.verify.results import Case, Verification
+from stsepr_mesa.verify.measures import COMMON_PART, Errors, errors, measure
+from stsepr_mesa.verify.results import Verification
 from stsepr_mesa.verify.settings import UseCase, load_use_cases
 from stsepr_mesa.verify.taxonomy import place
 from stsepr_mesa.verify.trial import Trial, locate, split
@@ -88,8 +92,8 @@ def _cases(use: UseCase, entrants: list[Entrant], stage: Stage) -> Iterator[Case
             locations=trial.locations.describe() if stations is None else _stations(kind, trial.candidates),
             history=_dates(trial.history_days),
             verification=_dates(trial.verification_days),
-            twins=len(np.unique(trial.truth.person[trial.truth.starts])),
-            hops=len(trial.truth) - len(trial.truth.starts),
+            twins=len(np.unique(owners(trial.truth))),
+            hops=len(trial.truth) - len(trial.truth.people),
             out_of_reach=trial.out_of_reach,
             taxonomy=place(trial, logged),
             entrants=entrants,
@@ -127,7 +131,7 @@ def _score(
     advance: Callable[[int, int], None],
 ) -> tuple[pd.DataFrame, dict[str, list[dict[str, Errors]]]]:
     day_count, skip = len(trial.verification_days), use.protocol.zero_truth == "skip"
-    real = measure(trial.truth, trial.locations, day_count)
+    real = measure(trial.truth, day_count)
     twins = Twins(trial.history, trial.candidates, friends)
     seeds = range(use.scenario.seed, use.scenario.seed + use.protocol.seeds)
     rows: list[tuple[object, ...]] = []
@@ -141,14 +145,14 @@ def _score(
                 days = _made_elsewhere(entrant.name, files[entrant.name], trial)
             else:
                 days = _twin_days(entrant, trial, twins, seed, use.protocol.from_history)
-            made = measure(days, trial.locations, day_count)
+            made = measure(days, day_count)
             run = {}
             for name, truth in real.items():
                 values = made[name]
-                if name in LEVELS["individual"]:
+                if name in INDIVIDUAL:
                     values = values[values.index.isin(truth.index)]
                     truth = truth if len(values) else values  # nobody has a twin, so there is no error
-                per_unit = len(trial.locations) if name == "od_matrix" else 1
+                per_unit = len(trial.locations) if name in COLLECTIVE and COLLECTIVE[name].of_pairs else 1
                 run[name] = error = errors(truth, values, skip_zero_truth=skip, per_unit=per_unit)
                 rows.append((entrant.name, seed, name, error.mape, error.counts.sum(), error.zero_truth))
             shared = common_part_of_commuters(real["od_matrix"], made["od_matrix"])
@@ -158,12 +162,12 @@ def _score(
     return scores.astype({"entries": "Int64", "zero_truth": "Int64"}), runs
 
 
-def _twin_days(entrant: Entrant, trial: Trial, twins: Twins, seed: int, from_history: bool) -> Days:
+def _twin_days(entrant: Entrant, trial: Trial, twins: Twins, seed: int, from_history: bool) -> Stays:
     rng = np.random.default_rng(seed)
-    days = trial.past.copied_to(trial.truth, rng) if from_history else trial.truth
+    days = copied(trial.past, trial.truth, rng) if from_history else trial.truth
     if entrant is BASELINE:
         start = trial.location_of[trial.candidate_near[days.tile]]
-        return days.followed(repeat_history(trial.past, days, np.where(days.is_start, start, -1), rng))
+        return followed(days, repeat_history(trial.past, days, np.where(days.continues, -1, start), rng))
     itinerary = trial.itinerary(days)
     if entrant.own:
         tile = np.asarray(entrant.own.follow(itinerary, seed))
@@ -176,21 +180,21 @@ def _twin_days(entrant: Entrant, trial: Trial, twins: Twins, seed: int, from_his
     else:
         assert entrant.model is not None
         tile = twins.follow(itinerary, entrant.model, seed, entrant.person, **entrant.parameters)
-    return days.followed(trial.location_of[tile])
+    return followed(days, trial.location_of[tile])
 
 
-def _made_elsewhere(name: str, records: pd.DataFrame, trial: Trial) -> Days:
+def _made_elsewhere(name: str, records: pd.DataFrame, trial: Trial) -> Stays:
     """Its verification days. Whoever has a real person's id is that person's twin."""
-    codes, ids = records["uid"].factorize()
-    known = trial.people.get_indexer(ids)
-    person = np.where(known < 0, len(trial.people) + np.arange(len(ids)), known)[codes]
-    visits = Visits.of(records, person, locate(trial.locations, records, f"records of {name}"))
-    days = Days.of(visits, trial.verification_days, only_trips=False)
+    visits = Stays.of_records(records, locate(trial.locations, records, f"records of {name}"))
+    known = trial.people.get_indexer(visits.people)
+    number = np.where(known < 0, len(trial.people) + np.arange(len(known)), known)
+    visits = with_hops(replace(visits, person=number[visits.person], tiles=centres(trial.locations)), records)
+    days = person_days(visits, trial.verification_days, only_trips=False)
     if not len(days):
         first, last = _dates(trial.verification_days[[0, -1]])
         raise InputError(f"{name} has no record in the verification period, {first} to {last}.")
     note(f"{name} is scored on its own starts and numbers of hops, while the models are given theirs.")
-    theirs, real = np.unique(days.person), np.unique(trial.truth.person)
+    theirs, real = np.unique(owners(days)), np.unique(owners(trial.truth))
     paired = len(np.intersect1d(theirs, real))
     if not paired:
         note(

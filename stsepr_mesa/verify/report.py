@@ -2,11 +2,20 @@
 
 from collections.abc import Sequence
 
+from stsepr_mesa.metrics.registry import LEVELS
 from stsepr_mesa.report.figures import data_uri
 from stsepr_mesa.report.pages import render_page
-from stsepr_mesa.verify import charts
-from stsepr_mesa.verify.measures import COMMON_PART, GROUPS, LEVELS
-from stsepr_mesa.verify.results import NOBODY_RECURS, Case, Lesson
+from stsepr_mesa.verify.cases import NOBODY_RECURS, Case, Lesson
+from stsepr_mesa.verify.charts import (
+    STYLES,
+    TITLES,
+    cases_chart,
+    lesson_chart,
+    models_chart,
+    spread,
+    taxonomy_chart,
+)
+from stsepr_mesa.verify.measures import COMMON_PART, GROUPS
 
 
 def _facts(case: Case) -> dict[str, str]:
@@ -38,8 +47,8 @@ def _section(case: Case) -> dict[str, object]:
     return {
         "case": case,
         "facts": _facts(case),
-        "charts": {level: data_uri(charts.models_chart(case, level)) for level in levels},
-        "means": charts.spread(case)["mean"].to_dict(),
+        "charts": {level: data_uri(models_chart(case, level)) for level in levels},
+        "means": spread(case)["mean"].to_dict(),
         "zero_truth": counts.mean().round().astype(int).to_dict(),
     }
 
@@ -51,10 +60,10 @@ def render_report(cases: Sequence[Case], lessons: Sequence[Lesson]) -> str:
         "verification.html",
         title=f"Which model suits {f'these {len(cases)} use cases' if several else cases[0].name}?",
         sections=[_section(case) for case in cases],
-        taxonomy=data_uri(charts.taxonomy_chart(cases)),
-        across={level: data_uri(charts.cases_chart(cases, level)) for level in LEVELS if several},
-        lessons=[(lesson, data_uri(charts.lesson_chart(lesson))) for lesson in lessons],
-        legend={family: style for family, style in charts.STYLES.items() if family in families},
-        titles=charts.TITLES,
+        taxonomy=data_uri(taxonomy_chart(cases)),
+        across={level: data_uri(cases_chart(cases, level)) for level in LEVELS if several},
+        lessons=[(lesson, data_uri(lesson_chart(lesson))) for lesson in lessons],
+        legend={family: style for family, style in STYLES.items() if family in families},
+        titles=TITLES,
         groups=GROUPS,
     )

@@ -41,7 +41,7 @@ def place(trial: Trial, records: int) -> Taxonomy:
     used = np.flatnonzero(sum(np.bincount(days.tile, minlength=len(trial.locations)) for days in periods))
     points = unit_vectors(trial.locations.lat[used], trial.locations.lng[used])
     spacing = np.median(KDTree(points).query(points, k=2)[0][:, 1]) * EARTH_RADIUS_KM * 1000
-    person_days = sum(len(days.starts) for days in periods)
+    person_days = sum(len(days.people) for days in periods)
     return Taxonomy(
         len(used), records / person_days, sum(map(len, periods)) / person_days - 1, float(spacing)
     )

@@ -1,6 +1,6 @@
 """A use case split in two: the history that models may see, and the days that they are measured against."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import geopandas as gpd
@@ -9,13 +9,14 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from stsepr_mesa.core.messages import InputError, note
+from stsepr_mesa.data.stays import Stays, centres
 from stsepr_mesa.fitting.tiling import tessellate
 from stsepr_mesa.scenario import Scenario
 from stsepr_mesa.space.places import Places
 from stsepr_mesa.space.sphere import unit_vectors
 from stsepr_mesa.space.squares import SquareTiles
 from stsepr_mesa.space.tessellation import OUTSIDE, Tessellation, outside_message
-from stsepr_mesa.verify.days import Days, Visits
+from stsepr_mesa.verify.days import day_of, owners, person_days, with_hops
 from stsepr_mesa.verify.settings import Protocol
 
 
@@ -33,8 +34,8 @@ class Trial:
     candidates: Tessellation
     locations: Tessellation
     location_of: np.ndarray  # by candidate
-    past: Days
-    truth: Days
+    past: Stays
+    truth: Stays
 
     @cached_property
     def candidate_near(self) -> np.ndarray:
@@ -47,20 +48,22 @@ class Trial:
     @property
     def out_of_reach(self) -> float:
         """The share of the real hops that end where no model can go."""
-        return float(np.isin(self.truth.tile[~self.truth.is_start], self.location_of, invert=True).mean())
+        return float(np.isin(self.truth.tile[self.truth.continues], self.location_of, invert=True).mean())
 
     @property
     def recurring(self) -> float:
         """The share of the verification period's people who also appear in history."""
-        return float(
-            np.isin(
-                np.unique(self.truth.person[self.truth.starts]), self.past.person[self.past.starts]
-            ).mean()
-        )
+        return float(np.isin(np.unique(owners(self.truth)), owners(self.past)).mean())
 
-    def itinerary(self, days: Days) -> pd.DataFrame:
+    def itinerary(self, days: Stays) -> pd.DataFrame:
         """When each twin moves and where its days start, but no destination."""
-        return days.table(self.people, tile=np.where(days.is_start, self.candidate_near[days.tile], -1))
+        tile = np.where(days.continues, -1, self.candidate_near[days.tile])
+        return _table(self.people, days.extra["owner"], days.start, tile=tile)
+
+
+def _table(people: pd.Index, person: np.ndarray, time: np.ndarray, **columns: np.ndarray) -> pd.DataFrame:
+    uid = pd.Categorical.from_codes(person, people, validate=False)
+    return pd.DataFrame({"uid": uid, "datetime": time.view("datetime64[us]"), **columns}, copy=False)
 
 
 def split(
@@ -71,9 +74,8 @@ def split(
     elsewhere: list[pd.DataFrame],
 ) -> Trial:
     """`stations` are the locations, if given. `elsewhere` are trajectories that will be measured too."""
-    person, people = records["uid"].factorize()
-    person, only_trips = person.astype(np.int32), "hop" in records
-    day = Visits.of(records, person, np.zeros(len(records), dtype=np.int8)).day
+    visits, only_trips = Stays.of_records(records, np.zeros(len(records), np.int8)), "hop" in records
+    people, day = visits.people, day_of(with_hops(visits, records))
     history_days, verification_days = _split_days(np.sort(pd.unique(day)), protocol)
     in_history = day <= history_days[-1]
 
@@ -92,10 +94,10 @@ def split(
         location_of = np.sort(pd.unique(tile[in_history]))
         candidates = Places(stations.geometry.iloc[location_of], locations.ids[location_of])
 
-    visits = Visits.of(records, person, tile)
-    past, truth = (Days.of(visits, days, only_trips) for days in (history_days, verification_days))
+    visits = with_hops(replace(visits, tile=tile, tiles=centres(locations)), records)
+    past, truth = (person_days(visits, days, only_trips) for days in (history_days, verification_days))
     for days, period in ((past, "history"), (truth, "the verification period")):
-        if days.is_start.all():
+        if not days.continues.any():
             raise InputError(
                 f"Nobody goes from one location to another within a day of {period}, so there are no hops "
                 "to verify. Smaller tiles or another history_share may show some."
@@ -103,14 +105,17 @@ def split(
     candidate_of = np.full(len(locations), OUTSIDE, dtype=np.int32)
     candidate_of[location_of] = np.arange(len(candidates))
     # Here a record keeps the day on which its trip set out, even if the trip's origin lies on no tile.
-    seen = visits[in_history[tile != OUTSIDE]]
-    history = seen.table(people, tile=candidate_of[seen.tile], **({"hop": seen.hop} if only_trips else {}))
+    seen = visits.where(in_history[tile != OUTSIDE])
+    history = _table(
+        people, seen.person, seen.start, tile=candidate_of[seen.tile], **(seen.extra if only_trips else {})
+    )
     return Trial(
         people, history_days, verification_days, history, candidates, locations, location_of, past, truth
     )
 
 
 def locate(locations: Tessellation, records: pd.DataFrame, what: str) -> np.ndarray:
+    """Each record's tile, with a note on those that lie on none."""
     lat, lng = records["lat"].to_numpy(), records["lng"].to_numpy()
     tile = locations.locate(lat, lng).astype(np.int32)
     outside = int((tile == OUTSIDE).sum())

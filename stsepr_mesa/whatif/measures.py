@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,31 +11,18 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from stsepr_mesa.analysis import Stays, contact_time
-from stsepr_mesa.analysis.stays import SECOND
+from stsepr_mesa.analysis import contact_time
 from stsepr_mesa.core.clock import DAY, HOUR
+from stsepr_mesa.data.stays import MICROS, Stays, centres
 from stsepr_mesa.engine.table import trajectory_table
+from stsepr_mesa.metrics.kinds import Span
+from stsepr_mesa.metrics.registry import EFFECTS
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.population.interventions import tiles_in
 from stsepr_mesa.space.sphere import unit_vectors
 from stsepr_mesa.space.tessellation import Tessellation
 from stsepr_mesa.whatif.plan import PERIODS, areas, period_edges
 
-
-class Measure(NamedTuple):
-    title: str
-    unit: str
-
-
-MEASURES = {
-    "area_visits": Measure("Visits to the areas", "a day, by everyone"),
-    "trips": Measure("Trips away", "a person a day"),
-    "km": Measure("Distance of trips away", "km a person a day"),
-    "home_hours": Measure("Time at home", "hours a person a day"),
-    "places": Measure("Places", "different tiles a person"),
-    "contact_hours": Measure("Contact time", "hours a person a day"),
-    "away_contact_hours": Measure("Contact time away from home", "hours a person a day"),
-}
 RING_KM = (0.5, 1, 2, 5)
 RINGS = ("inside", "up to 0.5 km", "0.5 to 1 km", "1 to 2 km", "2 to 5 km", "over 5 km")
 
@@ -48,7 +36,7 @@ class Tally(NamedTuple):
     lives: bytes  # a digest of everyone's stays
 
 
-class Gauge:
+class PeriodsAndAreas:
     """The periods, days and areas of a what-if run, with which its baseline is measured too."""
 
     def __init__(self, model: MobilityModel) -> None:
@@ -63,37 +51,34 @@ class Gauge:
         self._cuts = np.union1d(self._midnights, self.edges)
 
     def tally(self, model: MobilityModel) -> Tally:
+        """Measure a finished run."""
         stays = Stays.read(trajectory_table(model.simulation, model.ids, numbered=True))
         home = model.simulation.world.people["home"][model.ids.get_indexer(stays.people)]
-        tile, begins = stays.tiles.index.to_numpy()[stays.tile], self._cuts[:-1]
-        cuts = self.clock.origin_micros + self._cuts * SECOND
-        period = np.searchsorted(self.edges[1:3], begins, "right")
-        day = np.searchsorted(self._midnights, begins, "right") - 1
+        tile = stays.tiles.index.to_numpy(np.int32)[stays.tile]
+        stays = replace(stays, tile=tile, tiles=centres(self.tiles), people=pd.RangeIndex(len(home)))
+        away = np.flatnonzero(stays.arrives & (tile != home[stays.person]))
+        trips = replace(stays, extra={"origin": stays.origin}).where(away[np.argsort(stays.start[away])])
+        cuts, begins = self.clock.origin_micros + self._cuts * MICROS, self._cuts[:-1]
 
-        arrivals = np.flatnonzero(stays.continues & (tile != np.roll(tile, 1)))
-        reached, when = tile[arrivals], np.searchsorted(cuts[1:-1], stays.start[arrivals], "right")
-        is_visit = reached != home[stays.person[arrivals]]
-        weights = {
-            "area_visits": is_visit & self.affected[reached],
-            # Check-ins seldom show a trip home, so those that a curfew forces would all count as new.
-            "trips": is_visit,
-            "km": is_visit * self.tiles.distance_km(tile[arrivals - 1], reached),
-        }
-        sums = pd.DataFrame({key: np.bincount(when, weight, len(begins)) for key, weight in weights.items()})
-        sums["days"] = np.diff(self._cuts) / DAY
-        numbered = replace(stays, people=pd.RangeIndex(len(home)))
-        sums = sums.join(pd.DataFrame([_hours(part, home) for part in _slices(numbered, cuts)]))
+        def totals(cuts: np.ndarray, per_day: bool) -> pd.DataFrame:
+            measures = {key: each for key, each in EFFECTS.items() if each.per_day == per_day}
+            spans = self._spans(stays, trips, home, cuts)
+            return pd.DataFrame([{key: each.total(span) for key, each in measures.items()} for span in spans])
+
+        sums = totals(cuts, per_day=True)
 
         def rates(group: np.ndarray, labels: np.ndarray) -> pd.DataFrame:
-            totals = sums.groupby(group).sum()
-            table = totals.div(totals["days"] * len(home), axis=0)
-            table["area_visits"] = totals["area_visits"] / totals["days"]
-            bounds = cuts[[*np.flatnonzero(np.diff(group, prepend=-1)), -1]]
-            table["places"] = [_places(part) / len(home) for part in _slices(stays, bounds)]
-            kept = [key for key in MEASURES if key != "area_visits" or self.affected.any()]
-            return table[kept].set_axis(labels[totals.index.to_numpy()])
+            days = pd.Series(np.diff(self._cuts) / DAY).groupby(group).sum()
+            whole = totals(cuts[[*np.flatnonzero(np.diff(group, prepend=-1)), -1]], per_day=False)
+            table = sums.groupby(group).sum(min_count=1).join(whole.set_axis(days.index))[[*EFFECTS]]
+            for key, each in EFFECTS.items():
+                table[key] /= (days if each.per_day else 1) * (len(home) if each.per_person else 1)
+            return table.dropna(axis=1, how="all").set_axis(labels[days.index.to_numpy()])
 
-        visits = np.bincount(reached[is_visit & (period[when] == 1)], minlength=len(self.tiles))
+        period = np.searchsorted(self.edges[1:3], begins, "right")
+        day = np.searchsorted(self._midnights, begins, "right") - 1
+        during = period[np.searchsorted(cuts[1:-1], trips.start, "right")] == 1
+        visits = np.bincount(trips.tile[during], minlength=len(self.tiles))
         length = (self.edges[2] - self.edges[1]) / DAY
         lives = hashlib.sha256()
         for column in (stays.person, tile, stays.start, stays.end):
@@ -102,30 +87,24 @@ class Gauge:
             rates(period, np.array(PERIODS)), rates(day, self._dates), visits / length, lives.digest()
         )
 
+    def _spans(self, stays: Stays, trips: Stays, home: np.ndarray, cuts: np.ndarray) -> Iterator[Span]:
+        """The time between each cut and the next. `trips` are in order of arrival."""
+        order = np.argsort(stays.start, kind="stable")
+        begun, current = np.searchsorted(stays.start[order], cuts), order[:0]
+        arrived = [0, *np.searchsorted(trips.start, cuts[1:-1]), len(trips)]
+        for at, (since, until) in enumerate(pairwise(cuts)):
+            current = np.sort(
+                np.append(current[stays.end[current] > since], order[begun[at] : begun[at + 1]])
+            )
+            part = stays.where(current)
+            part = replace(part, start=np.maximum(part.start, since), end=np.minimum(part.end, until))
+            arrivals = trips.where(slice(arrived[at], arrived[at + 1]))
+            yield Span(part, arrivals, self.affected, cache(partial(_contact_time, part, home)))
 
-def _slices(stays: Stays, cuts: np.ndarray) -> Iterator[Stays]:
-    """The stays between each cut and the next, trimmed to fit."""
-    order = np.argsort(stays.start, kind="stable")
-    begun, current = np.searchsorted(stays.start[order], cuts), order[:0]
-    for (since, until), (first, stop) in zip(pairwise(cuts), pairwise(begun), strict=True):
-        current = np.sort(np.append(current[stays.end[current] > since], order[first:stop]))
-        part = stays[current]
-        yield replace(part, start=np.maximum(part.start, since), end=np.minimum(part.end, until))
 
-
-def _hours(stays: Stays, home: np.ndarray) -> dict[str, float]:
+def _contact_time(stays: Stays, home: np.ndarray) -> pd.DataFrame:
     time = contact_time(stays)
-    at_home = time["tile"].to_numpy() == home[time["uid"].to_numpy()]
-    there, together = (time[column].to_numpy() / HOUR for column in ("seconds", "contact_seconds"))
-    return {
-        "home_hours": there[at_home].sum(),
-        "contact_hours": together.sum(),
-        "away_contact_hours": together[~at_home].sum(),
-    }
-
-
-def _places(stays: Stays) -> int:
-    return len(np.unique(stays.person.astype(np.int64) * len(stays.tiles) + stays.tile))
+    return time.assign(at_home=time["tile"].to_numpy() == home[time["uid"].to_numpy()])
 
 
 def rings(tiles: Tessellation, affected: np.ndarray) -> np.ndarray:

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from stsepr_mesa.metrics.registry import EFFECTS
 from stsepr_mesa.report.figures import data_uri
 from stsepr_mesa.report.pages import render_page
 from stsepr_mesa.whatif.figures import daily_chart, visit_map
 from stsepr_mesa.whatif.findings import CONFIDENCE, Findings
-from stsepr_mesa.whatif.measures import MEASURES
 from stsepr_mesa.whatif.plan import PERIODS, dates, describe, interventions, written
 
 _ROUNDING = 1e-9  # sums of equal hours in another order differ by less than this share
@@ -47,7 +47,7 @@ def headline(study: Findings) -> str:
             "they do in the baseline. Check their hours, dates and areas against when and where people go."
         )
     clear = [
-        f"{MEASURES[key].title.lower()} {change['percent'] or change['difference']}"
+        f"{EFFECTS[key].title.lower()} {change['percent'] or change['difference']}"
         for key, change in _changes(study)["during"].items()
         if change["verdict"] in ("more", "less")
     ]
@@ -58,7 +58,7 @@ def headline(study: Findings) -> str:
 
 def render_study(study: Findings, name: str) -> str:
     changes, edges = _changes(study), [written(edge) for edge in study.edges]
-    measures = {key: MEASURES[key] for key in changes["during"]}
+    measures = {key: EFFECTS[key] for key in changes["during"]}
     reach = study.rings["difference"].abs().max() if len(study.rings) else 0
     return render_page(
         "whatif.html",

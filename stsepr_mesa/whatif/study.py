@@ -21,7 +21,7 @@ from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.runs.folder import describe_run, run_facts
 from stsepr_mesa.scenario import Scenario
 from stsepr_mesa.whatif.findings import Findings, paired
-from stsepr_mesa.whatif.measures import RINGS, Gauge, Tally, rings
+from stsepr_mesa.whatif.measures import RINGS, PeriodsAndAreas, Tally, rings
 from stsepr_mesa.whatif.plan import areas
 
 FORMAT = "stsepr-whatif"
@@ -87,27 +87,27 @@ def run_study(
             began = time.perf_counter()
             model = MobilityModel(variant, seed, "compiled", inputs=inputs)
             if not done:
-                gauge, shapes = Gauge(model), [shape for _, shape in areas(model)]
+                frame, shapes = PeriodsAndAreas(model), [shape for _, shape in areas(model)]
                 facts, description = run_facts(model), describe_run(model)
             hours = model.clock.ticks
             while model.running:
                 model.step()
                 progress(done * hours + model.simulation.tick, len(plan) * hours)
-            tallies.append(gauge.tally(model))
+            tallies.append(frame.tally(model))
             # The first run may have compiled the rules, so its time says nothing of the others'.
             if done and (workers := workers_that_pay(len(plan) - done - 1, time.perf_counter() - began)):
                 del model
-                tallies += _on_workers(plan, len(tallies), inputs, gauge, workers, progress)
+                tallies += _on_workers(plan, len(tallies), inputs, frame, workers, progress)
                 break
     what_if, baseline = tallies[::2], tallies[1::2]
-    tiles, sides = gauge.tiles, (baseline, what_if)
+    tiles, sides = frame.tiles, (baseline, what_if)
     periods = [_by_seed([tally.periods for tally in side], "period") for side in sides]
     days = [_by_seed([tally.days for tally in side], "date") for side in sides]
     visits = [pd.DataFrame(np.column_stack([tally.visits for tally in side])) for side in sides]
-    places = pd.DataFrame({"tile": tiles.ids, "lat": tiles.lat, "lng": tiles.lng, "affected": gauge.affected})
+    places = pd.DataFrame({"tile": tiles.ids, "lat": tiles.lat, "lng": tiles.lng, "affected": frame.affected})
     by_ring = pd.DataFrame()
-    if gauge.affected.any():
-        ring = pd.Series(pd.Categorical.from_codes(rings(tiles, gauge.affected), RINGS), name="distance")
+    if frame.affected.any():
+        ring = pd.Series(pd.Categorical.from_codes(rings(tiles, frame.affected), RINGS), name="distance")
         by_ring = paired(*(side.groupby(ring, observed=True).sum() for side in visits)).reset_index()
     runs = {
         name: side.set_axis(pd.Index(numbers, name="seed"), axis=1).stack()
@@ -122,7 +122,7 @@ def run_study(
         visits=places.join(paired(*visits)),
         rings=by_ring,
         runs=pd.DataFrame(runs).reset_index(),
-        edges=gauge.clock.timestamps(gauge.edges),
+        edges=frame.clock.timestamps(frame.edges),
         tiles=tiles,
         areas=shapes,
         facts=facts | {"People": f"{description['people']:,}", "Seeds": f"{numbers[0]} to {numbers[-1]}"},
@@ -136,30 +136,30 @@ def _on_workers(
     plan: list[tuple[Scenario, int]],
     done: int,
     inputs: Inputs,
-    gauge: Gauge,
+    frame: PeriodsAndAreas,
     workers: int,
     progress: Callable[[int, int], None],
 ) -> list[Tally]:
     """The tallies of the runs that are not yet `done`, in the plan's order."""
     runs = [(without_sources(scenario), seed) for scenario, seed in plan[done:]]
     results = {}
-    with closing(execute(partial(_tally, inputs, gauge), runs, workers=workers)) as outcomes:
+    with closing(execute(partial(_tally, inputs, frame), runs, workers=workers)) as outcomes:
         for outcome in outcomes:
             if outcome.error is not None:
                 raise InputError(f"A run with seed {runs[outcome.task][1]} failed. {outcome.error}")
             results[outcome.task] = outcome.value
-            progress((done + len(results)) * gauge.clock.ticks, len(plan) * gauge.clock.ticks)
+            progress((done + len(results)) * frame.clock.ticks, len(plan) * frame.clock.ticks)
     tallies, notes = zip(*(results[task] for task in range(len(runs))), strict=True)
     for text in chain(*notes):
         note(text)
     return list(tallies)
 
 
-def _tally(inputs: Inputs, gauge: Gauge, run: tuple[Scenario, int]) -> tuple[Tally, list[str]]:
+def _tally(inputs: Inputs, frame: PeriodsAndAreas, run: tuple[Scenario, int]) -> tuple[Tally, list[str]]:
     with collect_notes() as notes:
         model = MobilityModel(*run, "compiled", inputs=inputs, threads=1)
         model.run_to_end()
-        return gauge.tally(model), notes
+        return frame.tally(model), notes
 
 
 def _by_seed(tables: list[pd.DataFrame], rows: str) -> pd.DataFrame:

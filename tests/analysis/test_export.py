@@ -12,9 +12,10 @@ import pytest
 import shapely
 
 from stsepr_mesa import MobilityModel, Scenario, analysis
-from stsepr_mesa.analysis import copresence, stays, tables, writers
+from stsepr_mesa.analysis import copresence, tables, writers
 from stsepr_mesa.cli import main
 from stsepr_mesa.cli.export import TABLES
+from stsepr_mesa.data import stays
 from stsepr_mesa.data.output import digest
 from stsepr_mesa.runs.folder import stored_run, write_run
 from tests.helpers import commuters, line, on_map

@@ -15,12 +15,12 @@ from stsepr_mesa.analysis import (
     copresence,
     flows,
     occupancy,
-    stays,
     to_movingpandas,
     to_trackintel,
     trips,
 )
 from stsepr_mesa.core.messages import InputError, collect_notes
+from stsepr_mesa.data import stays
 
 AUTUMN, SPRING = "2024-10-27", "2024-03-31"  # the clocks change in London
 

@@ -2,10 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from stsepr_mesa.metrics.registry import LEVELS
 from stsepr_mesa.verify.advice import advise
+from stsepr_mesa.verify.cases import Lesson
 from stsepr_mesa.verify.entrants import BASELINE, Entrant
-from stsepr_mesa.verify.measures import LEVELS, errors
-from stsepr_mesa.verify.results import Lesson
+from stsepr_mesa.verify.measures import errors
 
 TRUTH = pd.Series(np.ones(400))
 

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 from stsepr_mesa.cli import main
+from stsepr_mesa.metrics.registry import COLLECTIVE, INDIVIDUAL
 from stsepr_mesa.scenario import BUNDLED
 from stsepr_mesa.verify import verify
-from stsepr_mesa.verify.measures import MEASURES
 from tests.verify.town import commuters
 
 
@@ -25,7 +25,7 @@ def test_the_command_writes_the_table_and_the_report(tmp_path, capsys):
     mape = pd.read_csv(tmp_path / "out" / "mape.csv")
     assert list(mape.columns) == ["use_case", "model", "measure", "mape"]
     assert mape["model"].unique().tolist() == ["rwp", "buscope", "town.csv", "repeat history"]
-    assert mape["measure"].tolist() == [*MEASURES] * 4
+    assert mape["measure"].tolist() == [*COLLECTIVE, *INDIVIDUAL] * 4
     shown = capsys.readouterr()
     assert "For collective questions: buscope" in shown.out
     assert 'kind = "check-ins"' in shown.err

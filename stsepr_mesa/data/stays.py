@@ -1,0 +1,264 @@
+"""The one table of trajectories: who was on which tile, from when until when, as arrays."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import tzinfo
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+
+from stsepr_mesa.core.clock import DAY, HOUR
+from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.data import files
+from stsepr_mesa.space.sphere import haversine_km
+from stsepr_mesa.space.tessellation import Tessellation
+
+MICROS = 1_000_000  # in a second
+MONDAY = np.datetime64("1900-01-01", "s")
+NOWHERE = -1  # the origin of a person's first stay
+MAX_YEARS = 100
+PART_ROWS = 500_000
+_TIMES = ["datetime", "leaving_datetime"]
+_COLUMNS = ["uid", *_TIMES, "lat", "lng", "tile"]
+
+
+def trajectory_parts(source: pd.DataFrame | str | Path) -> Iterator[pd.DataFrame]:
+    """The rows of a table, a run's folder or a Parquet file, some at a time."""
+    if isinstance(source, pd.DataFrame):
+        yield source
+        return
+    path = files.existing(source)
+    if path.is_dir():
+        path = files.existing(path / "trajectories.parquet")
+    with files.reading(str(path)), pq.ParquetFile(path) as file:
+        yield from (batch.to_pandas() for batch in file.iter_batches(PART_ROWS))
+
+
+def centres(tiles: Tessellation) -> pd.DataFrame:
+    """The `tiles` of stays that are numbered as this tiling is."""
+    return pd.DataFrame({"lat": tiles.lat, "lng": tiles.lng})
+
+
+def wall_micros(times: pd.Series) -> np.ndarray:
+    """Microseconds since 1970 on the local clock."""
+    return times.dt.tz_localize(None).to_numpy("datetime64[us]").view(np.int64)
+
+
+def count_rows(*columns: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+    """The distinct rows of columns of numbers from 0, in order, and how often each occurs."""
+    shape = [int(column.max(initial=0)) + 1 for column in columns]
+    keys, counts = np.unique(np.ravel_multi_index(columns, shape), return_counts=True)
+    return np.unravel_index(keys, shape), counts
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stays:
+    """Columns of one length, sorted by person and time. A record is a stay that may take no time.
+
+    Times are microseconds since 1970: in UTC if there is a `timezone`, and otherwise on the wall clock.
+    """
+
+    person: np.ndarray  # positions in `people`
+    tile: np.ndarray  # positions in `tiles`
+    start: np.ndarray
+    end: np.ndarray
+    people: pd.Index
+    tiles: pd.DataFrame = field(default_factory=pd.DataFrame)  # lat and lng, indexed by id
+    timezone: tzinfo | None = None
+    extra: Mapping[str, np.ndarray] = field(default_factory=dict)  # further columns, by name
+
+    @staticmethod
+    def of_records(records: pd.DataFrame, tile: np.ndarray | None = None) -> "Stays":
+        """A sorted table's records, row for row, on the wall clock. `tile` replaces its tile numbers."""
+        person, people = records["uid"].factorize()
+        time = wall_micros(records["datetime"])
+        if ((time[1:] < time[:-1]) & (person[1:] == person[:-1])).any():
+            # In the hour that the clocks repeat, time stands still rather than run backwards.
+            time = pd.Series(time).groupby(person).cummax().to_numpy()
+        tile = records["tile"].to_numpy(np.int64) if tile is None else tile
+        return Stays(person.astype(np.int32), tile, time, time, people)
+
+    @staticmethod
+    def read(source: "Trajectories") -> "Stays":
+        """From a table in any order, a run's folder or a Parquet file, in 24 bytes a stay.
+
+        Records that follow each other on one tile with no gap become one stay.
+        """
+        if isinstance(source, Stays):
+            return source
+        name = "The trajectory table" if isinstance(source, pd.DataFrame) else str(source)
+        parts = [_read_part(part, name) for part in trajectory_parts(source) if len(part)]
+        if not parts:
+            raise InputError(f"{name} has no rows.")
+        people = parts[0].people.append([part.people for part in parts[1:]]).unique().sort_values()
+        tiles = pd.concat([part.tiles for part in parts]).groupby(level=0).first()
+        records = Stays(
+            np.concatenate([people.get_indexer(p.people).astype(np.int32)[p.person] for p in parts]),
+            np.concatenate([tiles.index.get_indexer(p.tiles.index).astype(np.int32)[p.tile] for p in parts]),
+            np.concatenate([part.start for part in parts]),
+            np.concatenate([part.end for part in parts]),
+            people,
+            tiles,
+            parts[0].timezone,
+        )
+        del parts
+        records = records.where(np.lexsort((records.end, records.start, records.person)))
+        records._check_times(name)
+        joined = (records.origin == records.tile) & (records.start == np.roll(records.end, 1))
+        return replace(records.where(~joined), end=records.end[~np.roll(joined, -1)])
+
+    def _check_times(self, name: str) -> None:
+        overlaps = np.append(self.continues[1:] & (self.end[:-1] > self.start[1:]), False)
+        for wrong, fault in (
+            (self.end < self.start, "before arriving"),
+            (overlaps, "after the next arrival"),
+        ):
+            if wrong.any():
+                uid, when = self.people[self.person[wrong][0]], self.times(self.start[wrong])[0]
+                raise InputError(f"{name}: person {uid} arrives at {when} and leaves {fault}.")
+        if self.end.max() - self.start.min() > MAX_YEARS * 8766 * HOUR * MICROS:
+            first, last = self.times(np.array([self.start.min(), self.end.max()]))
+            raise InputError(f"{name} runs from {first} to {last}; the limit is {MAX_YEARS} years.")
+
+    def __len__(self) -> int:
+        return len(self.person)
+
+    def where(self, rows: np.ndarray | slice) -> "Stays":
+        """Some rows, by mask or position. People and tiles keep their numbers."""
+        start, extra = self.start[rows], {name: column[rows] for name, column in self.extra.items()}
+        end = start if self.end is self.start else self.end[rows]
+        return Stays(
+            self.person[rows], self.tile[rows], start, end, self.people, self.tiles, self.timezone, extra
+        )
+
+    def present(self) -> Self:
+        """The same stays, with only those `people` who have one."""
+        seen = self.counts > 0
+        if seen.all():
+            return self
+        return replace(self, person=(np.cumsum(seen) - 1)[self.person], people=self.people[seen])
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """Each person's number of stays."""
+        return np.bincount(self.person, minlength=len(self.people))
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """Person p's stays are the rows from `bounds[p]` to `bounds[p + 1]`."""
+        return np.append(0, np.cumsum(self.counts))
+
+    @cached_property
+    def continues(self) -> np.ndarray:
+        """Whether each stay has the same person as the one before it."""
+        return np.diff(self.person, prepend=-1) == 0
+
+    @property
+    def origin(self) -> np.ndarray:
+        """The tile from which each stay was reached: the `extra` column of that name, or the one before."""
+        if "origin" in self.extra:
+            return self.extra["origin"]
+        return np.where(self.continues, np.roll(self.tile, 1), NOWHERE)
+
+    @property
+    def arrives(self) -> np.ndarray:
+        """Whether each stay was reached from another tile, and so ends a trip."""
+        origin = self.origin
+        return (origin != NOWHERE) & (origin != self.tile)
+
+    @cached_property
+    def trip_km(self) -> np.ndarray:
+        """The distance to each stay's tile from its origin; 0 without a trip."""
+        km, trips, (lat, lng) = np.zeros(len(self)), self.arrives, self.tiles.to_numpy().T
+        origin, destination = self.origin[trips], self.tile[trips]
+        km[trips] = haversine_km(lat[origin], lng[origin], lat[destination], lng[destination])
+        return km
+
+    @property
+    def visits(self) -> pd.Series:
+        """The number of stays on each visited tile, by its id."""
+        counts = pd.Series(np.bincount(self.tile, minlength=len(self.tiles)), self.tiles.index)
+        return counts[counts > 0]
+
+    @property
+    def lat(self) -> np.ndarray:
+        """Each stay's latitude, in degrees."""
+        return self.tiles["lat"].to_numpy()[self.tile]
+
+    @property
+    def lng(self) -> np.ndarray:
+        """Each stay's longitude, in degrees."""
+        return self.tiles["lng"].to_numpy()[self.tile]
+
+    @cached_property
+    def wall_clock(self) -> np.ndarray:
+        """Each start on the local clock, as datetime64."""
+        return self.times(self.start).tz_localize(None).to_numpy()
+
+    @cached_property
+    def seconds(self) -> np.ndarray:
+        """Each start on the local clock, in whole seconds since `MONDAY`."""
+        return self.wall_clock.view(np.int64) // MICROS - MONDAY.astype(np.int64)
+
+    @property
+    def hour(self) -> np.ndarray:
+        """The hour of the local day in which each stay starts."""
+        return self.wall_clock.view(np.int64) // (HOUR * MICROS) % 24
+
+    @property
+    def weekday(self) -> np.ndarray:
+        """The local day of the week on which each stay starts; Monday is 0."""
+        return self.seconds // DAY % 7
+
+    def by_tile(self) -> Iterator["Stays"]:
+        """The stays that last, some whole tiles at a time, sorted by tile, person and time."""
+        lasting = np.flatnonzero(self.end > self.start)
+        order = lasting[np.argsort(self.tile[lasting], kind="stable")]
+        tile = self.tile[order]
+        cuts = np.unique(np.searchsorted(tile, tile[PART_ROWS::PART_ROWS]))
+        for first, stop in pairwise([0, *cuts[cuts > 0], len(order)]):
+            yield self.where(order[first:stop])
+
+    def times(self, micros: np.ndarray) -> pd.DatetimeIndex:
+        """Starts or ends as local timestamps."""
+        plain = pd.DatetimeIndex(micros.view("datetime64[us]"), copy=False)
+        return plain.tz_localize("UTC").tz_convert(self.timezone) if self.timezone else plain
+
+    def full_hours(self) -> np.ndarray:
+        """The local full hours around all the stays. An hour that the clocks repeat is there twice."""
+        hour = HOUR * MICROS
+        quarter = hour // 4  # some zones are that far from a full hour of UTC
+        grid = np.arange(self.start.min() - 2 * hour, self.end.max() + 2 * hour, quarter)
+        past = self.times(grid).tz_localize(None).asi8 % hour
+        return (grid - past)[past < quarter]
+
+
+Trajectories: TypeAlias = pd.DataFrame | str | Path | Stays
+
+
+def _read_part(table: pd.DataFrame, name: str) -> Stays:
+    for column in _COLUMNS:
+        if column not in table:
+            raise InputError(f"{name} has no column {column!r}; it needs {', '.join(_COLUMNS)}.")
+        if table[column].hasnans:
+            raise InputError(f"{name} has a row with no {column}.")
+        if column in _TIMES and table[column].dtype.kind != "M":
+            raise InputError(f"{name}: {column} does not hold times. Convert it with pandas.to_datetime.")
+    start, end = (pd.DatetimeIndex(table[column]).as_unit("us") for column in _TIMES)
+    if (start.tz is None) != (end.tz is None):
+        raise InputError(f"{name}: only one of datetime and leaving_datetime has a time zone.")
+    (person, people), (tile, ids) = (_numbered(table[column]) for column in ("uid", "tile"))
+    tiles = table[["lat", "lng"]].groupby(tile).first().set_axis(ids)
+    return Stays(person, tile, start.asi8, end.asi8, people, tiles, start.tz)
+
+
+def _numbered(ids: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    number, distinct = ids.factorize()
+    if isinstance(distinct, pd.CategoricalIndex):
+        distinct = distinct.astype(distinct.categories.dtype)
+    return number.astype(np.int32), distinct
