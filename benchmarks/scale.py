@@ -42,8 +42,8 @@ def grid(count: int, path: Path) -> None:
 def one(name: str, work: Path) -> None:
     import psutil
 
-    from stsepr_mesa import memory
     from stsepr_mesa.cli import commands, progress
+    from stsepr_mesa.engine import memory
 
     model, people, days, tiles, engine = CASES[name]
     words = f"--model {model} --people {people} --days {days} --engine {engine}".split()

@@ -9,23 +9,25 @@ if TYPE_CHECKING:
     from stsepr_mesa.fitting.profile import Profile
     from stsepr_mesa.metrics.comparison import compare
     from stsepr_mesa.model import MobilityModel
+    from stsepr_mesa.movement.base import Action
     from stsepr_mesa.person import Person
-    from stsepr_mesa.rules.state import Action
     from stsepr_mesa.runs.checkpoint import Checkpoint
     from stsepr_mesa.scenario import Scenario
-    from stsepr_mesa.timing.scheduler import Scheduler, Trip
+    from stsepr_mesa.schedulers.base import Purpose
+    from stsepr_mesa.schedulers.given import Scheduler, Trip
 
 # Imported on first use, so that `stsepr --help` does not wait for the numeric stack.
 _MODULES = {
-    "Action": "rules.state",
+    "Action": "movement.base",
     "Checkpoint": "runs.checkpoint",
     "InputError": "core.messages",
     "MobilityModel": "model",
     "Person": "person",
     "Profile": "fitting.profile",
+    "Purpose": "schedulers.base",
     "Scenario": "scenario",
-    "Scheduler": "timing.scheduler",
-    "Trip": "timing.scheduler",
+    "Scheduler": "schedulers.given",
+    "Trip": "schedulers.given",
     "compare": "metrics.comparison",
     "fit": "fitting.inputs",
     "load_inputs": "fitting.inputs",
@@ -37,6 +39,7 @@ __all__ = [
     "MobilityModel",
     "Person",
     "Profile",
+    "Purpose",
     "Scenario",
     "Scheduler",
     "Trip",

@@ -1,58 +1,74 @@
 """The one Mesa model."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
-from typing import Literal
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
 
 import mesa
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.collectors import MobilityCollector
+from stsepr_mesa.abm.collector import MobilityCollector
+from stsepr_mesa.abm.network import SocialNetwork
+from stsepr_mesa.abm.read_only import ReadOnlyList
+from stsepr_mesa.abm.seeds import seed_from
+from stsepr_mesa.abm.space import TileSpace
+from stsepr_mesa.abm.summary import ROWS_AT_ONCE, summarise_parts
+from stsepr_mesa.core.arrays import NEVER
+from stsepr_mesa.core.draws import Stream, person_keys, uniforms, weighted_choice
 from stsepr_mesa.core.messages import InputError
-from stsepr_mesa.engine.setup import Setup, for_another_thread
+from stsepr_mesa.engine.memory import check_setup, check_table
+from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.engine.simulation import Simulation
-from stsepr_mesa.engine.social import KINDS
+from stsepr_mesa.engine.tables import people_table, stay_table
 from stsepr_mesa.fitting.fitters import needed_fits
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs
-from stsepr_mesa.memory import check_scenario, check_setup, check_table
 from stsepr_mesa.metrics.comparison import Comparison, compare_summaries
+from stsepr_mesa.metrics.outages import NO_OUTAGES, Outages
 from stsepr_mesa.metrics.summary import Summary
-from stsepr_mesa.parameters import Parameters
+from stsepr_mesa.movement.ties import KINDS
+from stsepr_mesa.people.graph import named_edges
 from stsepr_mesa.person import Person
-from stsepr_mesa.population.populate import NOT_ANONYMOUS, populate
-from stsepr_mesa.rules.social import mobility_similarity
+from stsepr_mesa.populate import NOT_ANONYMOUS, check_pilot, populate
 from stsepr_mesa.scenario import Scenario
-from stsepr_mesa.social.graph import named_edges
-from stsepr_mesa.social.network import SocialNetwork
-from stsepr_mesa.space.tile_space import TileSpace
-from stsepr_mesa.streaming import summarise_run
-from stsepr_mesa.timing.scheduler import Scheduler
+from stsepr_mesa.schedulers.given import Scheduler
 
 Engine = Literal["mesa", "compiled"]
+Progress = Callable[[int, int], None]
+_FIXED = ("scenario", "engine", "inputs", "clock", "tiles", "simulation", "collector")
 
 
 class MobilityModel(mesa.Model):
     """A step is one hour. Both engines give the same trajectories for the same seed.
 
-    The `mesa` engine steps a `person` object for everyone who is due; `compiled` creates none.
-    `scheduler` replaces the scenario's. `inputs` saves reading and fitting again for another seed.
+    Args:
+        scenario: A `Scenario`, or the name or file of one.
+        rng: A seed in place of the scenario's, or a NumPy generator to draw one from.
+        engine: `mesa` steps a `person` object for everyone who is due; `compiled` creates none.
+        person: A subclass of `Person`, for your own rules.
+        scheduler: Your own, in place of the scenario's.
+        inputs: What `load_inputs` gave, which saves reading and fitting again for another seed.
+        threads: Else one a core.
+        **settings: Changes to the scenario, such as `seed` or `rho`, as `mesa.batch_run` passes them.
     """
 
     # Shadows the property of Mesa 3.5, whose setter would overwrite `Scenario.model`.
     scenario: Scenario = None  # type: ignore[assignment]
+    _user_step: Callable[[], None]  # what Mesa calls within its own `step`
     _memory_as: str | None = None  # if not as its engine does
 
     def __init__(
         self,
-        scenario: Scenario,
-        seed: int | None = None,
+        scenario: Scenario | str | Path,
+        rng: Any = None,
         engine: Engine = "mesa",
         *,
         person: type[Person] = Person,
-        scheduler: Scheduler | None = None,
+        scheduler: Scheduler | str | None = None,
         inputs: Inputs | None = None,
         threads: int | None = None,
+        **settings: Any,
     ) -> None:
         if engine not in ("mesa", "compiled"):
             raise InputError(f"engine = {engine!r}: the engines are 'mesa' and 'compiled'.")
@@ -60,46 +76,107 @@ class MobilityModel(mesa.Model):
             raise InputError(
                 f"The compiled engine would not run {person.__name__}'s rules. Use engine='mesa'."
             )
-        scenario = scenario if seed is None else scenario.replace(seed=seed)
+        if isinstance(scheduler, str):
+            settings["scheduler"], scheduler = scheduler, None
+        scenario = scenario if isinstance(scenario, Scenario) else Scenario.load(scenario)
+        if (seed := seed_from(rng, settings.pop("seed", None), scenario.seed)) is not None:
+            settings["seed"] = seed
+        scenario = scenario.replace(**settings) if settings else scenario
         super().__init__(rng=scenario.seed)
         self.scenario, self.engine = scenario, engine
         self.inputs = inputs or load_inputs(scenario, needed_fits(scenario, scheduled=scheduler is None))
-        check_scenario(scenario, self.inputs, scheduler, self._memory_as or engine)
-        self.ids, setup = populate(scenario, self.inputs, scheduler)
-        self.simulation = self._simulation(
-            setup, check_setup(setup, self._memory_as or engine).moves, threads
-        )
-        self._network: SocialNetwork | None = None
-        self._graph_changes = -1  # that the network shows
+        check_pilot(scenario, self.inputs, scheduler, self._memory_as or engine)
+        setup = populate(scenario, self.inputs, scheduler)
+        self._size = check_setup(setup, self._memory_as or engine)
         self.clock, self.tiles = setup.clock, setup.tiles
-        self.datacollector = MobilityCollector(self.simulation, self.ids)
-        self.people = [person(self, index) for index in range(len(self.ids))] if engine == "mesa" else []
-        # Mesa 3.3 keeps its id counters in a class attribute, which would keep every model alive.
-        getattr(mesa.Agent, "_ids", {}).pop(self, None)
+        self.simulation = self._simulation(replace(setup, window=self._size.window), threads)
+        self.datacollector = self.collector = MobilityCollector(self.simulation)
+        self._space: TileSpace | None = None
+        self._network: SocialNetwork | None = None
+        self._numbered: list[Person] = []  # removed people too
+        self._present: list[Person] | None = None
+        self._person_type, self._agents_made, self._agents_counted = person, 0, 0
+        self._homes = setup.people["home"].to_numpy()
+        self._fixed = True
+        for index in range(len(setup.people) if engine == "mesa" else 0):
+            person(self, index)
 
-    def _simulation(self, setup: Setup, moves: float, threads: int | None) -> Simulation:
-        return Simulation(setup, threads, free_will=self.engine == "mesa")
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _FIXED and "_fixed" in vars(self):
+            raise AttributeError(
+                f"A model's {name} is fixed once it is built. Build another, or restore a checkpoint."
+            )
+        super().__setattr__(name, value)
 
-    @cached_property
-    def space(self) -> TileSpace:
-        return TileSpace(self.tiles, self.simulation.setup.relevance, self.random)
+    def _simulation(self, setup: Setup, threads: int | None) -> Simulation:
+        return Simulation(setup, threads, python_rules=self.engine == "mesa")
+
+    # Running
+
+    def step(self) -> None:
+        """One hour, after which `datacollector` collects."""
+        if not self.simulation.finished:
+            self.take_edits()
+            self.simulation.step(self._step_people if self.engine == "mesa" else None)
+            self._take_network_edits()
+            self.collector.collect(self)
+            if self.datacollector is not self.collector:
+                self.datacollector.collect(self)
+        self.running = not self.simulation.finished
+
+    def _step_people(self, due: np.ndarray, until: int) -> None:
+        people = [self._numbered[index] for index in due.tolist()]
+        for person in people:
+            person.move_until(until)
+        for person in people:
+            if person.pos is not None:
+                person.advance()
+
+    def run_to_end(self, progress: Progress | None = None) -> None:
+        """`progress` is told (ticks done, ticks in all)."""
+        while self.running:
+            self.step()
+            if progress:
+                progress(self.simulation.tick, self.clock.ticks)
+
+    def run(self, progress: Progress | None = None) -> pd.DataFrame:
+        """Run to the end and return the trajectories."""
+        check_table(self._size, len(self.ids[-1]), to_come=not self.simulation.tick)
+        self.run_to_end(progress)
+        return self.trajectories()
 
     @property
-    def network(self) -> SocialNetwork:
-        if self._network is None:
-            similarity = partial(mobility_similarity, for_another_thread(self.simulation.world))
-            self._network = SocialNetwork(self.ids, similarity)
-        self._follow_graph()
-        return self._network
+    def now(self) -> pd.Timestamp:
+        """The local time up to which the model has run."""
+        return self.clock.timestamps([self.simulation.now])[0]
 
-    def _follow_graph(self) -> None:
-        if self._network is not None and self._graph_changes != self.simulation.graph_changes:
-            self._network.follow(self.simulation.edges, self._kinds(slice(None)))
-            self._graph_changes = self.simulation.graph_changes
+    @property
+    def parameters(self) -> Scenario:
+        """The scenario, with fitted values in place of None."""
+        return self.simulation.setup.parameters
 
-    def _kinds(self, rows: slice) -> pd.Categorical | None:
-        kinds = self.simulation.tie_kinds
-        return None if kinds is None else pd.Categorical.from_codes(kinds[rows], KINDS)
+    # Results
+
+    def trajectories(self) -> pd.DataFrame:
+        """The records so far, by person and time."""
+        table = self.collector.moves()
+        if self.replays_history:
+            table.attrs["warning"] = NOT_ANONYMOUS
+        return table
+
+    def stays(self) -> pd.DataFrame:
+        """The stays so far, by person and time, each with its `purpose` and the `mode` of the trip there."""
+        return stay_table(self.simulation)
+
+    def population(self) -> pd.DataFrame:
+        """The people table: a row for everyone who takes or took part, with their home and attributes."""
+        return people_table(self.simulation)
+
+    @property
+    def ids(self) -> pd.Index:
+        """The `uid` of everyone who takes or took part, by number."""
+        self.simulation.settle()
+        return pd.Index(self.simulation.setup.people["uid"].array)
 
     @property
     def friendships(self) -> pd.DataFrame:
@@ -108,82 +185,25 @@ class MobilityModel(mesa.Model):
 
     def friendships_in_parts(self, rows: int | None) -> Iterator[pd.DataFrame]:
         """So many rows at a time. There is always a first part, if only an empty one."""
-        edges = self.simulation.edges
+        if not self.simulation.in_tick:
+            self.take_edits()
+        edges, kinds, ids = self.simulation.friendships.edges, self.simulation.friendships.kinds, self.ids
         for first in range(0, len(edges) or 1, rows or len(edges) or 1):
             some = slice(first, rows and first + rows)
-            part, kinds = named_edges(edges[some], self.ids), self._kinds(some)
-            yield part if kinds is None else part.assign(kind=kinds)
+            part = named_edges(edges[some], ids)
+            yield part if kinds is None else part.assign(kind=pd.Categorical.from_codes(kinds[some], KINDS))
 
     @property
     def replays_history(self) -> bool:
         """Whether people repeat the history of the real people with their ids."""
         return len(self.simulation.setup.known) > 0
 
-    @property
-    def parameters(self) -> Parameters:
-        """The scenario's, with fitted values in place of None."""
-        return self.simulation.setup.parameters
+    def summary(self, progress: Progress | None = None, outages: Outages = NO_OUTAGES) -> Summary:
+        """The measures of the collector's moves, as histograms. The whole table is never built."""
+        parts = self.collector.moves_in_parts(ROWS_AT_ONCE, True, progress)
+        return summarise_parts(parts, self.tiles, self.ids, self.simulation.friendships.edges, outages)
 
-    @property
-    def now(self) -> pd.Timestamp:
-        """The local time up to which the model has run."""
-        return self.clock.timestamps([self.simulation.now])[0]
-
-    def step(self) -> None:
-        if not self.simulation.finished:
-            self.simulation.step(self._step_people if self.engine == "mesa" else None)
-            self._follow_graph()
-            self.datacollector.collect(self)
-        self.running = not self.simulation.finished
-
-    def restore(self, read: Callable[[str], np.ndarray]) -> None:
-        """Continue from a `simulation.state()`. `Checkpoint` does so from a file."""
-        self.simulation.restore(read)
-        self._catch_up()
-
-    def _catch_up(self) -> None:
-        """Bring Mesa's side up to a simulation that was run elsewhere."""
-        self.steps, self.running = self.simulation.tick, not self.simulation.finished
-        self.datacollector.catch_up()
-        self._follow_graph()
-        for person in self.people:
-            person.cell = self.space[person.tile]
-
-    def _step_people(self, due: np.ndarray, until: int) -> None:
-        people = [self.people[index] for index in due.tolist()]
-        for person in people:
-            person.move_until(until)
-        for person in people:
-            person.advance()
-
-    def run_to_end(self, progress: Callable[[int, int], None] | None = None) -> None:
-        """`progress` is told (ticks done, ticks in all)."""
-        while self.running:
-            self.step()
-            if progress:
-                progress(self.simulation.tick, self.clock.ticks)
-
-    def run(self, progress: Callable[[int, int], None] | None = None) -> pd.DataFrame:
-        """Run to the end and return the trajectories."""
-        world = self.simulation.world
-        check_table(len(world.moves), len(self.ids[-1]), 0 if self.simulation.tick else len(world.visits))
-        self.run_to_end(progress)
-        return self.trajectories()
-
-    def trajectories(self) -> pd.DataFrame:
-        """The moves so far, by person and time."""
-        table = self.datacollector.get_table_dataframe("moves")
-        if self.replays_history:
-            table.attrs["warning"] = NOT_ANONYMOUS
-        return table
-
-    def summary(self, progress: Callable[[int, int], None] | None = None) -> Summary:
-        """The measures of the moves so far, as histograms. The whole table is never built."""
-        return summarise_run(self.simulation, self.ids, self.simulation.edges, progress)
-
-    def compare(
-        self, notes: Sequence[str] = (), progress: Callable[[int, int], None] | None = None
-    ) -> Comparison:
+    def compare(self, notes: Sequence[str] = (), progress: Progress | None = None) -> Comparison:
         """The moves so far against the real records, or against their histograms in the profile.
 
         Days on which the real collection failed are left out of both sides.
@@ -191,6 +211,138 @@ class MobilityModel(mesa.Model):
         reference = self.inputs.profile.reference
         if reference is None:
             raise InputError("There is nothing to compare with: the scenario has no records and no profile.")
-        outages = reference.outages_for(*self.clock.dates(self.simulation.now))
-        made = summarise_run(self.simulation, self.ids, self.simulation.edges, progress, outages=outages)
+        made = self.summary(progress, reference.outages_for(*self.clock.dates(self.simulation.now)))
         return compare_summaries(reference.on_more_tiles(len(self.tiles)), made, self.tiles, notes)
+
+    # Mesa's side
+
+    @property
+    def space(self) -> TileSpace:
+        """The tiles, as a Mesa `DiscreteSpace`."""
+        if self._space is None:
+            self._space = TileSpace(self.tiles, self.simulation.timeline.relevance, self.random)
+        return self._space
+
+    @property
+    def network(self) -> SocialNetwork:
+        """The friendships, as a Mesa `NetworkGrid`."""
+        if self._network is None:
+            self._network = SocialNetwork(self.simulation)
+        return self._network
+
+    @property
+    def people(self) -> list[Person]:
+        """The people who have not been removed, in order of their numbers. The compiled engine has none."""
+        if self._present is None:
+            self._present = ReadOnlyList(person for person in self._numbered if person.pos is not None)
+        return self._present
+
+    def person(self, index: int) -> Person:
+        """The person with this number, even if they have been removed."""
+        return self._numbered[index]
+
+    def tile_number(self, tile: Any) -> int:
+        """The number itself, or that of a cell; an error if it is no tile's."""
+        tile = getattr(tile, "coordinate", [tile])[0]
+        if not isinstance(tile, int | np.integer) or not 0 <= tile < len(self.tiles):
+            raise InputError(f"A tile is a number from 0 to {len(self.tiles) - 1}, not {tile!r}.")
+        return int(tile)
+
+    def enrol(self, person: Person, index: int | None, home: Any, uid: str | None) -> tuple[int, str, int]:
+        """For `Person.__init__`: the next number, with its id and home. A new one joins the run."""
+        run, number = self.simulation, len(self._numbered)
+        if self.engine != "mesa" or run.finished or index not in (None, number):
+            raise InputError(
+                "Add people with Person(model), on the Mesa engine and before the run has ended."
+            )
+        if number == run.population:
+            taken = self.network.numbers
+            uid = str(uid) if uid is not None else next(name for name in _names(number) if name not in taken)
+            if uid in taken:
+                raise InputError(f"There is, or was, a person {uid!r} already.")
+            drawn = uniforms(person_keys(run.setup.seed, Stream.HOMES, np.array([number])))
+            home = self.tile_number(weighted_choice(run.setup.residents, drawn)[0] if home is None else home)
+            run.add_person(uid, home)
+            self.network.add_person(uid)
+        else:
+            uid, home = self.network.names[number], self._homes[number]
+        self._numbered.append(person)
+        self._present = None
+        return number, uid, home
+
+    def strike_off(self, person: Person) -> None:
+        """For `Person.remove`."""
+        self.network.remove_person(person.uid)
+        self._present = None
+
+    def register_agent(self, agent: mesa.Agent) -> None:
+        """Number agents here. Mesa 3.3 counts in its class, which keeps models alive and is not copied."""
+        super().register_agent(agent)
+        self._agents_made = agent.unique_id = self._agents_made + 1
+        self._agents_counted += 1
+        getattr(mesa.Agent, "_ids", {}).pop(self, None)
+
+    def take_edits(self) -> None:
+        """Hand over to the run what was changed in `agents`, `network` and `space`. Each step begins so."""
+        if len(self.agents) != self._agents_counted:
+            for person in [person for person in self.people if person not in self.agents]:
+                person.remove()
+            self._agents_counted = len(self.agents)
+        self._take_network_edits()
+        if self._space is not None and (relevance := self._space.edited_relevance()) is not None:
+            if not self.simulation.setup.weighs_tiles:
+                self._space.show_relevance(self.simulation.timeline.relevance)
+                raise InputError(
+                    f"Relevance cannot change: {self.scenario.model} does not weigh tiles as it goes."
+                )
+            self.simulation.timeline.set_relevance(relevance)
+
+    def _take_network_edits(self) -> None:
+        if self._network is not None:
+            self._network.push()
+            self._network.follow()
+
+    def restore(self, arrays: Mapping[str, np.ndarray], added: Sequence[str]) -> None:
+        """Continue from a `simulation.state()`, in which people with these ids had been added."""
+        self._wind_clock(int(arrays["position"][0]))
+        first = len(arrays["left"]) - len(added)
+        for number in range(
+            len(self._numbered) if self.engine == "mesa" else len(arrays["left"]), len(arrays["left"])
+        ):
+            uid, home = added[number - first], int(arrays["people"]["home"][number])
+            self.simulation.add_person(uid, home)
+            self.network.add_person(uid)
+            self._homes = np.append(np.resize(self._homes, number), home)
+            self._person_type(self, number)
+        for number in np.flatnonzero(arrays["left"] != NEVER).tolist():
+            self._numbered[number].remove()
+        self.simulation.restore(arrays)
+        self._catch_up()
+
+    def _wind_clock(self, ticks: int) -> None:
+        """Let Mesa count so many steps, without making them: it keeps `steps`, `time` and its events."""
+        step, self._user_step = self._user_step, lambda: None
+        try:
+            for _ in range(ticks - self.steps):
+                self.step()
+        finally:
+            self._user_step = step
+
+    def _catch_up(self) -> None:
+        """Bring Mesa's side up to a simulation that was run elsewhere."""
+        self._wind_clock(self.simulation.tick)
+        self.running = not self.simulation.finished
+        self.collector.catch_up()
+        if self._network is not None:
+            self._network.follow()
+        if self._space is not None:
+            self._space.show_relevance(self.simulation.timeline.relevance)
+        for person in self.people:
+            Person.advance(person)
+
+
+def _names(number: int) -> Iterator[str]:
+    name = str(number)
+    while True:
+        yield name
+        name = f"s{name}"

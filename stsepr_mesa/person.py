@@ -1,61 +1,45 @@
 """A person as a Mesa agent. Override a phase in plain Python to change a rule."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
-from weakref import WeakKeyDictionary
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from mesa.discrete_space import CellAgent
+from mesa.discrete_space import Cell, CellAgent
 
-from stsepr_mesa.core.jit import bound
-from stsepr_mesa.rules import phases
-from stsepr_mesa.rules.state import NONE, Action, World
-from stsepr_mesa.timing.scheduler import Trip
-
-if TYPE_CHECKING:
-    from stsepr_mesa.engine.simulation import Simulation
-    from stsepr_mesa.model import MobilityModel
+from stsepr_mesa.abm.read_only import ReadOnlyDict, ReadOnlyList
+from stsepr_mesa.core.arrays import NONE, Row
+from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.engine import phases
+from stsepr_mesa.movement.base import Action
+from stsepr_mesa.schedulers.base import Purpose
+from stsepr_mesa.schedulers.given import Trip
 
 _ACTIONS = tuple(Action)
-
-
-class _Phases(NamedTuple):
-    select_action: Callable[..., int]
-    select_location: Callable[..., int]
-    plan: Callable[..., int]
-
-
-_BOUND: WeakKeyDictionary["Simulation", _Phases] = WeakKeyDictionary()
-
-
-def _compiled_phases(simulation: "Simulation") -> _Phases:
-    """Bound to the types of a run's arrays once, for all its people."""
-    if simulation not in _BOUND:
-        world = simulation.world
-        _BOUND[simulation] = _Phases(
-            bound(phases.select_action, world, 0),
-            bound(phases.select_location, world, 0, 0),
-            bound(phases.plan, world, 0, 0, 0),
-        )
-    return _BOUND[simulation]
+_ACTION_NAMES = [action.name.lower() for action in Action]
+_TRIPS = np.array([purpose if purpose <= max(Trip) else Trip.AWAY for purpose in Purpose])
+_TRIPS[Purpose.EDUCATION] = Trip.WORK
 
 
 class Person(CellAgent):
-    """Tiles are numbers: rows of `model.space.tiles`. The attributes are views of the model's arrays."""
+    """One person of a `MobilityModel`. Tiles are numbers: rows of `model.space.tiles`.
 
-    model: "MobilityModel"
+    `Person(model)` adds someone to a running model. They start at `home`, or else at a drawn one, and have no
+    friends until they are given edges. `index` is their number, which the model gives to its own people.
+    """
 
-    def __init__(self, model: "MobilityModel", index: int) -> None:
-        super().__init__(model)
-        self.index = index
-        self.uid: str = model.ids[index]
+    pos: str | None  # their node in the network, or None once they are removed
+    _between_cells = False
+
+    def __init__(
+        self, model: Any, index: int | None = None, *, home: int | None = None, uid: str | None = None
+    ) -> None:
         self._simulation = model.simulation
-        self._phases = _compiled_phases(model.simulation)
-        self._row = self._world.people[index]
+        self._index, self._uid, home = model.enrol(self, index, home, uid)
         self._next_time: int | None = 0  # None while a step has yet to plan
-        self.cell = model.space[self.tile]
-        model.network.place_agent(self, self.uid)
+        super().__init__(model)
+        self._show_at(model.space[home])
+        model.network.place_agent(self, self._uid)
 
     def step(self) -> None:
         """Make the move that the diary asks for now."""
@@ -66,18 +50,20 @@ class Person(CellAgent):
         self.plan(action, tile)
 
     def select_action(self) -> Action:
-        """Go where the diary says; if it says "away", explore or return, alone or after a friend."""
-        return _ACTIONS[self._phases.select_action(self._world, self.index)]
+        """Go where the diary says. On an outing, explore with the chance ρ·S^−γ and otherwise return; with
+        the chance α, follow a friend in that. `movement/sts_epr.py` has this rule and the next.
+        """
+        return _ACTIONS[self._simulation.python_phases[0](self._simulation.world, self._index)]
 
     def select_location(self, action: Action) -> int | None:
         """The action's destination, or None if it has no candidate."""
-        tile = self._phases.select_location(self._world, self.index, int(action))
+        tile = self._simulation.python_phases[1](self._simulation.world, self._index, int(action))
         return None if tile == NONE else tile
 
     def correct(self, action: Action) -> tuple[Action, int]:
         """Replace an action that had no candidate by the first that has one, or wait."""
-        for fallback in self._world.corrections[action].tolist():
-            if phases.should_postpone(self._world, self.index, int(action)):
+        for fallback in self._simulation.world.corrections[action].tolist():
+            if phases.should_postpone(self._simulation.world, self._index, int(action)):
                 return Action.POSTPONE, self.tile
             tile = self.select_location(_ACTIONS[fallback])
             if tile is not None:
@@ -86,75 +72,154 @@ class Person(CellAgent):
 
     def plan(self, action: Action, tile: int) -> None:
         """Make the move. Other people see it from the next tick."""
+        world = self._simulation.world
         # Compiled code checks no bounds, so a subclass's mistake must stop here.
-        if not 0 <= tile < len(self._world.tiles) or not Action.START <= action <= Action.POSTPONE:
-            raise ValueError(f"Cannot plan {action!r} to tile {tile!r} of {len(self._world.tiles)}.")
+        if not 0 <= tile < len(world.tiles) or not Action.START <= action <= Action.POSTPONE:
+            raise ValueError(f"Cannot plan {action!r} to tile {tile!r} of {len(world.tiles)}.")
         if self._next_time is not None:
             raise RuntimeError("plan() makes one move, so it must be called once in each step().")
-        self._next_time = self._phases.plan(self._world, self.index, int(action), int(tile))
+        self._next_time = self._simulation.python_phases[2](world, self._index, int(action), int(tile))
 
     def advance(self) -> None:
         """Show the tick's moves in the Mesa space, once everyone has decided."""
-        self.cell = self.model.space[self.tile]
+        self._show_at(self.model.space[self._simulation.placed.get(self._index, self.tile)])
 
     def move_until(self, until: int) -> None:
-        """Step once for each diary entry before a time."""
+        """Step once for each diary entry before a time, or until the person is removed."""
         time = -1
-        while time < until:
+        while time < until and self.pos is not None:
             self._next_time = None
             self.step()
-            if self._next_time is None:
+            if self._next_time is None and self.pos is not None:
                 raise RuntimeError("step() must call plan(). To stay, call plan(Action.STAY, self.tile).")
-            time = self._next_time
+            time = self._next_time or 0
 
     def draw(self, index: int = 0) -> float:
         """A uniform number for your own rule, fixed by the seed, the person, the move and `index`."""
-        return phases.user_draw(self._world, self.index, index)
+        self._simulation.settle()
+        return phases.user_draw(self._simulation.world, self._index, index)
+
+    # What can be changed. It takes effect from the next tick.
+
+    def remove(self) -> None:
+        """Leave the run, with all ties. The moves made so far stay in its trajectories."""
+        if self.pos is not None:
+            self._simulation.remove_person(self._index)
+            self.model.strike_off(self)
+            self._show_at(None)
+            self.pos = None
+            super().remove()
 
     @property
-    def _world(self) -> World:
-        return self._simulation.world
+    def cell(self) -> Cell | None:
+        """The Mesa cell. Setting it, as `move_to` does, makes a move there as the next tick begins."""
+        return CellAgent.cell.fget(self)
 
-    @property
-    def tile(self) -> int:
-        return int(self._row["tile"])
+    @cell.setter
+    def cell(self, cell: Cell | None) -> None:
+        if cell is None and self.pos is None:  # as Mesa does on removing an agent
+            return
+        if not isinstance(cell, Cell) or cell is not self.model.space[self._checked(cell.coordinate[0])]:
+            raise InputError(
+                f"A person can move only to a cell of model.space, such as space[0], not {cell!r}."
+            )
+        self._simulation.put_person(self._index, cell.coordinate[0])
+        self._show_at(cell)
 
     @property
     def home(self) -> int:
+        """The tile to which trips home go."""
         return int(self._row["home"])
+
+    @home.setter
+    def home(self, tile: int) -> None:
+        self._simulation.set_home(self._index, self._checked(tile))
+
+    def _checked(self, tile: Any) -> int:
+        if self.pos is None or self._simulation.finished:
+            raise InputError(f"Person {self._uid!r} has left the run, or it has ended.")
+        return self.model.tile_number(tile)
+
+    def _show_at(self, cell: Cell | None) -> None:
+        self._between_cells = True
+        CellAgent.cell.fset(self, cell)
+        self._between_cells = False
+
+    # What can be read
+
+    @property
+    def _row(self) -> Row:
+        if self._simulation.joining:
+            self._simulation.settle()
+        return self._simulation.world.people[self._index]
+
+    @property
+    def index(self) -> int:
+        """The person's number: their row in the people table."""
+        return self._index
+
+    @property
+    def uid(self) -> str:
+        """The person's id, which is also their node in the network."""
+        return self._uid
+
+    @property
+    def attributes(self) -> Mapping[str, Any]:
+        """The person's row of the people table."""
+        home = self.home
+        return ReadOnlyDict(self._simulation.setup.people.iloc[self._index].to_dict() | {"home": home})
+
+    @property
+    def tile(self) -> int:
+        """Where the latest move went."""
+        return int(self._row["tile"])
 
     @property
     def time(self) -> pd.Timestamp | None:
         """When the move now being decided, or else the next, takes place."""
-        upcoming = self._world.moves["time"][self._row["cursor"] : self._row["stop"]][:1]
+        row = self._row
+        upcoming = self._simulation.world.activities["start"][row["cursor"] : row["stop"]][:1]
+        if not len(upcoming):
+            upcoming = self._simulation.schedule_of(self._index).start[:1]
         return self.model.clock.timestamps(upcoming)[0] if len(upcoming) else None
 
     @property
     def visits(self) -> dict[int, int]:
         """The location vector: how often each tile was visited."""
-        visits = self._world.visits[self._row["visits"] :][: self._row["known"]]
-        return {tile: count for tile, count in visits[["tile", "count"]].tolist() if count}
+        row = self._row
+        visits = self._simulation.world.visits[row["visits"] :][: row["known"]]
+        return ReadOnlyDict((tile, count) for tile, count in visits[["tile", "count"]].tolist() if count)
 
     @property
     def friends(self) -> list["Person"]:
-        return self.model.network.get_neighbors(self.pos)
+        """The people with whom they share an edge of `model.network.G`."""
+        network = self.model.network
+        return ReadOnlyList(
+            self.model.person(network.numbers[uid]) for uid in network.G.adj.get(self._uid, ())
+        )
 
     @property
     def contact(self) -> "Person | None":
         """The friend who was asked in the latest social action."""
-        return None if self._row["contact"] == NONE else self.model.people[self._row["contact"]]
+        return None if self._row["contact"] == NONE else self.model.person(self._row["contact"])
 
     @property
     def diary(self) -> pd.DataFrame:
         """Every entry, past and future. Past ones have a tile, an action and any action it replaced."""
-        moves = self._world.moves[self._row["first"] : self._row["stop"]]
-        actions = [action.name.lower() for action in Action]
+        ahead, log = self._simulation.schedule_of(self._index), self._simulation.log
+
+        def column(name: str, future: np.ndarray | None = None) -> np.ndarray:
+            future = np.full(len(ahead.start), NONE) if future is None else future
+            return np.append(log.column(name, slice(self._index, self._index + 1)), future)
+
+        tile, purpose = column("tile"), column("purpose", ahead.purpose)
         return pd.DataFrame(
             {
-                "datetime": self.model.clock.timestamps(moves["time"]),
-                "trip": pd.Categorical.from_codes(moves["trip"].copy(), [trip.name.lower() for trip in Trip]),
-                "tile": pd.arrays.IntegerArray(moves["tile"].astype(np.int64), moves["tile"] == NONE),
-                "action": pd.Categorical.from_codes(moves["action"].copy(), actions),
-                "corrected_from": pd.Categorical.from_codes(moves["corrected_from"].copy(), actions),
+                "datetime": self.model.clock.timestamps(column("start", ahead.start)),
+                "trip": pd.Categorical.from_codes(_TRIPS[purpose], [trip.name.lower() for trip in Trip]),
+                "purpose": pd.Categorical.from_codes(purpose, [each.name.lower() for each in Purpose]),
+                "tile": pd.arrays.IntegerArray(tile, tile == NONE),
+                "action": pd.Categorical.from_codes(column("action"), _ACTION_NAMES),
+                "corrected_from": pd.Categorical.from_codes(column("corrected_from"), _ACTION_NAMES),
             }
         )

@@ -11,8 +11,9 @@ from pydantic import Field, InstanceOf, ValidationError, ValidationInfo, field_v
 from stsepr_mesa.catalogue import CATALOGUE, DEFAULT_MODEL
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.settings_files import SettingsFiles, overlay
-from stsepr_mesa.interventions import INTERVENTION_KEYS, InterventionSettings, written_date
-from stsepr_mesa.parameters import Parameters
+from stsepr_mesa.engine.parameters import Parameters
+from stsepr_mesa.interventions import INTERVENTIONS, InterventionSettings
+from stsepr_mesa.interventions.base import Intervention, written_date
 from stsepr_mesa.sources.settings import SourceSettings
 from stsepr_mesa.space.pooling import MIN_PEOPLE
 from stsepr_mesa.space.settings import MAP_TABLES, FileOrFrame, MapSettings
@@ -24,9 +25,9 @@ _PACKAGE = Path(__file__).parent
 # The wheel carries the folder inside the package; a checkout has it beside the package.
 BUNDLED = next(path for path in (_PACKAGE / "scenarios", _PACKAGE.parent / "scenarios") if path.is_dir())
 
-TABLE_KEYS = ("records", "friends", "homes", "stations", "roads", *MAP_TABLES)
+TABLE_KEYS = ("records", "friends", "homes", "attributes", "stations", "roads", *MAP_TABLES)
 PROFILE_KEYS = ("profile", "timing_from", "relevance_law_from")
-SCENARIO_FILES = SettingsFiles(BUNDLED, TABLE_KEYS, PROFILE_KEYS, INTERVENTION_KEYS)
+SCENARIO_FILES = SettingsFiles(BUNDLED, TABLE_KEYS, PROFILE_KEYS, tuple(INTERVENTIONS))
 
 
 class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
@@ -45,6 +46,7 @@ class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
         None, description="Friendships; else generated."
     )
     homes: FileOrFrame | None = Field(None, description="People's homes; else drawn.")
+    attributes: FileOrFrame | None = Field(None, description="Your own columns for the people table.")
     roads: Path | InstanceOf[nx.Graph] | None = Field(None, description="An OSMnx graph to travel on.")
     profile: Path | None = Field(None, description="A fitted profile, in place of records.")
     timing_from: Path | None = Field(None, description="A profile whose timing to borrow.")
@@ -57,6 +59,9 @@ class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
         "days",
         description="Which failures of collection are left out of comparisons and of sts-epr-plus's fit.",
     )
+
+    # So that `mesa.batch_run` takes a scenario for one value, and does not sweep its keys.
+    __iter__ = None  # type: ignore[assignment]
 
     def __init__(self, /, **settings: Any) -> None:
         try:
@@ -84,17 +89,28 @@ class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
 
     def baseline(self) -> Self:
         """The same scenario without its interventions. A seed gives both the same people and luck."""
-        return type(self)(**{key: value for key, value in self.given.items() if key not in INTERVENTION_KEYS})
+        return type(self)(**{key: value for key, value in self.given.items() if key not in INTERVENTIONS})
 
     def to_json(self, names_only: bool = False) -> dict[str, Any]:
         """Every setting, resolved. A table in memory appears as its type's name."""
         sources = {key: _shown(getattr(self, key), names_only) for key in TABLE_KEYS + PROFILE_KEYS}
         settings = self.model_dump(mode="json", exclude=set(sources)) | sources
-        for key in INTERVENTION_KEYS:
+        for key in INTERVENTIONS:
             for each, shown in zip(getattr(self, key), settings[key], strict=True):
                 if isinstance(area := getattr(each, "area", None), Path):
                     shown["area"] = _shown(area, names_only)
         return settings
+
+    @property
+    def interventions(self) -> list[Intervention]:
+        """Those of every kind."""
+        return [each for key in INTERVENTIONS for each in getattr(self, key)]
+
+    @property
+    def area_files(self) -> list[Path]:
+        """The files from which interventions take their areas."""
+        areas = [getattr(each, "area", None) for each in self.interventions]
+        return list(dict.fromkeys(area for area in areas if isinstance(area, Path)))
 
     @property
     def input_paths(self) -> list[Path]:
@@ -140,8 +156,6 @@ class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
         # A fitted rho is a mean over people, whose chances are capped at 1, so it can be above 1.
         if (self.rho or 0) > 1 and self.exploration != "fitted":
             raise ValueError(f"rho = {self.rho:g}: should be at most 1 in {self.model}")
-        if self.min_wait > 10 * self.tau:
-            raise ValueError(f"min_wait = {self.min_wait:g} is more than ten times tau = {self.tau:g}")
         return self
 
 
@@ -160,7 +174,7 @@ def _explain(error: ValidationError) -> str:
     if not problem["loc"]:
         return f"{reason[0].upper()}{reason[1:]}." if reason.startswith("there") else f"{reason}."
     key, *inner = map(str, problem["loc"])
-    if key in INTERVENTION_KEYS and inner:
+    if key in INTERVENTIONS and inner:
         where = f"{key}, number {int(inner[0]) + 1}"
         if len(inner) == 1:
             return f"{where}: {reason}."
@@ -171,7 +185,7 @@ def _explain(error: ValidationError) -> str:
                 f"{where}: {inner[1]!r} is {'missing' if problem['type'] == 'missing' else 'not a setting'}."
             )
         return f"{where}: {inner[1]} = {problem['input']}: {reason}."
-    if key in INTERVENTION_KEYS and problem["type"] == "tuple_type":
+    if key in INTERVENTIONS and problem["type"] == "tuple_type":
         return f"{key} should be a list of tables. In a file, head each with [[{key}]], in double brackets."
     if problem["type"] == "extra_forbidden":
         close = difflib.get_close_matches(key.lower(), Scenario.model_fields, n=1)

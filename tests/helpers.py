@@ -10,7 +10,6 @@ from scipy import stats
 from stsepr_mesa import Action, MobilityModel, Person, Scenario, Trip
 from stsepr_mesa.core.clock import Clock
 from stsepr_mesa.core.draws import Stream, person_keys
-from stsepr_mesa.timing.scheduler import times_and_trips
 
 MONDAY = datetime(2024, 1, 1)
 RADIUS_KM = 6371.01
@@ -154,11 +153,8 @@ def draw_waits(count, rng, shortest=1.0, beta=0.8, tau=17.0):
 def diaries(scheduler, people, days, start=MONDAY, timezone=None, seed=0):
     """A built-in scheduler's entries: `person`, `trip`, and `hour` since the full hour of the start."""
     keys = person_keys(seed, Stream.DIARIES, people)
-    lengths, entries = scheduler.diaries(Clock(start, days, timezone), keys)
-    seconds, trip = times_and_trips(entries)
-    return pd.DataFrame(
-        {"person": np.repeat(np.arange(people), lengths), "hour": seconds / 3600, "trip": trip}
-    )
+    schedule = scheduler.whole(Clock(start, days, timezone), keys)
+    return pd.DataFrame({"person": schedule.person, "hour": schedule.start / 3600, "trip": schedule.purpose})
 
 
 def records_on(tiles, rows):

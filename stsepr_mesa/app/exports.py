@@ -49,7 +49,7 @@ def scenario_file(workspace: Workspace, model: MobilityModel) -> bytes:
             settings[key] = path.name.removesuffix(".profile.json")
     settings |= {key: f"./{path.name}" for key, path in uploads.items()}
     header = "# Repeat the run with: stsepr run scenario.toml\n"
-    if scenario.has_interventions:
+    if scenario.interventions:
         header += "# Measure the interventions with: stsepr whatif scenario.toml\n"
     if uploads:
         header += "# Keep this file in the folder of the files that you uploaded.\n"

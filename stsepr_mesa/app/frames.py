@@ -14,16 +14,16 @@ def frame(model: MobilityModel) -> dict[str, Any]:
     world, now = model.simulation.world, model.now
     return {
         "tick": model.simulation.tick,
-        "graph": model.simulation.graph_changes,
+        "graph": model.simulation.friendships.changes,
         "running": model.running,
         "date": f"{now:%A} {now.day} {now:%B %Y}",
         "time": f"{now:%H:%M}",
         "zone": now.tzname() or "",
         "week_hour": now.weekday() * 24 + now.hour,
         "tiles": world.people["tile"].astype("<i4").tobytes(),
-        "actions": world.moves["action"][world.people["cursor"] - 1].astype(np.uint8).tobytes(),
+        "actions": world.activities["action"][world.people["cursor"] - 1].astype(np.uint8).tobytes(),
         "series": {
             name: np.array(counts[-CHART_HOURS:], "<f4").tobytes()
-            for name, counts in model.datacollector.model_vars.items()
+            for name, counts in model.collector.model_vars.items()
         },
     }

@@ -15,7 +15,7 @@ from stsepr_mesa.app.portrait import portrait
 from stsepr_mesa.app.realism import measurement
 from stsepr_mesa.app.scene import scene
 from stsepr_mesa.core.messages import InputError
-from stsepr_mesa.interventions import Box
+from stsepr_mesa.interventions.base import Box
 from stsepr_mesa.model import MobilityModel
 
 OPENSTREETMAP = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"

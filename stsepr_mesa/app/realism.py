@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from stsepr_mesa.engine.table import trajectory_table
 from stsepr_mesa.metrics.comparison import compare_summaries
 from stsepr_mesa.metrics.summary import summarise
 from stsepr_mesa.model import MobilityModel
@@ -16,7 +15,7 @@ def measurement(model: MobilityModel) -> Callable[[], dict[str, Any] | None]:
     reference, until = model.inputs.profile.reference, model.now
     if reference is None:
         return lambda: None
-    table, friendships = trajectory_table(model.simulation, model.ids, numbered=True), model.friendships
+    table, friendships = model.collector.moves(numbered=True), model.friendships
     outages = reference.outages_for(*model.clock.dates(model.simulation.now))
 
     def measure() -> dict[str, Any]:

@@ -6,9 +6,10 @@ import numpy as np
 import shapely
 
 from stsepr_mesa.core.clock import HOUR
-from stsepr_mesa.interventions import Closure, InArea, RelevanceChange
+from stsepr_mesa.interventions.base import InArea
+from stsepr_mesa.interventions.closure import Closure
 from stsepr_mesa.model import MobilityModel
-from stsepr_mesa.rules.state import Action
+from stsepr_mesa.movement.base import Action
 from stsepr_mesa.whatif.plan import areas, span
 
 _RADIUS = 6_378_137  # of Web Mercator's sphere
@@ -61,7 +62,7 @@ def _area(each: InArea, shape: shapely.Geometry, model: MobilityModel) -> dict[s
     """`ticks` are the first in which it is in force, and the first in which it no longer is."""
     begins, ends = span(each, model)
     return {
-        "label": f"relevance × {each.factor:g}" if isinstance(each, RelevanceChange) else "closed",
+        "label": each.label,
         "closed": isinstance(each, Closure),
         "ticks": [begins // HOUR, ends // HOUR if ends < model.clock.end else model.clock.ticks + 1],
         "rings": [

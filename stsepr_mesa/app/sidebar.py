@@ -9,9 +9,10 @@ from stsepr_mesa.app.exports import EXPORTS
 from stsepr_mesa.app.tab import Tab
 from stsepr_mesa.app.workspace import MAX_PEOPLE, MAX_UPLOAD_BYTES, OWN_RECORDS, SHARED
 from stsepr_mesa.catalogue import CATALOGUE
-from stsepr_mesa.interventions import INTERVENTION_KEYS, Dated
+from stsepr_mesa.interventions import INTERVENTIONS
+from stsepr_mesa.interventions.base import Intervention
 from stsepr_mesa.scenario import Scenario
-from stsepr_mesa.whatif.plan import describe, written
+from stsepr_mesa.whatif.plan import written
 
 _CITIES = {"nyc": "New York", "london": "London"}
 _MAIN = ("rho", "gamma", "alpha")
@@ -72,12 +73,12 @@ def _what_if(tab: Tab) -> list[Any]:
     scenario = tab.workspace.models[-1].scenario
     return [
         _intervention(tab, key, number, each)
-        for key in INTERVENTION_KEYS
+        for key in INTERVENTIONS
         for number, each in enumerate(getattr(scenario, key))
     ]
 
 
-def _intervention(tab: Tab, key: str, number: int, each: Dated) -> Any:
+def _intervention(tab: Tab, key: str, number: int, each: Intervention) -> Any:
     def date(name: str, time: datetime | None, placeholder: str) -> Any:
         def change(text: str | None) -> None:
             tab.amend(key, number, {name: text})
@@ -88,11 +89,11 @@ def _intervention(tab: Tab, key: str, number: int, each: Dated) -> Any:
             Entry(name.capitalize(), written(time) if time else "", change, placeholder),
         )
 
-    title = f"Closure {number + 1}" if key == "closures" else describe(each)
+    title = f"Closure {number + 1}" if key == "closures" else each.describe()
     remove = Button("×", partial(tab.amend, key, number, None), "undo", f"Remove: {title}")
     return box(
         "intervention",
-        box("heading", box("name", title, title=describe(each)), remove),
+        box("heading", box("name", title, title=each.describe()), remove),
         box("dates", date("from", each.from_, "the start"), date("until", each.until, "the end")),
     )
 

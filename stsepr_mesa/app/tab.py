@@ -10,7 +10,7 @@ from stsepr_mesa.app.live_map import LiveMap
 from stsepr_mesa.app.transfer import Download, Upload
 from stsepr_mesa.app.workspace import MAX_UPLOAD_BYTES, OWN_RECORDS, Workspace
 from stsepr_mesa.core.messages import InputError
-from stsepr_mesa.interventions import Box
+from stsepr_mesa.interventions.base import Box
 from stsepr_mesa.model import MobilityModel
 
 

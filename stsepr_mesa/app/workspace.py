@@ -13,11 +13,12 @@ from stsepr_mesa.app.realism import measurement
 from stsepr_mesa.core.messages import InputError, collect_notes, note
 from stsepr_mesa.data.output import writing
 from stsepr_mesa.data.settings_files import overlay
+from stsepr_mesa.engine.parameters import Parameters
 from stsepr_mesa.fitting.fitters import needed_fits
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs
-from stsepr_mesa.interventions import INTERVENTION_KEYS, Box
+from stsepr_mesa.interventions import INTERVENTIONS
+from stsepr_mesa.interventions.base import Box
 from stsepr_mesa.model import MobilityModel
-from stsepr_mesa.parameters import Parameters
 from stsepr_mesa.scenario import BUNDLED, SCENARIO_FILES, Scenario
 
 MAX_UPLOAD_BYTES = 200_000_000
@@ -54,7 +55,7 @@ class Workspace:
         settings, city = Scenario.load(start).given, Path(start).name
         shared = {key: settings.pop(key) for key in SHARED if key in settings}
         own = {key: settings.pop(key) for key in ("model", *Parameters.model_fields) if key in settings}
-        planned = {key: [each.model_dump() for each in settings.pop(key, ())] for key in INTERVENTION_KEYS}
+        planned = {key: [each.model_dump() for each in settings.pop(key, ())] for key in INTERVENTIONS}
         self.cities[city] = settings
         self._planned = {city: {key: listed for key, listed in planned.items() if listed}}
         self.choices = Choices(city, shared, (own,), interventions=self._planned[city])
@@ -204,8 +205,10 @@ def _load(scenario: Scenario) -> Loaded:
 
 def _inputs_key(scenario: Scenario) -> str:
     """The same for scenarios that need the same files and fits, so that a slider never waits for a fit."""
-    free = {"model", *SHARED, *Parameters.model_fields, *INTERVENTION_KEYS}
-    return repr([sorted(needed_fits(scenario)), *(pair for pair in scenario if pair[0] not in free)])
+    free = {"model", *SHARED, *Parameters.model_fields, *INTERVENTIONS}
+    return repr(
+        [sorted(needed_fits(scenario)), *(pair for pair in vars(scenario).items() if pair[0] not in free)]
+    )
 
 
 def _within_limits(scenario: Scenario, inputs: Inputs) -> Scenario:

@@ -11,7 +11,7 @@ import stsepr_mesa
 from stsepr_mesa.core.messages import InputError, collect_notes
 from stsepr_mesa.fitting.inputs import Inputs
 from stsepr_mesa.model import MobilityModel
-from stsepr_mesa.population.populate import NOT_ANONYMOUS
+from stsepr_mesa.populate import NOT_ANONYMOUS
 from stsepr_mesa.runs.folder import write_trajectories
 from stsepr_mesa.scenario import TABLE_KEYS, Scenario
 

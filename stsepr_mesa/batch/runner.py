@@ -14,9 +14,9 @@ from stsepr_mesa.batch.store import Recipe, Store
 from stsepr_mesa.core.messages import InputError, collect_notes, each_note_once, note
 from stsepr_mesa.data.files import expanded
 from stsepr_mesa.data.output import digest, write_csv
+from stsepr_mesa.engine.parameters import Parameters
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs, needed_fits
-from stsepr_mesa.parameters import Parameters
-from stsepr_mesa.population.populate import populate
+from stsepr_mesa.populate import populate
 from stsepr_mesa.scenario import PROFILE_KEYS, TABLE_KEYS
 
 Stage = Callable[[str], Callable[[int, int], None]]

@@ -13,7 +13,7 @@ def models(
 ) -> None:
     """List the models, with their parameters and citations."""
     from stsepr_mesa.catalogue import CATALOGUE
-    from stsepr_mesa.parameters import Parameters
+    from stsepr_mesa.engine.parameters import Parameters
 
     if name is not None and name not in CATALOGUE:
         raise InputError(f"{name!r} is not a model; the models are {', '.join(CATALOGUE)}.")

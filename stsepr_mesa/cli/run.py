@@ -50,11 +50,12 @@ def run(
     ] = None,
 ) -> None:
     """Generate trajectories, and report how close they are to the real ones."""
-    from stsepr_mesa.batch.split import ClusterRun, has_changing_ties
+    from stsepr_mesa.batch.split import ClusterRun
     from stsepr_mesa.cli.progress import stages
     from stsepr_mesa.cli.unfinished import checkpoint_of, claim, run_output, stopped_run
     from stsepr_mesa.fitting.inputs import load_inputs, read_tables
     from stsepr_mesa.model import MobilityModel
+    from stsepr_mesa.movement.ties import ChangingTies
     from stsepr_mesa.report.held_out import held_out
     from stsepr_mesa.runs.checkpoint import Checkpoint
     from stsepr_mesa.runs.folder import write_run, write_run_report
@@ -68,7 +69,7 @@ def run(
     chosen = options.scenario_from(
         scenario, settings, **sources, model=model, people=people, start=start, days=days, seed=seed
     )
-    if scheduler and has_changing_ties(chosen):
+    if scheduler and ChangingTies.applies(chosen):
         logger.warning("Ties that form or fade cannot be split across workers, so this machine does the run.")
         scheduler = None
     if scheduler and (resume or engine == EngineName.mesa):

@@ -38,6 +38,23 @@ class Clock:
         """The elapsed time of a local time, which may lie outside the run."""
         return int((self._localise(pd.Timestamp(wall)) - self.origin).total_seconds())
 
+    def wall(self, elapsed: int) -> int:
+        """The wall-clock time of an elapsed time within the run."""
+        if elapsed >= self.end:
+            return self.wall_end
+        return int((self.timestamps([elapsed])[0].tz_localize(None) - self.wall_origin).total_seconds())
+
+    def noon_after(self, elapsed: int) -> int:
+        """The first local noon from then on, or the run's end if that comes first."""
+        since_noon = self.wall(elapsed) + self.week_offset - 12 * HOUR
+        noon = self.wall_origin + pd.Timedelta(seconds=self.wall(elapsed) + -since_noon % DAY)
+        return min(self.seconds(noon), self.end)
+
+    def ticks_within(self, hours: tuple[float, float]) -> np.ndarray:
+        """Whether each of `tick_starts` lies within some hours of the day, which may pass midnight."""
+        (begin, end), hour = hours, self.tick_starts.hour.to_numpy()
+        return (hour - begin) % 24 < end - begin + 24 * (end < begin)
+
     def dates(self, until: int) -> tuple[date, date]:
         """The first and last local day of the run before the elapsed time `until`."""
         first, last = self.timestamps([self.start, max(self.start, until - 1)])
@@ -79,6 +96,7 @@ class Clock:
 
     @property
     def origin_micros(self) -> int:
+        """The origin as microseconds since 1970."""
         return int(self.origin.as_unit("us").asm8.view(np.int64))
 
     def from_micros(self, micros: np.ndarray) -> pd.DatetimeIndex:

@@ -4,6 +4,7 @@ No draw depends on the draws before it, so the order of people, the engine and t
 cannot change a result. The mixing function is SplitMix64's (Steele, Lea & Flood, OOPSLA 2014).
 """
 
+import zlib
 from enum import IntEnum
 from typing import Any
 
@@ -46,6 +47,7 @@ def uniform(key: Key, index: int) -> float:
 
 @jitable
 def exponential(key: Key, index: int) -> float:
+    """The same draw, from the exponential law of mean 1."""
     return -np.log(1.0 - uniform(key, index))
 
 
@@ -60,10 +62,15 @@ def search(cumulative: np.ndarray, first: int, stop: int, value: float) -> int:
     return first
 
 
-@kernel
-def _fill_keys(root: Key, keys: np.ndarray) -> None:
-    for person in range(len(keys)):
-        keys[person] = branch(root, person)
+def rank_table(count: int, exponent: float) -> np.ndarray:
+    """Cumulative weights k^−exponent of the ranks from 1 to `count`."""
+    return np.cumsum(np.arange(1.0, count + 1) ** -float(exponent))
+
+
+@jitable
+def draw_rank(cumulative: np.ndarray, candidates: int, key: Key) -> int:
+    """A rank from 1 to `candidates`, by a `rank_table`."""
+    return 1 + search(cumulative, 0, candidates, uniform(key, 0) * cumulative[candidates - 1])
 
 
 @kernel
@@ -72,11 +79,11 @@ def _fill_uniforms(keys: np.ndarray, index: int, draws: np.ndarray) -> None:
         draws[person] = uniform(keys[person], index)
 
 
-def person_keys(seed: int, stream: Stream, people: int) -> np.ndarray:
-    """One key a person. A person keeps their key when more people join."""
-    keys = np.empty(people, np.uint64)
-    _fill_keys(np.random.SeedSequence([seed, stream]).generate_state(1, np.uint64)[0], keys)
-    return keys
+def person_keys(seed: int, stream: Stream | str, people: Any) -> np.ndarray:
+    """A key for each of so many people, or of those with these numbers. Any name is a stream too."""
+    use = zlib.crc32(stream.encode()) if isinstance(stream, str) else stream
+    root = np.random.SeedSequence([seed, use]).generate_state(1, np.uint64)
+    return branch(root, np.asarray(people, np.int64) if np.ndim(people) else np.arange(people))
 
 
 def uniforms(keys: np.ndarray, index: int = 0) -> np.ndarray:

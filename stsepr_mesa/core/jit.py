@@ -17,7 +17,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _PACKAGE = Path(__file__).parents[1]
-_IMPORT = re.compile(rb"^from stsepr_mesa\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+_IMPORT = re.compile(rb"^from %b\.([\w.]+) import (\([^)]*\)|.*)" % _PACKAGE.name.encode(), re.MULTILINE)
 
 
 @cache

@@ -1,254 +1,172 @@
-"""Filling the arrays of a run."""
+"""A run with every choice made, and the arrays that it starts from."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
-from stsepr_mesa.core.clock import DAY, HOUR, Clock
-from stsepr_mesa.core.draws import Stream, person_keys
-from stsepr_mesa.core.messages import InputError
-from stsepr_mesa.engine.fill import fill_moves
-from stsepr_mesa.engine.sampler import Mapper, build_sampler
-from stsepr_mesa.parameters import Parameters
-from stsepr_mesa.rules.laws import RINGS
-from stsepr_mesa.rules.limits import NEVER
-from stsepr_mesa.rules.phases import correction_table
-from stsepr_mesa.rules.ranks import rank_table
-from stsepr_mesa.rules.state import (
-    DESTINATIONS,
-    MOVE,
-    NO_HOPS,
-    NONE,
-    PERSON,
-    RULES,
-    STOP,
-    TIE,
-    VISIT,
-    Action,
-    Hops,
-    World,
-)
-from stsepr_mesa.social.graph import contacts, degrees
+from stsepr_mesa.core.arrays import NEVER, NONE, aligned_zeros, firsts
+from stsepr_mesa.core.clock import Clock
+from stsepr_mesa.core.draws import Stream, person_keys, uniforms, weighted_choice
+from stsepr_mesa.engine.state import ACTIVITY, PARAMETERS, PERSON, STOP, TIE, VISIT, World, declared
+from stsepr_mesa.interventions.base import InForce
+from stsepr_mesa.movement.base import Action, Rule, Sampling
+from stsepr_mesa.movement.gravity import build_sampler
+from stsepr_mesa.movement.sts_epr import correction_table
+from stsepr_mesa.people import ATTRIBUTES
+from stsepr_mesa.people.graph import contacts, degrees
+from stsepr_mesa.roads.network import TravelTimes
+from stsepr_mesa.schedulers.base import BulkScheduler
 from stsepr_mesa.space.tessellation import Tessellation
-from stsepr_mesa.timing.scheduler import BulkScheduler, Diaries, entry
 
-if TYPE_CHECKING:
-    from stsepr_mesa.roads.network import TravelTimes
-
-MAX_MOVES = 2**31 - 1
-_SAMPLE = 64  # people whose diaries tell how many to write at once
-_ENTRIES_AT_ONCE = 50_000
-_PARTS_JOINED = 200  # an allocator gives large blocks back to the system, and keeps small ones
-
-
-class Spell(NamedTuple):
-    """An intervention on the map, in the run's own times and tiles."""
-
-    kind: Literal["closure", "scale", "limit"]
-    begins: int
-    ends: int
-    tiles: np.ndarray
-    value: float
-
-
-@dataclass(frozen=True)
-class Script(BulkScheduler):
-    """Given diaries, in which an entry with a tile places the person there. Its clock never changes."""
-
-    lengths: np.ndarray
-    time: np.ndarray
-    trip: np.ndarray
-    tile: np.ndarray
-
-    def wall_diaries(self, clock: Clock, keys: np.ndarray) -> Diaries:
-        return Diaries(self.lengths, entry(self.time, self.trip))
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]  # `map`, or a pool's
+LONGEST_WINDOW = 28  # days
 
 
 @dataclass(frozen=True)
 class Setup:
-    """A run with every choice made."""
+    """Everything that a seed decides before the first tick."""
 
-    parameters: Parameters
+    parameters: Any  # the scenario's, with fitted values in place of None
     seed: int
     clock: Clock
     scheduler: BulkScheduler
+    rules: tuple[Rule, ...]
     tiles: Tessellation
     relevance: np.ndarray
-    edges: np.ndarray
-    traits: dict[str, np.ndarray]  # by field of `PERSON`; `home` at least
+    residents: np.ndarray  # the tiles' weights as homes
+    people: pd.DataFrame = field(default_factory=pd.DataFrame)  # indexed by their numbers in the whole run
+    edges: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int32))  # between rows of `people`
+    tie_kinds: np.ndarray | None = None  # of each edge, if ties have kinds
     known: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int64))  # rows of (person, tile)
-    hops: Hops = NO_HOPS
-    laws: np.ndarray = field(default_factory=lambda: np.empty((0, RINGS)))  # see `rules.laws`
-    spells: tuple[Spell, ...] = ()
-    roads: "TravelTimes | None" = None
-    social: np.ndarray | None = None  # each edge's kind, if ties change or have kinds
+    interventions: tuple[InForce, ...] = ()
+    roads: TravelTimes | None = None
     journey_limit: float = np.inf  # km
-    members: np.ndarray | None = None  # if this is part of a run, its people's numbers in the whole
-
-    @property
-    def people(self) -> int:
-        return len(self.traits["home"])
+    window: int = LONGEST_WINDOW  # days for which schedules are written at once
 
     @property
     def restricted(self) -> bool:
         """Whether some tiles may be out of bounds even while no intervention is in force."""
         return self.roads is not None or self.journey_limit < np.inf
 
-    def keys(self, stream: Stream) -> np.ndarray:
-        if self.members is None:
-            return person_keys(self.seed, stream, self.people)
-        return person_keys(self.seed, stream, int(self.members[-1]) + 1)[self.members]
+    @property
+    def weighs_tiles(self) -> bool:
+        """Whether a change of relevance during the run would reach the rules."""
+        return all(rule.weighs_tiles for rule in self.rules)
+
+    def keys(self, stream: Stream | str, people: pd.DataFrame | None = None) -> np.ndarray:
+        """A key for each of the run's people, or of these, for one use of chance."""
+        return person_keys(self.seed, stream, (self.people if people is None else people).index)
+
+    def settled(self) -> Self:
+        """With the rules' fitted values in place of the parameters that were None."""
+        fitted = {key: value for rule in self.rules for key, value in rule.settled().items()}
+        return replace(self, parameters=self.parameters.model_copy(update=fitted))
+
+    def with_homes(self, people: pd.DataFrame) -> pd.DataFrame:
+        """The people, with a drawn `home` wherever it is `NONE`."""
+        drawn = weighted_choice(self.residents, uniforms(self.keys(Stream.HOMES, people)))
+        return people.assign(home=np.where(people["home"] == NONE, drawn, people["home"]).astype(np.int32))
+
+    def with_attributes(self, people: pd.DataFrame) -> pd.DataFrame:
+        """People who have a `uid` and a `home`, with everything else that is drawn for them."""
+        for name, attribute in ATTRIBUTES.items():
+            if name not in people:
+                people = people.assign(**{name: attribute().draw(self, people)})
+        for rule in self.rules:
+            people = people.assign(**rule.draw(self, people))
+        return people
 
     def part(self, members: np.ndarray) -> Self:
         """Some of the people, by number and in order, who keep their draws and the ties among them."""
-        number = np.full(self.people, NONE)
+        number = np.full(len(self.people), NONE)
         number[members] = np.arange(len(members))
-        hops, known = self.hops, self.known[number[self.known[:, 0]] != NONE]
-        if len(hops.habit_first):
-            counts = np.diff(hops.habit_first)
-            habits = hops.habits[np.repeat(number != NONE, counts)]
-            hops = hops._replace(habit_first=np.append(0, np.cumsum(counts[members])), habits=habits)
-        among = (number[self.edges] != NONE).all(axis=1)
+        known, among = self.known[number[self.known[:, 0]] != NONE], (number[self.edges] != NONE).all(axis=1)
         return replace(
             self,
-            members=members,
+            people=self.people.iloc[members],
             edges=number[self.edges[among]],
-            social=None if self.social is None else self.social[among],
-            traits={name: values[members] for name, values in self.traits.items()},
+            tie_kinds=None if self.tie_kinds is None else self.tie_kinds[among],
             known=np.column_stack([number[known[:, 0]], known[:, 1]]),
-            hops=hops,
         )
 
 
-def build_world(setup: Setup, mapper: Mapper, free_will: bool) -> World:
-    parameters, count = setup.parameters, setup.people
-    tiles = len(setup.tiles)
-    people = _aligned_zeros(count, PERSON)
-    people["key"] = setup.keys(Stream.MOVES)
-    people["rho"] = parameters.rho
-    people["work"] = people["third"] = NONE
-    for name, values in setup.traits.items():
-        people[name] = values
-    lengths, outings, moves = _write_diaries(setup, mapper)
-    people["stop"] = np.cumsum(lengths)
-    people["first"] = people["stop"] - lengths
-    visits = _make_room(people, setup.known, lengths if free_will else 1 + outings, tiles)
-    people["degree"] = degrees(setup.edges, count)
-    people["ties"] = np.cumsum(people["degree"]) - people["degree"]
-    ties = np.zeros(2 * len(setup.edges), TIE)
-    ties["contact"] = contacts(setup.edges)
-
-    stops = np.zeros(tiles, STOP)
+def build_world(setup: Setup, mapper: Mapper) -> Any:
+    """The arrays of a run, before any schedule is written."""
+    given, people = setup.parameters, person_rows(setup, setup.people)
+    owner, tile = setup.known.T
+    people["known"] = people["distinct"] = np.bincount(owner, minlength=len(people))
+    people["degree"] = degrees(setup.edges, len(people))
+    people["visits"], people["ties"] = firsts(people["known"]), firsts(people["degree"])
+    visits, ties = np.zeros(len(tile), VISIT), np.zeros(2 * len(setup.edges), TIE)
+    visits["tile"], visits["count"], ties["contact"] = tile, 1, contacts(setup.edges)
+    stops = np.zeros(len(setup.tiles), STOP)
     stops["closes_at"] = NEVER
     if setup.roads is not None:
         stops["junction"], stops["access"] = setup.roads.junction, setup.roads.access
-
     # With nowhere to go, people go home if their model has one; where records can repeat, they stay.
-    has_home = parameters.exclude in ("home", "run") and not (
-        parameters.scheduler == "bursty" and parameters.repeats
-    )
+    has_home = given.exclude in ("home", "run") and not (given.scheduler == "bursty" and given.repeats)
     return World(
-        rules=_rules(setup),
-        corrections=correction_table(parameters.social_fallback, Action.HOME if has_home else Action.STAY),
+        rules=_parameters(setup),
+        corrections=correction_table(given.social_fallback, Action.HOME if has_home else Action.STAY),
         people=people,
-        moves=moves,
+        activities=np.zeros(0, ACTIVITY),
         visits=visits,
         ties=ties,
-        **build_sampler(parameters, setup.tiles, setup.relevance, 1.0, mapper),
-        ranks=rank_table(tiles, parameters.recency_exponent, parameters.rank_exponent),
-        powers=np.maximum(np.arange(256.0), 1)
-        ** np.array([[parameters.loyalty or 0], [-(parameters.gamma or 0)]]),
-        laws=setup.laws,
         stops=stops,
         road_seconds=np.zeros((0, 0), np.float32) if setup.roads is None else setup.roads.seconds,
-        hops=setup.hops,
-        **_scratch(tiles),
+        **declared("tables") | map_arrays(setup, 1.0, mapper),
+        **scratch(len(setup.tiles)),
     )
 
 
-def _scratch(tiles: int) -> dict[str, np.ndarray]:
-    return {"slot_of": np.full(tiles, NONE, np.int32), "envelope": _aligned_zeros(2 * RINGS, np.dtype(float))}
+def person_rows(setup: Setup, people: pd.DataFrame) -> np.ndarray:
+    """The state of people who have not begun."""
+    rows = aligned_zeros(len(people), PERSON)
+    rows["key"] = setup.keys(Stream.MOVES, people)
+    for name in ("home", "work", *(name for rule in setup.rules for name in rule.traits)):
+        rows[name] = people[name]
+    return rows
 
 
-def for_another_thread(world: World) -> World:
-    """The same run, with scratch space of its own."""
-    return world._replace(**_scratch(len(world.tiles)))  # type: ignore[arg-type]
-
-
-def _aligned_zeros(count: int, kind: np.dtype) -> np.ndarray:
-    """Rows that begin on a cache line, and so span as few as they can."""
-    raw = np.zeros(count * kind.itemsize + 64, np.uint8)
-    return raw[-raw.ctypes.data % 64 :][: count * kind.itemsize].view(kind)
-
-
-def _make_room(people: np.ndarray, known: np.ndarray, lengths: np.ndarray, tiles: int) -> np.ndarray:
-    """Everyone's visits, holding the places known before the start. Each diary entry adds one at most."""
-    owner, tile = known.T
-    people["known"] = people["distinct"] = count = np.bincount(owner, minlength=len(people))
-    room = np.minimum(lengths + count, tiles)
-    people["visits"] = np.cumsum(room) - room
-    visits = np.zeros(room.sum(), VISIT)
-    slots = (people["visits"] - (np.cumsum(count) - count))[owner] + np.arange(len(owner))
-    visits["tile"][slots], visits["count"][slots] = tile, 1
-    return visits
-
-
-def _rules(setup: Setup) -> np.ndarray:
+def map_arrays(setup: Setup, factor: np.ndarray | float, mapper: Mapper) -> dict[str, np.ndarray]:
+    """The sampler and the rules' tables, with each tile's pull multiplied by `factor`."""
     given = setup.parameters
+    sampling = Sampling(given.exploration in ("gravity", "fitted"), float(given.distance_exponent), True)
+    for rule in setup.rules:
+        sampling = rule.sampling(sampling)
+    sampler = build_sampler(setup.tiles, setup.relevance, factor, sampling, mapper)
+    return sampler | {
+        name: table for rule in setup.rules for name, table in rule.arrays(setup, sampler).items()
+    }
+
+
+def scratch(tiles: int) -> dict[str, np.ndarray]:
+    """The arrays of which each thread needs its own."""
+    own = {name: aligned_zeros(len(array), array.dtype) for name, array in declared("scratch").items()}
+    return own | {"slot_of": np.full(tiles, NONE, np.int32)}
+
+
+def _parameters(setup: Setup) -> np.ndarray:
+    given, row = setup.parameters, np.zeros(1, PARAMETERS)
     strictness = ("nothing", "current", "home", "run").index(given.exclude)
-    derived = {
-        "speed": given.speed or np.inf,
-        "lifetime": round(given.similarity_lifetime * HOUR),
-        "memory": round((given.memory_days or 0) * DAY),
+    values = {
         "end": setup.clock.end,
-        "destination": DESTINATIONS.index(given.destination),
-        "scripted": isinstance(setup.scheduler, Script),
-        "by_laws": given.exploration == "fitted",
-        "distance_in_returns": given.exploration == "fitted" and given.distance_in_returns,
+        "distance_exponent": given.distance_exponent,
         "home_limit": setup.journey_limit,  # the way home is a journey too
         "journey_limit": setup.journey_limit,
-        "fading": 1 / (given.tie_fade_days or np.inf),
-        "influence": 1,
         "on_roads": setup.roads is not None,
         "restricted": setup.restricted,
-        "by_rank": given.exploration == "rank",
-        "elastic": setup.scheduler.elastic,
+        "scripted": setup.scheduler.scripted,
         "exclude_current": strictness >= 1,
         "exclude_home": strictness >= 2,
         "exclude_run": strictness >= 3,
     }
-    names = RULES.names or ()
-    return np.array(
-        [tuple(derived[name] if name in derived else getattr(given, name) for name in names)], RULES
-    )
-
-
-def _write_diaries(setup: Setup, mapper: Mapper) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Everyone's diary lengths, how many of the entries are outings, and a row of `moves` for each entry."""
-    scheduler, keys = setup.scheduler, setup.keys(Stream.DIARIES)
-    write = partial(scheduler.diaries, setup.clock)
-    if isinstance(scheduler, Script):
-        parts: list[Any] = [write(keys)]
-    else:
-        parts = [write(keys[:_SAMPLE])]
-        at_once = max(_SAMPLE, int(_ENTRIES_AT_ONCE / parts[0].lengths.mean()))
-        rest = [keys[first : first + at_once] for first in range(_SAMPLE, len(keys), at_once)]
-        for first in range(0, len(rest), _PARTS_JOINED):
-            written = (mapper if scheduler.thread_safe else map)(write, rest[first : first + _PARTS_JOINED])
-            parts.append(Diaries(*map(np.concatenate, zip(*written, strict=True))))
-    lengths = np.concatenate([part.lengths for part in parts])
-    if lengths.sum() > MAX_MOVES:  # the estimate before the run comes from a sample
-        raise InputError(f"The run has {lengths.sum():,} moves, and the limit is {MAX_MOVES:,}.")
-    moves, outings = np.empty(lengths.sum(), MOVE), np.empty_like(lengths)
-    people, rows = (np.cumsum([0, *map(len, column)]) for column in zip(*parts, strict=True))
-
-    def fill(index: int) -> None:
-        fill_moves(parts[index].lengths, parts[index].entries, moves[rows[index] :], outings[people[index] :])
-        parts[index] = None
-
-    list(mapper(fill, range(len(parts))))
-    if isinstance(scheduler, Script):
-        moves["tile"], outings = scheduler.tile, lengths
-    return lengths, outings, moves
+    for rule in setup.rules:
+        values |= {name: getattr(given, name, 0) or 0 for name in rule.parameters}
+        values |= {rule.name: True} | rule.values(setup)
+    for name, value in values.items():
+        row[name] = value
+    return row

@@ -1,109 +1,299 @@
-"""The order of a tick, written once."""
+"""A run as arrays: the order of a tick, and the changes that may come between two ticks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numba
 import numpy as np
+import pandas as pd
 
+from stsepr_mesa.core.arrays import NEVER, NONE
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.jit import bound
-from stsepr_mesa.engine.setup import Setup, build_world, for_another_thread
-from stsepr_mesa.engine.social import SocialLife
+from stsepr_mesa.engine import phases
+from stsepr_mesa.engine.friendships import Friendships
+from stsepr_mesa.engine.log import KEPT, Log, Window
+from stsepr_mesa.engine.planner import Part, Planner
+from stsepr_mesa.engine.setup import Setup, build_world, person_rows, scratch
+from stsepr_mesa.engine.tick import AT_HOME, Calendar, book_everyone, commit, decide, place
 from stsepr_mesa.engine.timeline import Timeline
-from stsepr_mesa.rules.state import NONE, World
-from stsepr_mesa.rules.tick import AT_HOME, Calendar, commit, decide, place_everyone
+from stsepr_mesa.engine.window import laid_out
+from stsepr_mesa.movement.base import HOME, HOP
+from stsepr_mesa.schedulers.base import Purpose, Schedule
 
 _PEOPLE_PER_THREAD = 400  # for fewer, waking a thread costs more than it saves
+_REBUILT = ("pool", "_compiled_commit", "_compiled_decide", "python_phases", "_scratches", "_log")
 
 
 class Simulation:
-    def __init__(self, setup: Setup, threads: int | None = None, free_will: bool = False) -> None:
-        """With `free_will`, rules in Python may send people anywhere at any diary entry."""
-        self.setup, self.clock = setup, setup.clock
-        # A plain pool, not numba's: those of its back ends that need no extra library are not safe
-        # when two models run at once.
+    """With `python_rules`, rules in Python may send people anywhere at any activity."""
+
+    def __init__(self, setup: Setup, threads: int | None = None, python_rules: bool = False) -> None:
+        self.setup, self.clock, self.tick = setup, setup.clock, 0
         self._threads = threads or numba.config.NUMBA_NUM_THREADS
-        self.pool = ThreadPoolExecutor(self._threads)
-        self.world = build_world(setup, self.pool.map, free_will)
-        self._timeline = Timeline(setup, self.pool.map) if setup.spells else None
-        self._social = None if setup.social is None else SocialLife(setup)
-        self._use_ties(self._social.ties(self.world, self.clock.start) if self._social else self.world.ties)
-        people, ticks = setup.people, self.clock.ticks
+        self._any_tile = python_rules or setup.scheduler.scripted
+        self.world = build_world(setup, self.pool.map)
+        self.planner, self.timeline, self.friendships = Planner(setup), Timeline(setup), Friendships(setup)
+        self.world = self.friendships.opened(self.world)
+        people, ticks = len(setup.people), self.clock.ticks
+        self.closed: list[Window] = []  # the moves of earlier windows
+        self.logged = np.zeros(people, np.int32)  # how many of a person's moves are in those
+        self.left = np.full(people, NEVER, np.int32)  # when a person was removed
         self.calendar = Calendar(
             first=np.full(ticks + 1, NONE, np.int32),
             following=np.zeros(people, np.int32),
             due=np.zeros(people, np.int64),
             tally=np.zeros((ticks + 1, AT_HOME + 1), np.int64),
         )
-        self._commit = bound(commit, self.world, self.calendar, self.calendar.due, 0)
-        self.tick = self.graph_changes = 0
-        self._due_count = place_everyone(self.world, self.calendar)
+        self.calendar.tally[0, AT_HOME] = people
+        self.joining: list[tuple[str, int]] = []  # the ids and homes of people who are not in the arrays yet
+        self.placed: dict[int, int] = {}  # by person: where they are put at the start of the next tick
+        self.in_tick = self.edited = False
+        self._write_window()
+        place(self.world, 0)
+        self._due_count = book_everyone(self.world, self.calendar, 0)
 
-    def _use_ties(self, ties: np.ndarray) -> None:
-        self.world = self.world._replace(ties=ties)
-        self._other_worlds = [for_another_thread(self.world) for _ in range(1, self._threads)]
+    @cached_property
+    def pool(self) -> ThreadPoolExecutor:
+        """A plain pool. Those of numba's that need no extra library are unsafe with two models at once."""
+        return ThreadPoolExecutor(self._threads)
+
+    @cached_property
+    def _compiled_commit(self) -> Callable[..., int]:
+        return bound(commit, self.world, self.calendar, self.calendar.due, 0)
+
+    @cached_property
+    def _compiled_decide(self) -> Callable[..., None]:
+        return bound(decide, self.world, self.calendar.due, 0)  # not compiled at all for the Mesa engine
+
+    @cached_property
+    def python_phases(self) -> tuple[Callable[..., int], ...]:
+        """`select_action`, `select_location` and `plan`, for a `Person` to call."""
+        steps: tuple[Callable[..., int], ...] = phases.select_action, phases.select_location, phases.plan
+        return tuple(bound(phase, self.world, *[0] * count) for count, phase in enumerate(steps, 1))
+
+    @cached_property
+    def _scratches(self) -> list[dict[str, np.ndarray]]:
+        return [scratch(len(self.setup.tiles)) for _ in range(self._threads)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in _REBUILT}
 
     @property
     def finished(self) -> bool:
+        """Whether the last tick is done."""
         return self.tick == self.clock.ticks
 
     @property
     def now(self) -> int:
+        """The time up to which everything is done."""
         return min(max(self.tick * HOUR, self.clock.start), self.clock.end)
 
     @property
-    def edges(self) -> np.ndarray:
-        """The friendships as they are now. `graph_changes` counts how often they have been renewed."""
-        return self._social.edges if self._social else self.setup.edges
-
-    @property
-    def tie_kinds(self) -> np.ndarray | None:
-        """For each of `edges`, its place in `social.KINDS`, if ties have kinds."""
-        return self._social.bonds["kind"] if self._social and self.setup.parameters.tie_kinds else None
+    def _next_tick_start(self) -> int:
+        return min((self.tick + 1) * HOUR, self.clock.end) if self.in_tick else self.now
 
     def step(self, deciding: Callable[[np.ndarray, int], None] | None = None) -> None:
         """One hour. `deciding(due, until)` replaces the compiled decisions."""
-        if self._timeline:
-            self._timeline.apply(self.world, self.tick * HOUR)
-        if self._social:
-            self._social.begin_tick(self.world, self.tick)
-        due = self.calendar.due[: self._due_count]
-        (deciding or self._decide)(due, min((self.tick + 1) * HOUR, self.clock.end))
-        if self._social and (ties := self._social.end_tick(self.world, due, self.tick)) is not None:
-            self._use_ties(ties)
-            self.graph_changes += 1
-        self._due_count = self._commit(self.world, self.calendar, due, self.tick)
+        self.world = self.timeline.applied(self.world, self.setup, self.tick * HOUR, self.pool.map)
+        self.settle()
+        edited, renewed = self.edited, self.planner.is_due(self.tick)
+        if renewed:
+            self.closed.append(Log.of([self._open_window()], self.left).packed(self.pool.map))
+            self.logged += self.closed[-1].lengths
+            self._write_window()
+        placed = self._make_room_for_placed()
+        if edited or renewed:
+            self._due_count, self.edited = book_everyone(self.world, self.calendar, self.tick), False
+        self.friendships.begin_tick(self.world, self.tick)
+        due, until = self.calendar.due[: self._due_count], min((self.tick + 1) * HOUR, self.clock.end)
+        self.in_tick = True
+        try:
+            (deciding or self._decide)(self._put(placed, due, until) if placed else due, until)
+        finally:
+            self.in_tick = False
+        self.world = self.friendships.end_tick(self.world, due, self.tick, self.left)
+        self._due_count = self._compiled_commit(self.world, self.calendar, due, self.tick)
         self.tick += 1
-
-    @cached_property
-    def _compiled_decide(self) -> Callable[[World, np.ndarray, int], None]:
-        return bound(decide, self.world, self.calendar.due, 0)  # not compiled at all for the Mesa engine
+        self.settle()
+        if edited or self.edited:  # the tally follows moves, and knows nothing of other changes
+            people = self.world.people
+            self.calendar.tally[self.tick, AT_HOME] = (
+                (people["tile"] == people["home"]) & (self.left == NEVER)
+            ).sum()
 
     def _decide(self, due: np.ndarray, until: int) -> None:
         threads = min(self._threads, len(due) // _PEOPLE_PER_THREAD)
         own, *others = np.array_split(due, threads) if threads > 1 else [due]
-        work = zip(self._other_worlds, others, strict=False)
-        tasks = [self.pool.submit(self._compiled_decide, world, part, until) for world, part in work]
+        tasks = [
+            self.pool.submit(self._compiled_decide, self.world._replace(**arrays), part, until)
+            for arrays, part in zip(self._scratches[1:], others, strict=False)
+        ]
         self._compiled_decide(self.world, own, until)
         for task in tasks:
             task.result()
 
+    def similarity(self, a: int, b: int) -> float:
+        """The mobility similarity of two people, now. Another thread may ask for it."""
+        self.settle()
+        return phases.similarity(self.world._replace(**self._scratches[0]), a, b)
+
+    # Windows
+
+    def _write_window(self) -> None:
+        parts = self.planner.next_window(self.tick, self.pool.map)
+        self.world.rules["written"] = self.planner.written
+        if (gone := self.left != NEVER).any():
+            parts = [(some, schedule.where(~gone[some][schedule.person])) for some, schedule in parts]
+        self._lay_out(parts)
+
+    def _lay_out(self, parts: list[Part], inserted: np.ndarray | None = None) -> None:
+        people = self.world.people
+        made = people["cursor"] - people["first"]
+        # The rules read a person's latest move, and those that they have yet to forget.
+        oldest = people["forgotten"] if self.world.rules["memory"][0] else np.maximum(made - 1, 0)
+        kept = (made - np.minimum(oldest, self.logged)).astype(np.int64)
+        inserted = np.zeros(len(people), bool) if inserted is None else inserted
+        self.world = laid_out(self.world, parts, kept, inserted, self._any_tile, self.pool.map)
+
+    def _open_window(self) -> Window:
+        people = self.world.people
+        first = people["first"] + self.logged
+        return Window(first, people["cursor"] - first, {name: self.world.activities[name] for name in KEPT})
+
+    @property
+    def log(self) -> Log:
+        """The moves so far."""
+        self.settle()
+        known = vars(self).get("_log")
+        if self.in_tick or self.edited or known is None or known[0] != self.tick:
+            log = Log.of([*self.closed, self._open_window()], np.minimum(self.left, self.now))
+            known = vars(self)["_log"] = (NONE if self.in_tick or self.edited else self.tick), log
+        return known[1]
+
+    def schedule_of(self, who: int) -> Schedule:
+        """What one person has yet to do."""
+        self.settle()
+        person = self.world.people[who]
+        rows = self.world.activities[person["cursor"] : person["stop"]]
+        rest = self.planner.rest(who)
+        start, purpose = (np.append(rows[name], getattr(rest, name)) for name in ("start", "purpose"))
+        return Schedule.of([len(start)], start, purpose).where(np.full(len(start), self.left[who] == NEVER))
+
+    # Changes from outside. Each takes effect from the next tick.
+
+    @property
+    def population(self) -> int:
+        """How many people have a number, removed ones too."""
+        return len(self.left) + len(self.joining)
+
+    def add_person(self, uid: str, home: int) -> int:
+        """Returns their number. People who come together are drawn together, by `settle`."""
+        self.joining.append((uid, home))
+        self.edited = True
+        return self.population - 1
+
+    def settle(self) -> None:
+        """Give those who have been added their attributes, their schedules and their place at home."""
+        if not self.joining:
+            return
+        setup, before, count = self.setup, len(self.left), len(self.joining)
+        new = pd.DataFrame(self.joining, pd.RangeIndex(before, before + count), ["uid", "home"])
+        new, self.joining = setup.with_attributes(new.astype({"uid": "str", "home": np.int32})), []
+        self.setup = replace(setup, people=pd.concat([setup.people, new]))
+        schedule = self.planner.join(self.setup.people.iloc[before:], self._next_tick_start)
+
+        def longer(array: np.ndarray, value: int = 0) -> np.ndarray:
+            return np.pad(array, (0, count), constant_values=value)
+
+        self.logged, self.left = longer(self.logged), longer(self.left, NEVER)
+        self.closed = [
+            each._replace(first=longer(each.first), lengths=longer(each.lengths)) for each in self.closed
+        ]
+        self.calendar = self.calendar._replace(
+            following=longer(self.calendar.following), due=longer(self.calendar.due)
+        )
+        people = np.zeros(before + count, self.world.people.dtype)
+        people[:before], people[before:] = self.world.people, person_rows(setup, new)
+        self.world = self.world._replace(people=people)
+        self._lay_out(
+            [(slice(0, before), Schedule.of(np.zeros(before), [], [])), (slice(before, None), schedule)]
+        )
+        place(self.world, before)
+
+    def remove_person(self, who: int) -> None:
+        """Their last stay ends with the present tick. Their ties are for the caller to remove."""
+        self.settle()
+        self.left[who], self.edited = self._next_tick_start, True
+        self.world.people["stop"][who] = self.world.people["cursor"][who]
+        self.placed.pop(who, None)
+
+    def put_person(self, who: int, tile: int) -> None:
+        """Move them to a tile, after which their schedule goes on."""
+        self.placed[who], self.edited = tile, True
+
+    def set_home(self, who: int, tile: int) -> None:
+        """Their next trip home goes there."""
+        self.settle()
+        self.world.people["home"][who], self.edited = tile, True
+
+    def _make_room_for_placed(self) -> dict[int, int]:
+        placed, self.placed = self.placed, {}
+        if placed:
+            inserted = np.isin(np.arange(len(self.left)), list(placed))
+            self._lay_out([(slice(None), Schedule.of(np.zeros(len(inserted)), [], []))], inserted)
+            rows = np.zeros(len(placed), self.world.activities.dtype)
+            rows["start"], rows["purpose"], rows["corrected_from"] = self.now, Purpose.OTHER, NONE
+            self.world.activities[self.world.people["cursor"][inserted]] = rows
+        return placed
+
+    def _put(self, placed: Mapping[int, int], due: np.ndarray, until: int) -> np.ndarray:
+        """Make those moves, and return who still has one to decide in this tick."""
+        homes = self.world.people["home"]
+        times = {
+            who: phases.plan(self.world, who, HOME if tile == homes[who] else HOP, tile)
+            for who, tile in placed.items()
+        }
+        return due[~np.isin(due, [who for who, time in times.items() if time >= until])]
+
+    # Checkpoints
+
     def state(self) -> dict[str, np.ndarray]:
         """Everything that changes during a run, without copies. The rest follows from the setup."""
-        arrays = {name: getattr(self.world, name) for name in ("people", "moves", "visits", "ties")}
-        if self._social:
-            arrays |= {"bonds": self._social.bonds, "new_bonds": self._social.new}
-        position = np.array([self.tick, self._due_count, self.graph_changes])
-        return arrays | self.calendar._asdict() | {"position": position}
+        self.settle()
+        position = [self.tick, self._due_count, self.edited, self.planner.written, len(self.closed)]
+        arrays = {name: getattr(self.world, name) for name in ("people", "activities", "visits", "ties")}
+        arrays |= {"logged": self.logged, "left": self.left, "position": np.array(position, np.int64)}
+        arrays |= {"schedules": self.planner.state, "whereabouts": self.planner.whereabouts}
+        arrays |= {"placed": np.array([*self.placed.items()], np.int64).reshape(-1, 2)}
+        arrays |= {"relevance": np.asarray(self.timeline.relevance, float)}
+        for number, window in enumerate(self.closed):
+            columns = {"first": window.first, "lengths": window.lengths} | window.columns
+            arrays |= {f"window {number} {name}": values for name, values in columns.items()}
+        return arrays | self.calendar._asdict() | self.friendships.state()
 
-    def restore(self, read: Callable[[str], np.ndarray]) -> None:
-        """Continue in a new run with the same setup. `read(name)` gives one of a `state`'s arrays."""
-        arrays = self.state()
-        for name in ("people", "moves", "visits", *Calendar._fields):
-            arrays[name][...] = read(name)
-        self._use_ties(np.array(read("ties")))
-        if self._social:
-            self._social.bonds, self._social.new = np.array(read("bonds")), np.array(read("new_bonds"))
-        self.tick, self._due_count, self.graph_changes = read("position").tolist()
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
+        """Continue from the `state` of a run with the same setup, to which the same people were added."""
+        self.settle()
+        self.tick, self._due_count, edited, written, windows = arrays["position"].tolist()
+        self.edited, self.planner.written, self.world.rules["written"] = bool(edited), written, written
+        self.world = self.world._replace(
+            **{name: arrays[name] for name in ("people", "activities", "visits", "ties")}
+        )
+        self.logged, self.left, self.placed = (
+            arrays["logged"],
+            arrays["left"],
+            dict(arrays["placed"].tolist()),
+        )
+        self.planner.state, self.planner.whereabouts = arrays["schedules"], arrays["whereabouts"]
+        self.calendar = Calendar(*(arrays[name] for name in Calendar._fields))
+        self.timeline.set_relevance(arrays["relevance"])
+        self.friendships.restore(arrays)
+        self.closed = []
+        for prefix in (f"window {number} " for number in range(windows)):
+            columns = {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
+            self.closed.append(Window(columns.pop("first"), columns.pop("lengths"), columns))
+        vars(self).pop("_log", None)

@@ -1,42 +1,42 @@
-"""Closures, changes of relevance and distance limits, applied to the world as their hours come."""
+"""The map as it changes: by interventions as their hours come, and by a new relevance."""
+
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from stsepr_mesa.engine.sampler import Mapper, build_sampler
-from stsepr_mesa.engine.setup import Setup
-from stsepr_mesa.rules.limits import NEVER
-from stsepr_mesa.rules.state import World
+from stsepr_mesa.core.arrays import NEVER
+from stsepr_mesa.engine.setup import Mapper, Setup, map_arrays
+from stsepr_mesa.interventions.base import Conditions
+from stsepr_mesa.movement.base import World
 
 
 class Timeline:
-    def __init__(self, setup: Setup, mapper: Mapper) -> None:
-        self.setup, self.mapper = setup, mapper
-        self.changes = {time for spell in setup.spells for time in (spell.begins, spell.ends)}
-        self._scaled: list[int] | None = None  # the spells that the sampler was built with
+    """The map at an hour depends on nothing earlier, so a run can resume anywhere."""
 
-    def apply(self, world: World, now: int) -> None:
-        """Make the world as it is at `now`. It depends on nothing earlier, so a run can resume anywhere."""
-        if self._scaled is not None and now not in self.changes:
-            return
-        spells, rules = self.setup.spells, world.rules
-        world.stops["closes_at"] = NEVER
-        # A closure ahead counts too, since a trip on the roads may arrive after it begins.
-        closures = [spell for spell in spells if spell.kind == "closure" and now < spell.ends]
-        for spell in sorted(closures, key=lambda spell: -spell.begins):
-            world.stops["closes_at"][spell.tiles] = spell.begins
-        active = {number: spell for number, spell in enumerate(spells) if spell.begins <= now < spell.ends}
-        rules["home_limit"] = min(
-            [self.setup.journey_limit, *(s.value for s in active.values() if s.kind == "limit")]
-        )
-        rules["restricted"] = self.setup.restricted or any(spell.kind != "scale" for spell in active.values())
+    def __init__(self, setup: Setup) -> None:
+        self.relevance = self._built_with = setup.relevance
+        self._changes = {time for each in setup.interventions for time in (each.begins, each.ends)}
+        self._pull: np.ndarray | float = 1.0  # what the sampler was built with
+        self._stale = bool(setup.interventions)
 
-        scaled = [number for number, spell in active.items() if spell.kind == "scale"]
-        if scaled != (self._scaled or []):
-            factor = np.ones(len(world.tiles))
-            for number in scaled:
-                factor[spells[number].tiles] *= spells[number].value
-            for name, array in build_sampler(
-                self.setup.parameters, self.setup.tiles, self.setup.relevance, factor, self.mapper
-            ).items():
-                getattr(world, name)[...] = array
-        self._scaled = scaled
+    def set_relevance(self, relevance: np.ndarray) -> None:
+        """From the next tick on."""
+        self.relevance, self._stale = relevance, True
+
+    def applied(self, world: World, setup: Setup, now: int, mapper: Mapper) -> Any:
+        """The world as it is at `now`."""
+        if not self._stale and now not in self._changes:
+            return world
+        world.stops["closes_at"], self._stale = NEVER, False
+        conditions = Conditions(now, world.stops["closes_at"], np.ones(len(world.tiles)), setup.journey_limit)
+        for each in setup.interventions:
+            if now < each.ends:
+                each.intervention.restrict(each, conditions)
+        world.rules["home_limit"] = conditions.home_km
+        closed = (conditions.closes_at <= now).any()
+        world.rules["restricted"] = setup.restricted or closed or conditions.home_km < np.inf
+        if (conditions.pull == self._pull).all() and np.array_equal(self.relevance, self._built_with):
+            return world
+        self._pull, self._built_with = conditions.pull, self.relevance
+        return world._replace(**map_arrays(replace(setup, relevance=self.relevance), self._pull, mapper))

@@ -12,7 +12,7 @@ from stsepr_mesa.fitting.factors import CONVINCING, Factor, fit_odds, fit_rates
 from stsepr_mesa.fitting.membership import Memberships
 from stsepr_mesa.fitting.moves import find_homes
 from stsepr_mesa.fitting.observations import MONDAY, Observations, opens_group, significant
-from stsepr_mesa.timing.bursty import (
+from stsepr_mesa.schedulers.bursty import (
     AGES,
     AT_HOME,
     AWAY,
@@ -22,6 +22,7 @@ from stsepr_mesa.timing.bursty import (
     STATES,
     WEEK,
     Bursty,
+    BurstySettings,
     RecordTiming,
 )
 
@@ -144,7 +145,7 @@ def _with_fitted_levels(timing: RecordTiming, clock: Clock, records: np.ndarray)
     for level, daily in enumerate(timing.daily):
         keys = person_keys(1, Stream.DIARIES, int(np.clip(100_000 * DAY / (daily * clock.end), 4, 2000)))
         alone = timing._replace(levels=np.eye(len(timing.levels))[level])
-        made = Bursty(alone).wall_diaries(clock, keys).lengths - 1
+        made = Bursty(BurstySettings.model_construct(), alone).whole(clock, keys).lengths - 1
         chances.append(np.bincount(np.digitize(made, edges), minlength=len(edges) + 1) / len(made))
     likelihood, shares = np.array(chances).T[np.digitize(records, edges)] + 1e-6, timing.levels
     for _ in range(_DECONVOLUTIONS):
@@ -181,7 +182,7 @@ def _with_fitted_pace(timing: RecordTiming, start: int, end: int) -> RecordTimin
             keys = person_keys(0, Stream.DIARIES, int(np.clip(20_000 / wanted, 16, 4000)))
             for _ in range(4):
                 alone = paced(pace)._replace(levels=np.eye(len(pace))[level])
-                made = Bursty(alone).wall_diaries(clock, keys).lengths.mean() - 1
+                made = Bursty(BurstySettings.model_construct(), alone).whole(clock, keys).lengths.mean() - 1
                 pace[level] = np.clip(pace[level] * (wanted / max(made, 0.01)) ** 0.7, 0.25, 2)
         return pace
 

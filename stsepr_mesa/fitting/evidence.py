@@ -8,7 +8,7 @@ import numpy as np
 
 from stsepr_mesa.data.outages import observed_spans
 from stsepr_mesa.fitting.observations import Observations
-from stsepr_mesa.social.generating import GraphShape
+from stsepr_mesa.people.generating import GraphShape
 from stsepr_mesa.space.pooling import PooledMap
 
 _SAMPLED_RECORDS = 300_000

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from stsepr_mesa.engine.habits import ACTIVITY_GROUPS, RHO_VALUES
 from stsepr_mesa.fitting.mixture import fit_mixture
+from stsepr_mesa.movement.plus import ACTIVITY_GROUPS, RHO_VALUES
 
 _PRIOR_RHO, _PRIOR_GAMMA = 0.6, 0.21  # Song et al.'s
 _GAMMA_SPREAD = 0.2  # the prior's standard deviation

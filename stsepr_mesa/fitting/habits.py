@@ -10,39 +10,36 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.catalogue import CATALOGUE
+from stsepr_mesa.core.arrays import NONE
 from stsepr_mesa.core.clock import DAY, Clock
 from stsepr_mesa.core.draws import Stream, generator, weighted_choice
-from stsepr_mesa.engine.habits import (
-    ACTIVITY_EDGES,
-    ACTIVITY_GROUPS,
-    HOME_GROUPS,
-    Attraction,
-    Habits,
-    Landscape,
-    home_appeal,
-    home_groups,
-    lay_out,
-    with_habits,
-)
-from stsepr_mesa.engine.sampler import tile_rows
+from stsepr_mesa.engine.parameters import Parameters
 from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.fitting.evidence import Evidence
 from stsepr_mesa.fitting.exploration import fit_exploration
 from stsepr_mesa.fitting.moves import MoveStatistics, find_homes, first_visits
 from stsepr_mesa.fitting.observations import MONDAY, Observations, opens_group, significant
-from stsepr_mesa.parameters import Parameters
-from stsepr_mesa.rules.laws import RING_KM, WAIT_CLASSES
-from stsepr_mesa.rules.state import START
-from stsepr_mesa.rules.tree import build_tree
-from stsepr_mesa.social.generating import generate_edges
+from stsepr_mesa.movement.attraction import (
+    HOME_GROUPS,
+    Attraction,
+    Landscape,
+    home_appeal,
+    home_groups,
+    lay_out,
+)
+from stsepr_mesa.movement.base import START, Learnt
+from stsepr_mesa.movement.plus import ACTIVITY_EDGES, ACTIVITY_GROUPS, RING_KM, WAIT_CLASSES, Habits, Plus
+from stsepr_mesa.movement.tree import build_tree, tile_rows
+from stsepr_mesa.people.generating import generate_edges
+from stsepr_mesa.schedulers.bursty import Bursty, RecordTiming
 from stsepr_mesa.space.regions import binding_limit, regions
 from stsepr_mesa.space.sphere import nearest, unit_vectors
 from stsepr_mesa.space.tessellation import Tessellation
-from stsepr_mesa.timing.bursty import Bursty, RecordTiming
 
 _ROUNDS, _AVERAGED = 24, 10
 _RECORDS_A_ROUND = 120_000
+_ALL_AT_ONCE = 10_000  # days in a window
 _RANGE_QUANTILES = (0.04, 0.12, 0.28, 0.5, 0.72, 0.9)
 _PEOPLE_A_RANGE = 20  # on average at least; with fewer people there are fewer ranges
 _FEWEST_FRIENDSHIPS = 30
@@ -85,13 +82,18 @@ def fit_habits(evidence: Evidence, timing: RecordTiming) -> tuple[Habits, Attrac
     trial, region = _trial(evidence, timing, land), _regions(land, real.explored.sum())
     habits, path, city = prior, [], regions(land.tiles)
     for turn in range(_ROUNDS):
-        homes = weighted_choice(land.residents, generator(turn, Stream.HOMES).random(trial.people))
+        rules = tuple(rule(trial.parameters, Learnt({"habits": habits})) for rule in trial.parameters.rules)
+        plus = next(rule for rule in rules if isinstance(rule, Plus))
+        plus.home_group = home_group
+        homes = weighted_choice(land.residents, generator(turn, Stream.HOMES).random(len(trial.people)))
         edges = generate_edges(city[homes], evidence.graph, generator(turn, Stream.FRIENDSHIPS))
         setup = replace(
-            trial, seed=turn, relevance=land.relevance(attraction), edges=edges, traits={"home": homes}
+            trial, seed=turn, rules=rules, relevance=land.relevance(attraction), edges=edges
+        ).settled()
+        setup = replace(setup, people=setup.with_attributes(trial.people.assign(home=homes)))
+        made = MoveStatistics.of(
+            _simulate(setup), homes, setup.people["range"].to_numpy(), ranges, edges, points
         )
-        setup = with_habits(setup, habits, home_group)
-        made = MoveStatistics.of(_simulate(setup), homes, setup.traits["range"], ranges, setup.edges, points)
         habits = _corrected_alpha(_corrected_laws(habits, prior, real, made), real, made)
         if len(attraction.visitors) and made.explored.any():
             attraction = _corrected_attraction(attraction, land, region, made.explored)
@@ -155,19 +157,18 @@ def _trial(evidence: Evidence, timing: RecordTiming, land: Landscape) -> Setup:
     )
     parameters = Parameters(**CATALOGUE["sts-epr-plus"].settings)
     clock, limit = Clock((MONDAY + start).item(), days), binding_limit(evidence.journey_limit, land.tiles)
-    nobody = np.empty((0, 2), np.int32), {"home": np.zeros(people)}
-    return Setup(
-        parameters, 0, clock, Bursty(timing), land.tiles, land.popularity, *nobody, journey_limit=limit
-    )
+    scheduler, places = Bursty(parameters, timing), (land.tiles, land.popularity, land.residents)
+    nameless = pd.DataFrame({"work": np.full(people, NONE)})
+    return Setup(parameters, 0, clock, scheduler, (), *places, people=nameless, journey_limit=limit)
 
 
 def _simulate(setup: Setup) -> Observations:
-    simulation = Simulation(setup)
+    simulation = Simulation(replace(setup, window=_ALL_AT_ONCE))
     while not simulation.finished:
         simulation.step()
-    people, moves = simulation.world.people, simulation.world.moves
-    person = np.repeat(np.arange(len(people)), people["stop"] - people["first"])
-    return Observations(person, moves["time"], moves["tile"]).where(moves["action"] != START)
+    log = simulation.log
+    person = np.repeat(np.arange(len(log.lengths)), log.lengths)
+    return Observations(person, log.column("start"), log.column("tile")).where(log.column("action") != START)
 
 
 def _corrected_laws(habits: Habits, prior: Habits, real: MoveStatistics, made: MoveStatistics) -> Habits:

@@ -13,9 +13,9 @@ import shapely
 
 from stsepr_mesa.core.clock import DAY
 from stsepr_mesa.core.messages import InputError, note
+from stsepr_mesa.data.attributes import read_attributes
 from stsepr_mesa.data.friends import read_friends
 from stsepr_mesa.data.layers import read_area, read_homes
-from stsepr_mesa.engine.setup import Script
 from stsepr_mesa.fitting.evidence import Evidence
 from stsepr_mesa.fitting.fitters import FITS, TIMING_FITS, learn, needed_fits
 from stsepr_mesa.fitting.history import History, read_history
@@ -29,10 +29,11 @@ from stsepr_mesa.fitting.tiling import (
     tessellate,
 )
 from stsepr_mesa.metrics.summary import reference
+from stsepr_mesa.people.generating import GraphShape
+from stsepr_mesa.people.graph import numbered_edges
 from stsepr_mesa.roads.network import RoadNetwork
 from stsepr_mesa.scenario import BUNDLED, MAX_DAYS, Scenario
-from stsepr_mesa.social.generating import GraphShape
-from stsepr_mesa.social.graph import numbered_edges
+from stsepr_mesa.schedulers.given import Script
 from stsepr_mesa.sources.account import describe_period, say_account
 from stsepr_mesa.sources.geography import describe_place
 from stsepr_mesa.sources.reading import read_inferring
@@ -63,6 +64,7 @@ class Inputs:
     kinds: np.ndarray | None = None  # of `edges`, as the file words them
     roads: RoadNetwork | None = None
     areas: dict[Path, shapely.Geometry] = field(default_factory=dict)  # the interventions' files
+    attributes: pd.DataFrame | None = None  # the user's own columns of the people table
 
 
 class Tables(NamedTuple):
@@ -124,8 +126,9 @@ def load_inputs(
     if friends is not None and ids is not None and "kind" in friends:
         ends = [ids.get_indexer(friends[end]) for end in ("source", "target")]
         kinds = friends["kind"].to_numpy(object)[np.lexsort((np.maximum(*ends), np.minimum(*ends)))]
+    own = None if scenario.attributes is None else read_attributes(scenario.attributes, scenario.encoding)
     return Inputs(
-        profile, ids, edges, home_tiles, _law(scenario), history, None, residents, kinds, roads, areas
+        profile, ids, edges, home_tiles, _law(scenario), history, None, residents, kinds, roads, areas, own
     )
 
 
@@ -133,7 +136,7 @@ def fit(scenario: Scenario) -> Profile:
     """A profile of the scenario's records that serves every model that needs only aggregates."""
     if scenario.records is None:
         raise InputError("There is nothing to fit: give records.")
-    return load_inputs(scenario.replace(homes=None), FITS).profile
+    return load_inputs(scenario.replace(homes=None, attributes=None), FITS).profile
 
 
 def _lent_fits(scenario: Scenario, wanted: set[str]) -> dict[str, Any]:

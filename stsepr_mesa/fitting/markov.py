@@ -6,7 +6,7 @@ from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.jit import allocating_kernel, jitable
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.fitting.observations import Observations
-from stsepr_mesa.timing.markov import Transitions
+from stsepr_mesa.schedulers.diary import Transitions
 
 
 def fit_transitions(seen: Observations) -> Transitions:

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from stsepr_mesa.core.clock import DAY, HOUR
 from stsepr_mesa.fitting.observations import Observations, commonest, opens_group, pair_numbers
-from stsepr_mesa.rules.laws import RINGS, WAIT_CLASSES, WAITS, rings_between
+from stsepr_mesa.movement.plus import RINGS, WAIT_CLASSES, WAITS, rings_between
 
 _MOST_NIGHTS = 3  # a weekend's; a longer silence says no more about where someone slept
 

@@ -12,27 +12,27 @@ import numpy as np
 from stsepr_mesa.core.checks import TINY, require, require_shares
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.output import output_file
-from stsepr_mesa.engine.habits import ACTIVITY_GROUPS, HOME_GROUPS, RHO_VALUES, Attraction, Habits
-from stsepr_mesa.fitting.where import WherePlaces
 from stsepr_mesa.metrics.summary import Reference
-from stsepr_mesa.rules.laws import RINGS, WAIT_CLASSES
+from stsepr_mesa.movement.attraction import HOME_GROUPS, Attraction
+from stsepr_mesa.movement.plus import ACTIVITY_GROUPS, RHO_VALUES, RINGS, WAIT_CLASSES, Habits
+from stsepr_mesa.movement.where import WherePlaces
+from stsepr_mesa.people.generating import GraphShape
 from stsepr_mesa.scenario import MAX_DAYS
-from stsepr_mesa.social.generating import GraphShape
+from stsepr_mesa.schedulers.bursty import RecordTiming
+from stsepr_mesa.schedulers.calls import CallPatterns
+from stsepr_mesa.schedulers.diary import Transitions
+from stsepr_mesa.schedulers.timegeo import WEEK_SLOTS, WeeklyRates
 from stsepr_mesa.space.kinds import TILINGS
 from stsepr_mesa.space.relevance import PowerLaw
 from stsepr_mesa.space.tessellation import Tessellation
-from stsepr_mesa.timing.bursty import RecordTiming
-from stsepr_mesa.timing.calls import CallHabits
-from stsepr_mesa.timing.markov import Transitions
-from stsepr_mesa.timing.timegeo import WEEK_SLOTS, WeeklyHabits
 
 FORMAT = "stsepr-profile"
 VERSION = 2
 
 _FITS: dict[str, Any] = {
     "diary": Transitions,
-    "timegeo": WeeklyHabits,
-    "calls": CallHabits,
+    "timegeo": WeeklyRates,
+    "calls": CallPatterns,
     "where": WherePlaces,
     "bursty": RecordTiming,
     "habits": Habits,

@@ -10,9 +10,8 @@ from stsepr_mesa.core.clock import DAY, HOUR
 from stsepr_mesa.core.draws import Stream, person_keys
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.fitting.observations import Observations, commonest, histogram_rows, opens_group, rounded
+from stsepr_mesa.schedulers.timegeo import DAY_SLOTS, SLOT, WEEK_SLOTS, WeeklyRates, first_state, written
 from stsepr_mesa.space.tessellation import Tessellation
-from stsepr_mesa.timing.scheduler import times_and_trips
-from stsepr_mesa.timing.timegeo import DAY_SLOTS, SLOT, TRAITS, WEEK_SLOTS, WeeklyHabits, generate
 
 _RATES = np.array(list(itertools.product(range(1, 21), range(1, 102, 5))))  # (beta1, beta2)
 _MEDIAN_RATES = np.array([[4.6, 48], [3.7, 50]])  # published, for non-commuters and for commuters
@@ -20,11 +19,12 @@ _STAY_EDGES = np.geomspace(SLOT, 7 * DAY, 11)[1:-1]  # ten logarithmic bins, ope
 _STAYS_A_DAY_WEIGHT = 0.04
 _FEWEST_STAYS = 5  # with fewer, a person takes the published medians
 _SIMULATED_STAYS = 400
+_FOR_EVER = 10**5 * DAY
 _FEWEST_WORKDAYS = 3
 _LONGEST_SHIFT = 14 * HOUR
 
 
-def fit_weekly_habits(seen: Observations, tiles: Tessellation) -> WeeklyHabits:
+def fit_weekly_rates(seen: Observations, tiles: Tessellation) -> WeeklyRates:
     home = seen.night_homes()
     first, last = seen.time[opens_group(seen.person)], seen.time[np.roll(opens_group(seen.person), -1)]
     days = last // DAY - first // DAY + 1
@@ -67,7 +67,7 @@ def fit_weekly_habits(seen: Observations, tiles: Tessellation) -> WeeklyHabits:
             rates[group[part]] = _RATES[cdist(real[part], simulated, "cityblock").argmin(axis=1)]
 
     km = tiles.distance_km(home[commuter], work[commuter])
-    return WeeklyHabits(
+    return WeeklyRates(
         rhythm,
         histogram_rows(commuter.astype(float), n_w, *rates.T),
         histogram_rows(*work_hours.T),
@@ -128,14 +128,12 @@ def _stay_shares(owner: np.ndarray, lengths: np.ndarray, people: int) -> tuple[n
 
 def _simulate_rates(rhythm: np.ndarray, n_w: float, work_start: float, work_length: float) -> np.ndarray:
     """For each pair of rates: the shares of stay lengths, and the weighted stays a day."""
-    people = np.zeros(len(_RATES), TRAITS)
-    people["n_w"], people["work_start"], people["work_length"] = n_w, work_start, work_length
-    people["beta1"], people["beta2"] = _RATES.T
-    keys = person_keys(0, Stream.DIARIES, len(people))
-    counts, entries = generate(rhythm, people, keys, 0, 0, 10**5 * DAY, _SIMULATED_STAYS)
-    time, person = times_and_trips(entries)[0], np.repeat(np.arange(len(people)), counts)
+    keys, traits = person_keys(0, Stream.DIARIES, len(_RATES)), {"beta1": _RATES[:, 0], "beta2": _RATES[:, 1]}
+    state = first_state(keys, 0, _SIMULATED_STAYS, work_start, work_length, n_w=n_w, **traits)
+    schedule = written(rhythm, 0, _FOR_EVER, state, _FOR_EVER)
+    time, person = schedule.start, schedule.person
     ended = ~opens_group(person)
     lengths = np.diff(time)[ended[1:]]
-    shares, total = _stay_shares(person[ended], lengths, len(people))
-    days = np.maximum(np.bincount(person[ended], lengths, len(people)), 1) / DAY
+    shares, total = _stay_shares(person[ended], lengths, len(keys))
+    days = np.maximum(np.bincount(person[ended], lengths, len(keys)), 1) / DAY
     return np.column_stack([shares, _STAYS_A_DAY_WEIGHT * total / days])

@@ -1,38 +1,17 @@
 """Fitting WHERE (Isaacman et al. 2012): where people live and work, and when they leave records."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.spatial import KDTree
 
-from stsepr_mesa.core.checks import require
+from stsepr_mesa.core.arrays import NONE
 from stsepr_mesa.core.clock import DAY
 from stsepr_mesa.fitting.observations import Observations, commonest, histogram_rows, opens_group, rounded
-from stsepr_mesa.rules.state import NONE
+from stsepr_mesa.movement.where import WherePlaces
+from stsepr_mesa.schedulers.calls import CallPatterns
 from stsepr_mesa.space.pooling import PooledMap
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, unit_vectors
-from stsepr_mesa.timing.calls import CallHabits
 
 _FEWEST_IN_AREA = 10  # residents, for a tile to have its own distribution of commutes
-
-
-class WherePlaces(NamedTuple):
-    """Where people live and work. Distances are in half-widths of a ring, and rows end in a count."""
-
-    half_width: np.ndarray  # km: the median distance from a tile to the nearest other
-    homes: np.ndarray  # people, by tile
-    workplaces: np.ndarray
-    third_places: np.ndarray
-    commutes: np.ndarray  # rows of (home tile, or NONE for everyone; distance; people)
-    third_distances: np.ndarray  # rows of (from home, from work, people)
-    hourly: np.ndarray  # records, by pool and hour
-    pool: np.ndarray  # by tile: the row of `hourly` that it shares, or NONE
-
-    def check(self, tiles: int) -> None:
-        for name in ("homes", "workplaces", "third_places"):
-            require(self, name, (tiles,))
-        require(self, "hourly", (len(self.hourly), 24))
-        require(self, "pool", (tiles,), NONE, len(self.hourly) - 1)
 
 
 def fit_places(seen: Observations, pooled: PooledMap) -> WherePlaces:
@@ -79,7 +58,7 @@ def _commonest_other(seen: Observations, taken: list[np.ndarray], window: np.nda
     return places
 
 
-def fit_calls(seen: Observations) -> CallHabits:
+def fit_calls(seen: Observations) -> CallPatterns:
     by_hour = np.bincount(seen.person * 24 + seen.hour, minlength=24 * seen.people).reshape(-1, 24)
     late = _two_means(by_hour / by_hour.sum(axis=1, keepdims=True))
     classes = [members for members in (~late, late) if members.any()]
@@ -89,7 +68,7 @@ def fit_calls(seen: Observations) -> CallHabits:
     calls, person, days = np.diff(opens, append=len(day)), seen.person[opens], np.ptp(day) + 1
     mean = np.bincount(person, calls) / days
     deviation = np.sqrt(np.maximum(np.bincount(person, calls**2) / days - mean**2, 0))
-    return CallHabits(
+    return CallPatterns(
         np.array([members.sum() for members in classes]),
         np.array([by_hour[members].sum(axis=0) for members in classes]),
         histogram_rows(rounded(mean, per_doubling=4), rounded(deviation, per_doubling=4)),

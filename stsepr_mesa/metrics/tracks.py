@@ -70,7 +70,7 @@ class Tracks(Stays):
     Unlike `Stays.read`, it keeps every record and its own coordinates, and needs no tiles or leaving times.
     """
 
-    extra: dict[str, np.ndarray] = {}  # noqa: RUF012
+    extra: dict[str, np.ndarray] = {}
 
     def __init__(self, table: pd.DataFrame) -> None:
         check_table(table)

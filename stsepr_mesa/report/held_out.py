@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.core.messages import InputError, note, without_notes
-from stsepr_mesa.engine.table import trajectory_table
 from stsepr_mesa.fitting.fitters import needed_fits
 from stsepr_mesa.fitting.inputs import Tables, load_inputs
 from stsepr_mesa.fitting.tiling import on_tiles, tessellate
@@ -18,8 +17,8 @@ from stsepr_mesa.metrics.scores import score_all
 from stsepr_mesa.metrics.summary import summarise
 from stsepr_mesa.metrics.tracks import is_placement
 from stsepr_mesa.model import MobilityModel
+from stsepr_mesa.people.graph import numbered_edges
 from stsepr_mesa.scenario import Scenario
-from stsepr_mesa.social.graph import numbered_edges
 from stsepr_mesa.space.tessellation import OUTSIDE
 
 FEWEST_PEOPLE = 40
@@ -125,7 +124,7 @@ def _trial(scenario: Scenario, tables: Tables) -> HeldOut:
     tiles = model.tiles.covering(records["lat"].to_numpy(), records["lng"].to_numpy())
     real = on_tiles(records, tiles, tables.stations)
     outages = Outages.find(real, scenario.outages)
-    made = trajectory_table(model.simulation, model.ids, numbered=True)
+    made = model.collector.moves(numbered=True)
     made = made[~is_placement(made)]
     (seen, unseen), (namesakes, strangers) = (
         [side[side["uid"].isin(fitted) == wanted] for wanted in (True, False)]

@@ -12,21 +12,26 @@ import time
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from stsepr_mesa.core.arrays import record
+from stsepr_mesa.core.draws import Stream
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.output import output_file
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.runs.folder import input_digests
+from stsepr_mesa.runs.version_1 import THEN, Version1, was_bundled
 
 FORMAT = "stsepr-checkpoint"
-VERSION = 1  # raise it when the state or a rule changes: an older run would then not continue as it began
+# Raise it when a rule changes, or a field's meaning: an older run would then not continue as it began.
+# Adding a field or an array needs no new version.
+VERSION = 2
 _HEADER = "header.json"
-_FIRST_RELEASE = {"keep_ids": True, "min_people": 1}  # how it ran, before these were settings
+_SAMPLE = 100  # people whose schedules stand for everyone's
 _ROWS = 1 << 20  # copied at a time
 
 
@@ -40,11 +45,13 @@ class Checkpoint:
 
     def save(self) -> None:
         """Replace the file in one step, so that a failure or a kill leaves the last one whole."""
-        state = self.model.simulation.state()
-        if self._saved_tick == self.model.simulation.tick and self.path.exists():
+        self.model.take_edits()
+        run = self.model.simulation
+        if self._saved_tick == run.tick and self.path.exists() and not run.edited:
             return
+        state, added = run.state(), self.model.ids[len(run.planner.setup.people) :].tolist()
         layout = {name: {"rows": len(array), "fields": _layout(array)} for name, array in state.items()}
-        header = {"format": FORMAT, "version": VERSION, **self._identity, "arrays": layout}
+        header = {"format": FORMAT, "version": VERSION, **self._identity, "added": added, "arrays": layout}
         try:
             with (
                 output_file(self.path, overwrite=True, is_ours=is_checkpoint) as draft,
@@ -70,13 +77,17 @@ class Checkpoint:
         """Bring a new model to where the saved one was. A file that is refused leaves the model as it is."""
         if self.model.simulation.tick:
             raise InputError("A checkpoint can only be restored into a model that has not made a step.")
-        state = self.model.simulation.state()
         try:
             with zipfile.ZipFile(self.path) as archive:
                 header = json.loads(archive.read(_HEADER))
-                self._check(header, state)
-                _check_whole(archive, header["arrays"], state)
-                self.model.restore(partial(_read, archive, header["arrays"], state))
+                self._check(header)
+                if archive.testzip():
+                    raise ValueError("a wrong checksum")
+                fresh = self.model.simulation.state() if header["version"] == VERSION else {}
+                arrays = {
+                    name: _read(archive, name, layout, fresh.get(name))
+                    for name, layout in header["arrays"].items()
+                }
         except InputError:
             raise
         except OSError as error:
@@ -87,7 +98,31 @@ class Checkpoint:
             raise InputError(
                 f"{self.path} is cut short, damaged or not a checkpoint. Delete it, and start again."
             ) from None
-        self._saved_tick = self.model.simulation.tick
+        if header["version"] == 1:
+            self._replay(Version1(header, arrays))
+        else:
+            self.model.restore(fresh | arrays, header["added"])
+            self._saved_tick = self.model.simulation.tick
+
+    def _replay(self, old: Version1) -> None:
+        """Continue if today's rules make the same moves. If they do not, write out the file's own."""
+        if old.is_replayed_by(twin := deepcopy(self.model)):
+            self.model.restore(twin.simulation.state(), [])
+            return
+        path = self.path.with_name(f"{self.path.name}-trajectories.parquet")
+        with output_file(path, overwrite=True) as draft:
+            old.trajectories(self.model).to_parquet(draft, index=False)
+        exact = " ".join(f"--set {key}={json.dumps(value)}" for key, value in THEN.items())
+        differs = any(getattr(self.model.scenario, key) != value for key, value in THEN.items())
+        advice = (
+            f"It had real ids and unpooled places, and may resume with {exact}. Or start"
+            if differs and self.model.scenario.records is not None
+            else "Start"
+        )
+        raise InputError(
+            f"{self.path} is from an earlier release, whose draws differ from this one's, so it cannot be "
+            f"continued. The moves that it holds are now in {path}. {advice} again with --overwrite."
+        )
 
     def run_to_end(self, every: float = 300, progress: Callable[[int, int], None] | None = None) -> None:
         """Save every so many seconds. Ctrl-C saves at the end of the tick; a second one stops at once."""
@@ -104,21 +139,18 @@ class Checkpoint:
             self.save()
             raise KeyboardInterrupt
 
-    def _check(self, header: dict[str, Any], state: dict[str, np.ndarray]) -> None:
+    def _check(self, header: dict[str, Any]) -> None:
         if header["format"] != FORMAT:
             raise ValueError("another kind of file")
-        if header["version"] != VERSION:
+        if header["version"] > VERSION:
             raise InputError(
-                f"{self.path} has version {header['version']}, and this release reads version {VERSION}. "
-                "Resume with the release that wrote it, or delete it and start again."
+                f"{self.path} has version {header['version']}, and this release reads up to "
+                f"version {VERSION}. Upgrade stsepr-mesa."
             )
         if change := _change(header, self._identity):
             raise InputError(
                 f"{self.path} belongs to another run: {change}. Resume it as it began, or start again."
             )
-        stored = {name: array["fields"] for name, array in header["arrays"].items()}
-        if stored != {name: _layout(array) for name, array in state.items()}:
-            raise InputError(f"{self.path} holds other arrays than this release uses. Start again.")
 
 
 def is_checkpoint(path: Path) -> bool:
@@ -131,27 +163,30 @@ def is_checkpoint(path: Path) -> bool:
 
 def _identity(model: MobilityModel) -> dict[str, Any]:
     """Input files count by their content, so they may move."""
-    setup, inputs = model.simulation.setup, input_digests(model.scenario)
+    setup, inputs = model.simulation.planner.setup, input_digests(model.scenario)  # as the run began
     settings = model.scenario.to_json() | dict.fromkeys(inputs, "a file") | {"engine": model.engine}
-    drawn = hashlib.sha256()
-    diaries = model.simulation.world.people["stop"]
-    for array in (setup.traits["home"], setup.edges, diaries, [len(setup.tiles), setup.clock.end]):
+    drawn, some = hashlib.sha256(), setup.people.head(_SAMPLE)
+    schedule = setup.scheduler.whole(setup.clock, setup.keys(Stream.DIARIES, some), some)
+    for array in (setup.people["home"], setup.edges, schedule.start, [len(setup.tiles), setup.clock.end]):
         drawn.update(np.ascontiguousarray(array, "<i4").data)
     identity = {"settings": settings, "given": list(model.scenario.given), "inputs": inputs}
     return json.loads(json.dumps(identity | {"population": drawn.hexdigest()}))
 
 
 def _change(then: dict[str, Any], now: dict[str, Any]) -> str | None:
-    then = then | {"settings": _FIRST_RELEASE | then["settings"]}
+    is_first = then["version"] == 1  # its replay shows whether what has changed since then matters
     # A setting that only one of two releases knows is harmless unless it was given.
-    for key in sorted({*then["given"], *now["given"]} | (then["settings"].keys() & now["settings"].keys())):
+    known = {*then["given"], *now["given"]} | (then["settings"].keys() & now["settings"].keys())
+    for key in sorted(known & then["settings"].keys() if is_first else known):
         before, after = then["settings"].get(key), now["settings"].get(key)
         if before != after:
             return f"{key} was {before!r}, and is now {after!r}"
     for key, digest in now["inputs"].items():
-        if then["inputs"].get(key) != digest:
+        if then["inputs"].get(key) != digest and not (is_first and was_bundled(then["inputs"].get(key))):
             return f"the content of {key} has changed"
-    return None if then["population"] == now["population"] else "its homes, friendships or diaries differ"
+    if not is_first and then["population"] != now["population"]:
+        return "its homes, friendships or diaries differ"
+    return None
 
 
 def _columns(array: np.ndarray) -> dict[str, np.ndarray]:
@@ -162,27 +197,22 @@ def _layout(array: np.ndarray) -> dict[str, list[Any]]:
     return {field: [column.dtype.str, *column.shape[1:]] for field, column in _columns(array).items()}
 
 
-def _check_whole(archive: zipfile.ZipFile, layout: dict[str, Any], state: dict[str, np.ndarray]) -> None:
-    for name, array in state.items():
-        for field, column in _columns(np.empty((1, *array.shape[1:]), array.dtype)).items():
-            if archive.getinfo(f"{name}/{field}").file_size != layout[name]["rows"] * column.nbytes:
-                raise ValueError("a wrong length")
-    if archive.testzip():
-        raise ValueError("a wrong checksum")
-
-
 def _read(
-    archive: zipfile.ZipFile, layout: dict[str, Any], state: dict[str, np.ndarray], name: str
+    archive: zipfile.ZipFile, name: str, layout: dict[str, Any], fresh: np.ndarray | None
 ) -> np.ndarray:
-    """Into the run's own array if it is as long, so that the moves are not in memory twice."""
-    array, rows = state[name], layout[name]["rows"]
-    if len(array) != rows:
-        array = np.zeros((rows, *array.shape[1:]), array.dtype)
+    """In the form of the new model's `fresh` array, which also supplies any field that the file lacks."""
+    kinds = {field: np.dtype((kind, tuple(shape))) for field, (kind, *shape) in layout["fields"].items()}
+    if fresh is None or not fresh.dtype.names:
+        array = np.zeros(layout["rows"], kinds["values"] if [*kinds] == ["values"] else record(**kinds))
+    else:
+        array = fresh.copy() if len(fresh) == layout["rows"] else np.zeros(layout["rows"], fresh.dtype)
     for field, column in _columns(array).items():
-        with archive.open(f"{name}/{field}") as member:
-            for first in range(0, rows, _ROWS):
-                part = column[first : first + _ROWS]
-                part[...] = np.frombuffer(member.read(part.nbytes), part.dtype).reshape(part.shape)
+        if field in kinds:
+            with archive.open(f"{name}/{field}") as member:
+                for first in range(0, len(column), _ROWS):
+                    part = column[first : first + _ROWS]
+                    stored = np.frombuffer(member.read(len(part) * kinds[field].itemsize), kinds[field].base)
+                    part[...] = stored.reshape(part.shape)
     return array
 
 

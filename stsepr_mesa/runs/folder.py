@@ -3,7 +3,7 @@
 import json
 import platform
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from importlib.metadata import version
@@ -17,12 +17,11 @@ import pyarrow.parquet as pq
 
 from stsepr_mesa.data.files import expanded
 from stsepr_mesa.data.output import digest, write_csv
-from stsepr_mesa.engine.table import people_in_parts, trajectory_table
+from stsepr_mesa.engine.parameters import Parameters
 from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.metrics.comparison import Comparison
 from stsepr_mesa.model import MobilityModel
-from stsepr_mesa.parameters import Parameters
-from stsepr_mesa.population.populate import NOT_ANONYMOUS
+from stsepr_mesa.populate import NOT_ANONYMOUS
 from stsepr_mesa.report.held_out import HeldOut
 from stsepr_mesa.scenario import PROFILE_KEYS, TABLE_KEYS, Scenario
 from stsepr_mesa.space.tessellation import Tessellation
@@ -90,17 +89,11 @@ def write_trajectories(
     model: MobilityModel, path: Path, progress: Callable[[int, int], None] | None = None
 ) -> int:
     """Some people at a time, so that the whole table is never in memory. Returns the number of rows."""
-
-    def parts() -> Iterator[pd.DataFrame]:
-        for people in people_in_parts(model.simulation, _ROWS_AT_ONCE):
-            yield trajectory_table(model.simulation, model.ids, people)
-            if progress:
-                progress(people.stop, len(model.ids))
-
+    parts = model.collector.moves_in_parts(_ROWS_AT_ONCE, progress=progress)
     # A dictionary of times is wasted work. So are statistics, as every part spans the period and the map.
     repeating = ["uid", "lat", "lng", "tile", "action"]
     warning = NOT_ANONYMOUS if model.replays_history else None
-    return _write_parts(parts(), path, warning, use_dictionary=repeating, write_statistics=False)
+    return _write_parts(parts, path, warning, use_dictionary=repeating, write_statistics=False)
 
 
 def write_run(model: MobilityModel, folder: Path, progress: Callable[[int, int], None] | None = None) -> int:
@@ -109,7 +102,8 @@ def write_run(model: MobilityModel, folder: Path, progress: Callable[[int, int],
         shutil.copyfile(expanded(roads), folder / roads.name)
     records = write_trajectories(model, folder / _TRAJECTORIES, progress)
     _write_parts(model.friendships_in_parts(_ROWS_AT_ONCE), folder / _FRIENDSHIPS, use_dictionary=["kind"])
-    write_csv(model.datacollector.get_model_vars_dataframe().reset_index(), folder / "series.csv")
+    model.population().to_parquet(folder / "people.parquet", index=False)
+    write_csv(model.collector.get_model_vars_dataframe().reset_index(), folder / "series.csv")
     model.inputs.profile.save(folder / _PROFILE)
     description = json.dumps(describe_run(model) | {"records": records}, indent=2, ensure_ascii=False)
     (folder / "run.json").write_text(description + "\n", encoding="utf-8")
@@ -149,7 +143,7 @@ def write_run_report(
 ) -> Comparison:
     from stsepr_mesa.report.html import write_report  # matplotlib is slow to import
 
-    comparison, series = model.compare(notes, progress), model.datacollector.get_model_vars_dataframe()
+    comparison, series = model.compare(notes, progress), model.collector.get_model_vars_dataframe()
     write_report(
         comparison,
         folder,

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from stsepr_mesa.catalogue import CATALOGUE
 from stsepr_mesa.core.messages import InputError
-from stsepr_mesa.parameters import Parameters
+from stsepr_mesa.engine.parameters import Parameters
 from stsepr_mesa.person import Person
 from stsepr_mesa.scenario import Scenario
 from stsepr_mesa.space.tessellation import Tessellation

@@ -10,15 +10,24 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data.settings_files import anchor_tables, overlay
-from stsepr_mesa.interventions import INTERVENTION_KEYS
-from stsepr_mesa.parameters import Parameters
+from stsepr_mesa.engine.parameters import Parameters
+from stsepr_mesa.interventions import INTERVENTIONS
 from stsepr_mesa.scenario import SCENARIO_FILES, Scenario
 from stsepr_mesa.space.settings import FileOrFrame
 
-_FOR_RUNS = {*Parameters.model_fields, "model", "people", "start", "days", "homes", "timing_from"}
+_FOR_RUNS = {
+    *Parameters.model_fields,
+    "model",
+    "people",
+    "start",
+    "days",
+    "homes",
+    "attributes",
+    "timing_from",
+}
 _FOR_RUNS |= {"relevance", "relevance_column", "relevance_law_from", "clustering", "cluster_size", "centre"}
 _FOR_RUNS |= {"keep_ids", "min_people"}
-_FOR_RUNS |= {"poi_layer", "poi_column", "population_layer", "population_column", "roads", *INTERVENTION_KEYS}
+_FOR_RUNS |= {"poi_layer", "poi_column", "population_layer", "population_column", "roads", *INTERVENTIONS}
 
 
 class Protocol(BaseModel):

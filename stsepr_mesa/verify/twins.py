@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.core.arrays import NONE
 from stsepr_mesa.core.clock import DAY
 from stsepr_mesa.core.draws import Stream, generator
-from stsepr_mesa.engine.setup import Script
 from stsepr_mesa.fitting.evidence import Evidence
 from stsepr_mesa.fitting.fitters import learn, needed_fits
 from stsepr_mesa.fitting.history import History, hops_in, read_history
@@ -18,15 +18,16 @@ from stsepr_mesa.fitting.observations import MONDAY, Observations, opens_group
 from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.fitting.tiling import counted_relevance
 from stsepr_mesa.model import MobilityModel
+from stsepr_mesa.movement.base import Action
+from stsepr_mesa.people.generating import GraphShape
+from stsepr_mesa.people.graph import simple_edges
 from stsepr_mesa.person import Person
-from stsepr_mesa.rules.state import NONE, Action
 from stsepr_mesa.scenario import Scenario
-from stsepr_mesa.social.generating import GraphShape
-from stsepr_mesa.social.graph import simple_edges
+from stsepr_mesa.schedulers.base import Purpose, Schedule
+from stsepr_mesa.schedulers.given import Script
 from stsepr_mesa.space.pooling import PooledMap
 from stsepr_mesa.space.relevance import PowerLaw
 from stsepr_mesa.space.tessellation import Tessellation
-from stsepr_mesa.timing.scheduler import Trip
 
 
 class Twins:
@@ -71,14 +72,20 @@ class Twins:
         plan = Observations.of(itinerary)
         firsts = np.flatnonzero(opens_group(plan.person))
         midnight = plan.time.min() // DAY * DAY
-        trips = np.full(len(plan.tile), Trip.AWAY, np.int8)
+        trips = np.full(len(plan.tile), Purpose.OTHER, np.int8)
         if scenario.exclude in ("home", "run"):
-            trips[generator(seed, Stream.DIARIES).random(len(trips)) < self._homeward[plan.hour]] = Trip.HOME
-        script = Script(np.diff(firsts, append=len(trips)), plan.time - midnight, trips, plan.tile)
+            trips[generator(seed, Stream.DIARIES).random(len(trips)) < self._homeward[plan.hour]] = (
+                Purpose.HOME
+            )
+        script = Script(
+            Schedule.of(np.diff(firsts, append=len(trips)), plan.time - midnight, trips, 0, plan.tile)
+        )
 
         ids = pd.Index(itinerary["uid"].iloc[firsts], dtype=str)
         profile = self._profile(scenario, len(ids))
-        profile = replace(profile, start=(MONDAY + midnight).item(), days=int(script.time.max()) // DAY + 1)
+        profile = replace(
+            profile, start=(MONDAY + midnight).item(), days=int(script.schedule.start.max()) // DAY + 1
+        )
         history = self._individuals if "history" in needed_fits(scenario) else None
         homes = pd.Series(plan.tile[firsts], index=ids)
         inputs = Inputs(profile, homes.index, self._edges(ids, scenario), homes, PowerLaw(), history, script)
@@ -87,7 +94,7 @@ class Twins:
         else:
             twins = MobilityModel(scenario, person=_placed_by_script(person), inputs=inputs)
         twins.run_to_end()
-        return twins.simulation.world.moves["tile"].astype(np.int64)
+        return twins.simulation.log.column("tile").astype(np.int64)
 
     def _profile(self, scenario: Scenario, people: int) -> Profile:
         relevance = counted_relevance(np.bincount(self.history["tile"], minlength=len(self.tiles)))

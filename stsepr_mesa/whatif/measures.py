@@ -14,11 +14,9 @@ from scipy.spatial import KDTree
 from stsepr_mesa.analysis import contact_time
 from stsepr_mesa.core.clock import DAY, HOUR
 from stsepr_mesa.data.stays import MICROS, Stays, centres
-from stsepr_mesa.engine.table import trajectory_table
 from stsepr_mesa.metrics.kinds import Span
 from stsepr_mesa.metrics.registry import EFFECTS
 from stsepr_mesa.model import MobilityModel
-from stsepr_mesa.population.interventions import tiles_in
 from stsepr_mesa.space.sphere import unit_vectors
 from stsepr_mesa.space.tessellation import Tessellation
 from stsepr_mesa.whatif.plan import PERIODS, areas, period_edges
@@ -43,7 +41,7 @@ class PeriodsAndAreas:
         self.clock, self.tiles = model.clock, model.tiles
         self.affected = np.zeros(len(self.tiles), bool)
         for each, _ in areas(model):
-            self.affected[tiles_in(each, self.tiles, model.inputs.areas)] = True
+            self.affected[each.tiles(self.tiles, model.inputs.areas)] = True
         self.edges = period_edges(model)
         dates, first = np.unique(self.clock.tick_starts[:-1].date, return_index=True)
         self._dates, self._midnights = dates, np.maximum(first * HOUR, self.clock.start)
@@ -52,7 +50,7 @@ class PeriodsAndAreas:
 
     def tally(self, model: MobilityModel) -> Tally:
         """Measure a finished run."""
-        stays = Stays.read(trajectory_table(model.simulation, model.ids, numbered=True))
+        stays = Stays.read(model.collector.moves(numbered=True))
         home = model.simulation.world.people["home"][model.ids.get_indexer(stays.people)]
         tile = stays.tiles.index.to_numpy(np.int32)[stays.tile]
         stays = replace(stays, tile=tile, tiles=centres(self.tiles), people=pd.RangeIndex(len(home)))

@@ -9,7 +9,7 @@ from stsepr_mesa.report.figures import data_uri
 from stsepr_mesa.report.pages import render_page
 from stsepr_mesa.whatif.figures import daily_chart, visit_map
 from stsepr_mesa.whatif.findings import CONFIDENCE, Findings
-from stsepr_mesa.whatif.plan import PERIODS, dates, describe, interventions, written
+from stsepr_mesa.whatif.plan import PERIODS, dates, written
 
 _ROUNDING = 1e-9  # sums of equal hours in another order differ by less than this share
 
@@ -64,7 +64,7 @@ def render_study(study: Findings, name: str) -> str:
         "whatif.html",
         title=name,
         headline=headline(study),
-        plan=[(describe(each), dates(each)) for each in interventions(study.scenario)],
+        plan=[(each.describe(), dates(each)) for each in study.scenario.interventions],
         changes=changes,
         spans={period: f"{edges[place]} until {edges[place + 1]}" for place, period in enumerate(PERIODS)},
         measures=measures,

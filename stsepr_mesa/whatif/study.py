@@ -16,7 +16,7 @@ from stsepr_mesa.batch.job import without_sources
 from stsepr_mesa.core.messages import InputError, collect_notes, each_note_once, note
 from stsepr_mesa.data.output import output_folder, write_csv
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs
-from stsepr_mesa.interventions import INTERVENTION_KEYS
+from stsepr_mesa.interventions import INTERVENTIONS
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.runs.folder import describe_run, run_facts
 from stsepr_mesa.scenario import Scenario
@@ -51,10 +51,10 @@ class Study(Findings):
 
 def check_study(scenario: Scenario, seeds: int) -> None:
     """Refuse a study that could show nothing, before any file is read."""
-    if not scenario.has_interventions:
+    if not scenario.interventions:
         raise InputError(
             "The scenario has no intervention, so it is its own baseline. Give it one of "
-            f"{', '.join(INTERVENTION_KEYS)}. In a scenario file, for example:\n\n"
+            f"{', '.join(INTERVENTIONS)}. In a scenario file, for example:\n\n"
             "[[curfews]]\nhours = [22, 5]"
         )
     if not 2 <= seeds <= MAX_SEEDS:

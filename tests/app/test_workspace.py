@@ -173,7 +173,7 @@ def test_a_files_interventions_are_shown_and_stay_with_their_city(tmp_path):
         [[24, 54]],
     ]
     space.choose_city("london")
-    assert [model.scenario.has_interventions for model in space.models] == [False]
+    assert [model.scenario.interventions for model in space.models] == [False]
     space.choose_city("plan.toml")
     space.amend("curfews", 0, None)
     assert (len(space.models[1].scenario.closures), space.models[1].scenario.curfews) == (1, ())

@@ -81,7 +81,7 @@ CASES |= {
 
 
 def digest(name):
-    """Of everything that a run gives, but for the tiles' centres, whose last digits differ between machines."""
+    """Of all that a run gives but the tiles' centres, whose last digits differ between machines."""
     model = MobilityModel(Scenario(**CASES[name]), engine="compiled")
     tables = (
         model.run().drop(columns=["lat", "lng"]),

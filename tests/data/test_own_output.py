@@ -6,7 +6,7 @@ from stsepr_mesa.data.friends import read_friends
 from stsepr_mesa.data.output import write_csv
 from stsepr_mesa.data.own_output import ACTIONS
 from stsepr_mesa.data.records import read_records
-from stsepr_mesa.engine.table import ACTION_NAMES
+from stsepr_mesa.engine.tables import ACTION_NAMES
 from tests.data.made_up import visits
 
 HOUR = pd.Timedelta(hours=1)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from stsepr_mesa import InputError, MobilityModel, Scenario, load_inputs
 from stsepr_mesa.fitting.fitters import FITS
-from stsepr_mesa.parameters import WEEKDAYS
+from stsepr_mesa.schedulers.hours import WEEKDAYS
 from tests.helpers import MONDAY, records_on, ring_of_friends, scattered, wanderers
 from tests.model.test_small_cases import _no_hang, assert_sound, between  # noqa: F401
 

@@ -10,7 +10,7 @@ from stsepr_mesa import InputError, Profile, Scenario, load_inputs
 from stsepr_mesa.fitting import evidence
 from stsepr_mesa.fitting.factors import Factor, fit_rates
 from stsepr_mesa.fitting.mixture import fit_mixture
-from stsepr_mesa.rules.laws import RING_KM
+from stsepr_mesa.movement.plus import RING_KM
 from stsepr_mesa.space.smoothing import smoothed
 from tests.helpers import on_map, records_on, ring_of_friends, scattered, wanderers
 from tests.plus.towns import PLUS, run

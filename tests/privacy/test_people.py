@@ -9,8 +9,8 @@ import pytest
 
 from stsepr_mesa import InputError, MobilityModel, Scenario
 from stsepr_mesa.cli import main
-from stsepr_mesa.social.generating import GraphShape, generate_edges
-from stsepr_mesa.social.graph import simple_edges
+from stsepr_mesa.people.generating import GraphShape, generate_edges
+from stsepr_mesa.people.graph import simple_edges
 from tests.helpers import commuters, ring_of_friends, wanderers
 
 REAL = Scenario(records=wanderers(), friends=ring_of_friends(), model="sts-epr", days=1)

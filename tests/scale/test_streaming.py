@@ -7,13 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stsepr_mesa import MobilityModel, Scenario
-from stsepr_mesa.engine.table import trajectory_table
 from stsepr_mesa.metrics import loops, measures
 from stsepr_mesa.metrics.outages import Outages
 from stsepr_mesa.metrics.summary import _Median, summarise
 from stsepr_mesa.runs import folder as run
 from stsepr_mesa.space.sphere import haversine_km
-from stsepr_mesa.streaming import summarise_run
 from tests.helpers import ring_of_friends, wanderers
 
 SCENARIOS = {
@@ -28,16 +26,16 @@ SCENARIOS = {
 
 @pytest.mark.parametrize("lost_hours", [(), ((0, 5), (24, 72))])
 @pytest.mark.parametrize("name", SCENARIOS)
-def test_a_summary_in_parts_is_that_of_the_whole_table(name, lost_hours):
+def test_a_summary_in_parts_is_that_of_the_whole_table(name, lost_hours, monkeypatch):
+    for module in ("model", "abm.summary"):
+        monkeypatch.setattr(f"stsepr_mesa.{module}.ROWS_AT_ONCE", 100)
     model = MobilityModel(SCENARIOS[name](), engine="compiled")
     model.run_to_end()
-    table = trajectory_table(model.simulation, model.ids, numbered=True)
+    table = model.collector.moves(numbered=True)
     origin = model.clock.wall_origin.to_pydatetime()
     outages = Outages(tuple(tuple(origin + timedelta(hours=end) for end in span) for span in lost_hours))
     whole = summarise(table, model.tiles, model.friendships, outages).to_json()
-    parts = summarise_run(
-        model.simulation, model.ids, model.simulation.edges, rows=100, outages=outages
-    ).to_json()
+    parts = model.summary(outages=outages).to_json()
     assert parts.pop("typical") == pytest.approx(whole.pop("typical"), rel=1e-12)
     shares = [side["histograms"].pop("location_frequency") for side in (parts, whole)]
     assert shares[0] == pytest.approx(shares[1], rel=1e-12)

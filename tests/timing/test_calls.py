@@ -7,7 +7,7 @@ from scipy import stats
 from stsepr_mesa import Trip
 from stsepr_mesa.fitting.observations import Observations
 from stsepr_mesa.fitting.where import fit_calls
-from stsepr_mesa.timing.calls import CallHabits, Calls
+from stsepr_mesa.schedulers.calls import CallPatterns, Calls
 from tests.helpers import assert_follows, diaries, numbered_records
 
 
@@ -17,7 +17,7 @@ def calls(habits, people, days):
 
 
 def test_records_a_day_are_a_rounded_normal_floored_at_zero():
-    table = calls(CallHabits(np.ones(1), np.ones((1, 24)), np.array([[2, 2, 1]])), people=500, days=10)
+    table = calls(CallPatterns(np.ones(1), np.ones((1, 24)), np.array([[2, 2, 1]])), people=500, days=10)
     daily = np.bincount(table["person"] * 10 + (table["hour"] // 24).astype(int), minlength=5000)
     right, wrong = (np.diff(stats.norm(2, 2).cdf(np.arange(20) + edge), prepend=0) for edge in (0.5, 1))
     assert_follows(daily, right, unlike=wrong)

@@ -10,8 +10,8 @@ from scipy import stats
 
 from stsepr_mesa import InputError, Scenario, Trip
 from stsepr_mesa.core.messages import collect_notes
-from stsepr_mesa.parameters import WEEKDAYS, Parameters
-from stsepr_mesa.timing.hours import WorkingHours
+from stsepr_mesa.engine.parameters import Parameters
+from stsepr_mesa.schedulers.hours import WEEKDAYS, WorkingHours
 from tests.helpers import MONDAY, assert_follows, diaries, distances, line, on_map, scattered, simulate
 
 ONLY_WORK = {"employment": 1, "flexitime": 0, "daily_visits": 0}

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from stsepr_mesa import InputError, Trip
 from stsepr_mesa.fitting.markov import fit_transitions
 from stsepr_mesa.fitting.observations import Observations
-from stsepr_mesa.timing.markov import MarkovDiary, Transitions
+from stsepr_mesa.schedulers.diary import MarkovDiary, Transitions
 from tests.helpers import assert_follows, diaries, numbered_records
 
 HOME, AWAY = Trip.HOME, Trip.AWAY

@@ -12,8 +12,8 @@ from stsepr_mesa.core.draws import Stream, person_keys
 from stsepr_mesa.data.outages import observed_spans
 from stsepr_mesa.fitting.bursty import fit_timing
 from stsepr_mesa.fitting.observations import Observations
-from stsepr_mesa.timing.bursty import WEEK, Bursty
-from stsepr_mesa.timing.scheduler import times_and_trips
+from stsepr_mesa.schedulers.base import times_and_trips
+from stsepr_mesa.schedulers.bursty import WEEK, Bursty
 from tests.helpers import wanderers
 from tests.plus.towns import records_of, run
 from tests.timing import panels

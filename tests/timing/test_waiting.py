@@ -7,7 +7,7 @@ import pytest
 from scipy import integrate
 
 from stsepr_mesa import Trip
-from stsepr_mesa.timing.waiting import EveryHour, WaitingTimes
+from stsepr_mesa.schedulers.waiting import EveryHour, WaitingTimes
 from tests.helpers import assert_follows, diaries
 
 

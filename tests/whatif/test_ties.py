@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from stsepr_mesa import Action, InputError, MobilityModel, Scenario, Trip
-from stsepr_mesa.engine.social import KINDS
+from stsepr_mesa.movement.ties import KINDS
 from tests.helpers import Timetable, line, moves, on_map, scripted
 
 NOBODY = pd.DataFrame(columns=["source", "target"])
@@ -22,7 +22,7 @@ def households(people, friends=NOBODY, **settings):
 def test_ties_form_only_between_people_who_meet_and_at_the_stated_rate():
     model = households(4000, days=1, tie_formation=0.3)
     model.run()
-    a, b = model.simulation.edges.T
+    a, b = model.simulation.friendships.edges.T
     assert (a // 2 == b // 2).all()
     assert len(a) / 2000 == pytest.approx(1 - 0.7**2, abs=0.04)  # either of the two may begin it
 
@@ -33,9 +33,9 @@ def test_a_tie_ends_after_its_days_without_a_meeting():
     for _ in range(5):
         for _ in range(24):
             model.step()
-        counts.append(len(model.simulation.edges))
+        counts.append(len(model.simulation.friendships.edges))
     assert counts == [3, 3, 2, 2, 2]
-    assert model.simulation.edges.tolist() == [[0, 1], [2, 3]]
+    assert model.simulation.friendships.edges.tolist() == [[0, 1], [2, 3]]
 
 
 def heeded(hour, **settings):
@@ -82,7 +82,7 @@ def test_kinds_are_read_from_the_friendships(tmp_path):
     graph = nx.Graph([("0003", "0002", {"kind": "family"}), ("0000", "0001", {"kind": "colleague"})])
     for friends in (tmp_path / "ties.csv", graph):
         simulation = households(4, friends, tie_kinds=True).simulation
-        assert [KINDS[kind] for kind in simulation.tie_kinds] == ["colleague", "family"]
+        assert [KINDS[kind] for kind in simulation.friendships.kinds] == ["colleague", "family"]
     with pytest.raises(InputError, match="'rival'"):
         households(4, nx.Graph([("0000", "0001", {"kind": "rival"})]), tie_kinds=True)
 
@@ -91,7 +91,7 @@ def test_the_engines_agree_on_a_changing_graph():
     changing = {"tie_formation": 0.2, "tie_fade_days": 3, "tie_kinds": True}
     scenario = Scenario.load("nyc", model="sts-epr", people=500, days=8, alpha=0.6, **changing)
     compiled, stepped = (MobilityModel(scenario, engine=engine) for engine in ("compiled", "mesa"))
-    first = compiled.simulation.edges
+    first = compiled.simulation.friendships.edges
     pd.testing.assert_frame_equal(compiled.run(), stepped.run())
-    assert np.array_equal(compiled.simulation.edges, stepped.simulation.edges)
-    assert {*map(tuple, compiled.simulation.edges)} - {*map(tuple, first)}
+    assert np.array_equal(compiled.simulation.friendships.edges, stepped.simulation.friendships.edges)
+    assert {*map(tuple, compiled.simulation.friendships.edges)} - {*map(tuple, first)}

@@ -1,0 +1,93 @@
+"""What a run collects: a table of moves, and a row of counts for each tick. The measures read from here."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from mesa import DataCollector
+
+from stsepr_mesa.abm.read_only import ReadOnlyList
+from stsepr_mesa.core.clock import HOUR
+from stsepr_mesa.engine.simulation import Simulation
+from stsepr_mesa.engine.tables import ACTION_NAMES, RECORD_COLUMNS, move_table
+from stsepr_mesa.engine.tick import AT_HOME, CORRECTIONS
+from stsepr_mesa.movement.base import Action
+
+_TALLIES = {
+    **{name: Action[name.upper()].value for name in ACTION_NAMES[1:]},
+    "corrections": CORRECTIONS,
+    "postponements": Action.POSTPONE.value,
+    "at_home": AT_HOME,
+}
+
+
+class _Moves(Mapping[str, list[Any]]):
+    """A Mesa table, a list for each column, that is filled from the run's arrays when a column is read."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation, self._names = simulation, ["uid", *RECORD_COLUMNS]
+
+    def __getitem__(self, name: str) -> list[Any]:
+        if name not in self._names:
+            raise KeyError(name)
+        return _Column(move_table(self._simulation, names=[name] * (name != "uid"))[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+class _Column(ReadOnlyList):
+    advice = "The table of moves is the run's own. Move a person with person.move_to(cell)."
+
+
+class MobilityCollector(DataCollector):
+    """Its table "moves" holds the trajectories so far, and its model variables a row for each tick."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation = simulation
+        reporters = {name: partial(self._count, column) for name, column in _TALLIES.items()}
+        super().__init__(model_reporters={"moves": self._moves, **reporters})
+        self.tables["moves"] = _Moves(simulation)
+
+    def _moves(self) -> int:
+        return sum(self._simulation.calendar.tally[self._simulation.tick, : Action.POSTPONE].tolist())
+
+    def _count(self, column: int, _model: object) -> int:
+        return self._simulation.calendar.tally.item(self._simulation.tick, column)
+
+    def catch_up(self) -> None:
+        """Collect the ticks that were run elsewhere."""
+        rows = self._simulation.calendar.tally[1 : self._simulation.tick + 1]
+        self.model_vars["moves"] = rows[:, : Action.POSTPONE].sum(axis=1).tolist()
+        self.model_vars.update({name: rows[:, column].tolist() for name, column in _TALLIES.items()})
+        self._collection_steps = np.arange(1.0, len(rows) + 1).tolist()  # what Mesa 3.5's batch_run reads
+
+    def moves(self, numbered: bool = False) -> pd.DataFrame:
+        """The table "moves". `numbered` shows tiles' numbers in place of their ids."""
+        return move_table(self._simulation, numbered=numbered)
+
+    def moves_in_parts(
+        self, rows: int, numbered: bool = False, progress: Callable[[int, int], None] | None = None
+    ) -> Iterator[pd.DataFrame]:
+        """The same table, whole people and about so many rows at a time, for a run too large for it."""
+        log = self._simulation.log
+        for people in log.parts(rows):
+            yield move_table(self._simulation, people, numbered)
+            if progress:
+                progress(people.stop, len(log.lengths))
+
+    def get_table_dataframe(self, table_name: str) -> pd.DataFrame:
+        """As in Mesa, without going through lists."""
+        return self.moves() if table_name == "moves" else super().get_table_dataframe(table_name)
+
+    def get_model_vars_dataframe(self) -> pd.DataFrame:
+        """A row a tick, indexed by the local time at which the tick began."""
+        series = super().get_model_vars_dataframe()
+        return series.set_axis(
+            self._simulation.clock.timestamps(np.arange(len(series)) * HOUR).rename("time")
+        )

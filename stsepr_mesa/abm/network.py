@@ -1,0 +1,180 @@
+"""The social network as Mesa sees it. Mesa 4 drops `NetworkGrid`, so only this file names it."""
+
+from collections import UserDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from functools import partial
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from mesa.space import NetworkGrid
+
+from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.engine.simulation import Simulation
+from stsepr_mesa.movement.ties import KINDS
+from stsepr_mesa.people.graph import pair_ends, pair_keys
+
+_NODES = "The nodes are the people: add one with Person(model), and remove one with person.remove()."
+_UNCHANGED = "stsepr"  # a mark in the graph's cache, which networkx empties at each change
+
+
+class _Tie(UserDict[str, Any]):
+    """An edge's attributes. Its weight is read from the run when asked for, so it is never stale."""
+
+    def __init__(self, network: "SocialNetwork") -> None:
+        self.data, self.network, self.ends = {}, network, (0, 0)
+
+    def __getitem__(self, key: str) -> Any:
+        value = self.data[key]
+        return self.network.simulation.similarity(*self.ends) if key == "weight" else value
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        if key == "weight":
+            raise TypeError("An edge's weight is the similarity of its people's visits, and cannot be set.")
+        if key == "kind" and self.network.has_kinds:
+            if value not in KINDS:
+                raise InputError(f"A tie's kind is one of {', '.join(KINDS)}, not {value!r}.")
+            self.network.G.__networkx_cache__.clear()
+        self.data[key] = value
+
+    def copy(self) -> Any:
+        return dict(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        if id(self.network) not in memo:  # a copy of the graph alone
+            return deepcopy(dict(self), memo)
+        tie = memo[id(self)] = _Tie(memo[id(self.network)])
+        tie.data, tie.ends = deepcopy(self.data, memo), self.ends
+        return tie
+
+
+class _Nodes(dict):
+    """The graph's dictionaries by node. Those of its copies are never `locked`."""
+
+    locked = False
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._check()
+        super().__setitem__(key, value)
+
+    def __delitem__(self, key: Any) -> None:
+        self._check()
+        super().__delitem__(key)
+
+    def clear(self) -> None:
+        self._check()
+        super().clear()
+
+    def _check(self) -> None:
+        if self.locked:
+            raise TypeError(_NODES)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (), None, None, iter(self.items())  # a copy is filled unlocked
+
+
+class _Graph(nx.Graph):
+    node_dict_factory = adjlist_outer_dict_factory = _Nodes
+
+
+class SocialNetwork(NetworkGrid):
+    """A node for each person's id. Edges that are added to `G`, or removed, count from the next tick.
+
+    An edge's `weight` is the mobility similarity of its ends.
+    """
+
+    def __init__(self, simulation: Simulation) -> None:
+        self.simulation, self.has_kinds = simulation, simulation.setup.parameters.tie_kinds
+        self.names: list[str] = simulation.setup.people["uid"].tolist()
+        self.numbers = {name: number for number, name in enumerate(self.names)}
+        self._pairs, self._kinds, self._shown = np.empty(0, np.int64), np.empty(0, np.int32), -1
+        graph = _Graph()
+        graph.edge_attr_dict_factory = partial(_Tie, self)
+        graph.add_nodes_from(self.names)
+        super().__init__(graph)
+        self._lock(True)
+        self.follow()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "G" and "G" in vars(self):
+            raise AttributeError("Change the edges of network.G; it cannot be replaced.")
+        super().__setattr__(name, value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._lock(True)
+
+    def _lock(self, locked: bool) -> None:
+        self.G._node.locked = self.G._adj.locked = locked
+
+    @contextmanager
+    def _unlocked(self) -> Iterator[None]:
+        self._lock(False)
+        yield
+        self._lock(True)
+
+    def move_agent(self, agent: Any, node_id: Any) -> None:
+        """For agents other than people, each of whom has a node of their own."""
+        self.remove_agent(agent)
+        self.place_agent(agent, node_id)
+
+    def remove_agent(self, agent: Any) -> None:
+        """For agents other than people."""
+        if getattr(agent, "uid", None) in self.numbers:
+            raise TypeError(_NODES)
+        super().remove_agent(agent)
+
+    def add_person(self, uid: str) -> None:
+        """A node for the next person."""
+        self.numbers[uid] = len(self.names)
+        self.names.append(uid)
+        with self._unlocked():
+            self.G.add_node(uid, agent=self.default_val())
+
+    def remove_person(self, uid: str) -> None:
+        """Their node goes, and their ties with it."""
+        with self._unlocked():
+            self.G.remove_node(uid)
+
+    def push(self) -> None:
+        """Hand any edits of `G` over to the run."""
+        if _UNCHANGED in self.G.__networkx_cache__:
+            return
+        if loops := list(nx.nodes_with_selfloops(self.G)):
+            raise InputError(f"Person {loops[0]!r} has an edge to themselves. Remove it.")
+        ties = [(self.numbers[a], self.numbers[b], tie) for a, b, tie in self.G.edges(data=True)]
+        pairs = pair_keys(*np.array([ends for *ends, _ in ties], np.int64).reshape(-1, 2).T)
+        kinds = np.array(
+            [KINDS.index(tie.get("kind", KINDS[0])) if self.has_kinds else 0 for *_, tie in ties], int
+        )
+        run = self.simulation
+        run.settle()
+        # An edge that was removed and added again has new attributes, and counts as new.
+        changed = np.array(["weight" not in tie for *_, tie in ties], bool)
+        if self.has_kinds:
+            changed[~changed] = self._kinds[np.searchsorted(self._pairs, pairs[~changed])] != kinds[~changed]
+        removed = np.setdiff1d(self._pairs, pairs)
+        run.world = run.friendships.edited(run.world, removed, pairs[changed], kinds[changed], run.now)
+        self._pairs = np.sort(pairs[~changed])
+        self.follow()
+
+    def follow(self) -> None:
+        """Show the run's ties as they are now. Any edits must have been pushed."""
+        friendships, names = self.simulation.friendships, self.names
+        if self._shown != friendships.changes:
+            edges, kinds = friendships.edges, friendships.kinds
+            pairs = pair_keys(*edges.T)
+            gone = zip(*pair_ends(np.setdiff1d(self._pairs, pairs)), strict=True)
+            self.G.remove_edges_from((names[a], names[b]) for a, b in gone)
+            for a, b in edges[~np.isin(pairs, self._pairs)].tolist():
+                self.G.add_edge(names[a], names[b])
+                tie = self.G[names[a]][names[b]]
+                tie.data["weight"], tie.ends = None, (a, b)
+            if kinds is not None:  # a tie that faded may have formed again as another kind
+                for (a, b), kind in zip(edges.tolist(), kinds.tolist(), strict=True):
+                    self.G[names[a]][names[b]].data["kind"] = KINDS[kind]
+                self._kinds = kinds.copy()
+            self._pairs, self._shown = pairs, friendships.changes
+        self.G.__networkx_cache__[_UNCHANGED] = True

@@ -1,0 +1,118 @@
+"""Writing people's schedules a window of time ahead, as the interventions leave them."""
+
+import numpy as np
+import pandas as pd
+
+from stsepr_mesa.core.arrays import NONE, record
+from stsepr_mesa.core.clock import DAY, HOUR
+from stsepr_mesa.core.draws import Stream
+from stsepr_mesa.core.jit import kernel
+from stsepr_mesa.engine.setup import Mapper, Setup
+from stsepr_mesa.schedulers.base import HOME, SAME, Schedule
+
+_PERSON_DAYS_AT_ONCE = 60_000
+_LOOK_AHEAD = 7 * DAY  # for rules that ask when the next activity is
+# `astray`: the person is not where their schedule has them, so its repeats and trips home may be void.
+_WHEREABOUTS = record(key="u8", away="?", astray="?")
+
+Part = tuple[slice, Schedule]
+
+
+class Planner:
+    """Keeps each person's place in their schedule. Everything before `written` has been handed out."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.written = setup, 0
+        self.state, self.whereabouts = self._begin(setup.people)
+        self._editors = [each for each in setup.interventions if each.intervention.edits_schedules]
+        times = [each.intervention.recalls(each, setup.clock) for each in self._editors]
+        self._recalls = np.unique(np.concatenate([np.empty(0, np.int64), *times]))
+        self._margin = _LOOK_AHEAD * any(rule.name in ("reach", "memory") for rule in setup.rules)
+
+    def _begin(self, people: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        keys, whereabouts = self.setup.keys(Stream.DIARIES, people), np.zeros(len(people), _WHEREABOUTS)
+        whereabouts["key"] = keys
+        return self.setup.scheduler.begin(people, keys, self.setup.clock), whereabouts
+
+    def is_due(self, tick: int) -> bool:
+        """Whether the next window must be written before this tick."""
+        return self.written < min((tick + 1) * HOUR + self._margin, self.setup.clock.end)
+
+    def next_window(self, tick: int, mapper: Mapper) -> list[Part]:
+        """Everyone's activities from `written` on, some people at a time."""
+        clock, since = self.setup.clock, self.written
+        self.written = clock.noon_after(tick * HOUR + self.setup.window * DAY + self._margin)
+        size = max(_PERSON_DAYS_AT_ONCE * DAY // max(self.written - since, DAY), 64)
+        parts = [slice(first, first + size) for first in range(0, len(self.state), size)]
+
+        def write(some: slice) -> Part:
+            return some, self._write(self.state[some], self.whereabouts[some], since, self.written)
+
+        return list(mapper(write, parts))
+
+    def join(self, people: pd.DataFrame, now: int) -> Schedule:
+        """What is written so far for people who start at home at `now`, and go on as they usually would."""
+        state, whereabouts = self._begin(people)
+        schedule = self._write(state, whereabouts, 0, self.written)
+        self.state, self.whereabouts = np.append(self.state, state), np.append(self.whereabouts, whereabouts)
+        opening = np.diff(schedule.person, prepend=NONE) > 0
+        return schedule._replace(start=np.maximum(schedule.start, now)).where(
+            opening | (schedule.start > now)
+        )
+
+    def rest(self, who: int) -> Schedule:
+        """One person's activities from `written` to the end, without handing them out."""
+        own = slice(who, who + 1)
+        return self._write(
+            self.state[own].copy(), self.whereabouts[own].copy(), self.written, self.setup.clock.end
+        )
+
+    def _write(self, state: np.ndarray, whereabouts: np.ndarray, since: int, until: int) -> Schedule:
+        clock = self.setup.clock
+        schedule = self.setup.scheduler.ahead(state, clock, until)
+        if not self._editors:
+            return schedule
+        barred, keys = np.zeros(len(schedule.start), bool), whereabouts["key"].copy()
+        for each in self._editors:
+            barred |= each.intervention.bars(each, schedule, keys, clock)
+        recalls = self._recalls[(since <= self._recalls) & (self._recalls < until)]
+        lengths, rows = np.zeros_like(schedule.lengths), np.empty(2 * len(barred) + len(state), np.int64)
+        _restrain(schedule, barred, recalls, whereabouts, lengths, rows)
+        # The recalls come after the activities, as further rows. Edited activities keep their times.
+        both = (
+            np.append(*pair) for pair in ((schedule.start, recalls), (schedule.purpose, 0 * recalls + HOME))
+        )
+        return Schedule.of(lengths, *(column[rows[: lengths.sum()]] for column in both))
+
+
+@kernel
+def _restrain(
+    schedule: Schedule,
+    barred: np.ndarray,
+    recalls: np.ndarray,
+    whereabouts: np.ndarray,
+    lengths: np.ndarray,
+    rows: np.ndarray,
+) -> None:
+    """List the rows that are kept, with a trip home at each recall that finds the person out."""
+    first = kept = 0
+    for who, person in enumerate(whereabouts):
+        stop, recall, opening = first + schedule.lengths[who], 0, kept
+        for row in range(first, stop + 1):
+            while recall < len(recalls) and (row == stop or recalls[recall] <= schedule.start[row]):
+                if person.away:
+                    rows[kept], kept = len(barred) + recall, kept + 1
+                    person.away, person.astray = False, True
+                recall += 1
+            if row == stop:
+                break
+            if schedule.purpose[row] == SAME:
+                keep = not person.astray
+            elif schedule.purpose[row] == HOME:
+                keep, person.away, person.astray = person.away or not person.astray, False, False
+            else:
+                keep = not barred[row]
+                person.away, person.astray = person.away or keep, not keep
+            if keep:
+                rows[kept], kept = row, kept + 1
+        lengths[who], first = kept - opening, stop

@@ -1,0 +1,77 @@
+"""The arrays that hold a run. The rules add the fields and tables that they declare."""
+
+import collections
+from typing import Any
+
+from stsepr_mesa.core.arrays import record
+from stsepr_mesa.movement import RULES
+
+
+def declared(kind: str) -> dict[str, Any]:
+    """All the rules' `parameters`, `traits`, `tables` or `scratch`."""
+    return {name: value for rule in RULES.values() for name, value in getattr(rule, kind).items()}
+
+
+PERSON = record(
+    key="u8",
+    filter="4u8",  # a bit for each known place
+    first="i4",  # the row that the person's move 0 would have in `activities`; older moves have left it
+    cursor="i4",  # the row of their next activity
+    stop="i4",  # the end of their rows
+    forgotten="i4",  # how many moves no longer count as visits
+    run_start="i4",  # the number of their latest trip home
+    visits="i4",  # their places are visits[visits:visits + known], of which others see `shown`
+    known="i4",
+    shown="i4",
+    distinct="i4",  # S: places with a remembered visit
+    ties="i4",  # their friends are ties[ties:ties + degree]
+    degree="i4",
+    tile="i4",
+    home="i4",
+    work="i4",
+    slot="i4",  # of the latest move's place, in `visits`
+    contact="i4",  # who was asked in the latest social choice
+    postponements="u1",  # of the activity at `cursor`
+    postponed="u1",  # times in this tick
+    out_of_reach="?",  # the latest exploration had candidates, but all too far away
+    **declared("traits"),
+)
+# A row of the schedule. Carrying it out makes it a move, and fills in the rest.
+ACTIVITY = record(
+    start="i4",  # when the person is to leave for it, and then when they did
+    duration="i4",
+    purpose="i1",
+    tile="i4",
+    travel="i4",  # seconds from leaving to arriving
+    action="i1",
+    corrected_from="i1",  # the action that was drawn first and found no place
+)
+VISIT = record(tile="i4", count="i4", shown="i4", last="i4")  # `last` is the number of the latest move there
+TIE = record(contact="i4", expiry="i4", similarity="f4", idle="u2", kind="u1")  # idle: days without a meeting
+STOP = record(closes_at="i4", junction="i4", access="f4")  # by tile; see `movement/reach.py`
+PARAMETERS = record(
+    end="i8",
+    written="i8",  # the time up to which schedules are in `activities`
+    distance_exponent="f8",
+    home_limit="f8",  # km
+    journey_limit="f8",
+    on_roads="?",
+    restricted="?",  # by roads, by the length of journeys, or by an intervention now
+    scripted="?",
+    exclude_current="?",
+    exclude_home="?",
+    exclude_run="?",
+    **dict.fromkeys(RULES, "?"),
+    **declared("parameters"),
+)
+
+_ARRAYS = [
+    "rules",  # one row of `PARAMETERS`
+    "corrections",  # for each drawn action, what to try next
+    *("people", "activities", "visits", "ties", "stops"),
+    *("tiles", "nodes", "order", "cumulative", "blocks"),  # see `movement/gravity.py`
+    "road_seconds",  # between junctions
+    "slot_of",  # scratch, by tile; see `movement/visits.py`
+]
+_named_tuple: Any = collections.namedtuple  # whose fields a type checker could not know
+World = _named_tuple("World", [*_ARRAYS, *declared("tables"), *declared("scratch")])

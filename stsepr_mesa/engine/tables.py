@@ -1,0 +1,149 @@
+"""A run as tables: its people, their stays, and the records of those.
+
+Every move leaves a record. A stay begins with each move but a repeat, so a record lies inside a stay.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stsepr_mesa.core.arrays import NONE, firsts
+from stsepr_mesa.engine.log import Log
+from stsepr_mesa.engine.setup import Setup
+from stsepr_mesa.engine.simulation import Simulation
+from stsepr_mesa.movement.base import HOME, START, STAY, WORK, Action
+from stsepr_mesa.people import ATTRIBUTES
+from stsepr_mesa.schedulers.base import Purpose
+
+ACTION_NAMES = [action.name.lower() for action in Action if action != Action.POSTPONE]
+PURPOSES = ["home", "work", "education", "shop", "leisure", "other"]
+MODES = ["walk", "bike", "car", "transit", "other"]
+_PURPOSE_CODES = np.array([pd.Index(PURPOSES).get_indexer([purpose.name.lower()])[0] for purpose in Purpose])
+_MOVES_AT_ONCE = 100_000  # whose columns stay in the processor's cache
+
+
+class Moves(dict[str, np.ndarray]):
+    """Some people's moves, as the columns of `state.ACTIVITY`. Each is fetched when it is first asked for."""
+
+    def __init__(self, log: Log, people: slice, run: Setup) -> None:
+        self.log, self.people, self.run = log, people, run
+
+    def __missing__(self, name: str) -> np.ndarray:
+        return self.setdefault(name, self.log.column(name, self.people))
+
+    @cached_property
+    def arrival(self) -> np.ndarray:
+        """When each trip ended."""
+        return self["start"] + self["travel"] if self.run.roads else self["start"]
+
+    def leaving(self) -> np.ndarray:
+        """When the next move began. A stay that is still going on is cut where the log ends."""
+        leaving, last = np.roll(self["start"], -1), np.cumsum(self.log.lengths[self.people]) - 1
+        leaving[last] = np.maximum(self.log.until[self.people], self.arrival[last])
+        return leaving
+
+    def micros(self, seconds: np.ndarray) -> np.ndarray:
+        """Times of the run as microseconds since 1970."""
+        return np.multiply(seconds, 1_000_000, dtype=np.int64) + self.run.clock.origin_micros
+
+    def purposes(self) -> np.ndarray:
+        """Positions in `PURPOSES`. One that was corrected, or chosen in Python, goes by its action."""
+        action, wished = self["action"], self["purpose"]
+        anchored = np.isin(wished, (Purpose.WORK, Purpose.EDUCATION))
+        outing = np.where(anchored | np.isin(wished, (Purpose.HOME, Purpose.SAME)), Purpose.OTHER, wished)
+        cases = [np.isin(action, (START, HOME)), action == WORK]
+        return _PURPOSE_CODES[
+            np.select(cases, [Purpose.HOME, np.where(anchored, wished, Purpose.WORK)], outing)
+        ]
+
+
+class Column(NamedTuple):
+    """A column of the output."""
+
+    kind: str
+    values: Callable[[Moves], np.ndarray]
+    shown: Callable[[np.ndarray, Setup], Any] = lambda values, run: values
+
+
+def _times(micros: np.ndarray, run: Setup) -> pd.DatetimeIndex:
+    return run.clock.from_micros(micros)
+
+
+def _tile_ids(tile: np.ndarray, run: Setup) -> Any:
+    return tile if isinstance(run.tiles.ids, pd.RangeIndex) else run.tiles.ids.array.take(tile)
+
+
+def _named(names: list[str]) -> Callable[[np.ndarray, Setup], Any]:
+    return lambda codes, run: pd.Categorical.from_codes(codes, names, validate=False)
+
+
+def _modes(moves: Moves) -> np.ndarray:
+    return np.where(moves["action"] == START, NONE, MODES.index("car" if moves.run.roads else "other"))
+
+
+COLUMNS = {
+    "datetime": Column("i8", lambda moves: moves.micros(moves.arrival), _times),
+    "leaving_datetime": Column("i8", lambda moves: moves.micros(moves.leaving()), _times),
+    "lat": Column("f8", lambda moves: moves.run.tiles.lat.take(moves["tile"])),
+    "lng": Column("f8", lambda moves: moves.run.tiles.lng.take(moves["tile"])),
+    "tile": Column("i8", lambda moves: moves["tile"], _tile_ids),
+    "action": Column("i1", lambda moves: moves["action"], _named(ACTION_NAMES)),
+    "purpose": Column("i1", Moves.purposes, _named(PURPOSES)),
+    "mode": Column("i1", _modes, _named(MODES)),
+}
+RECORD_COLUMNS = ["datetime", "leaving_datetime", "lat", "lng", "tile", "action"]
+STAY_COLUMNS = ["datetime", "leaving_datetime", "lat", "lng", "tile", "purpose", "mode"]
+
+
+def move_table(
+    simulation: Simulation,
+    people: slice = slice(None),
+    numbered: bool = False,
+    names: Sequence[str] = RECORD_COLUMNS,
+) -> pd.DataFrame:
+    """`uid` and some `COLUMNS` for each move so far. `numbered` shows tiles' numbers, not their ids."""
+    log, run = simulation.log, simulation.setup
+    lengths, start = log.lengths[people], people.indices(len(log.lengths))[0]
+    rows, arrays = firsts(lengths), {name: np.empty(lengths.sum(), COLUMNS[name].kind) for name in names}
+
+    def fill(some: slice) -> None:
+        moves, first = Moves(log, some, run), rows[some.start - start]
+        for name, array in arrays.items():
+            values = COLUMNS[name].values(moves)
+            array[first : first + len(values)] = values
+
+    # Arrow repeats the ids while the other threads fill the numbers.
+    ids = pa.array(run.people["uid"].iloc[people].to_numpy(object), pa.large_string())
+    uid = simulation.pool.submit(pc.run_end_decode, pa.RunEndEncodedArray.from_arrays(rows + lengths, ids))
+    list(simulation.pool.map(fill, log.parts(_MOVES_AT_ONCE, people)))
+    columns = {
+        name: array if numbered and name == "tile" else COLUMNS[name].shown(array, run)
+        for name, array in arrays.items()
+    }
+    return pd.DataFrame({"uid": pd.array(uid.result(), dtype="str"), **columns}, copy=False)
+
+
+def stay_table(simulation: Simulation, people: slice = slice(None)) -> pd.DataFrame:
+    """A row for each stay so far. `mode` is that of the trip there, and the gaps between stays are travel."""
+    moves, log = move_table(simulation, people, names=STAY_COLUMNS), simulation.log
+    opens = (log.column("action", people) != STAY) | (np.diff(log.column("tile", people), prepend=NONE) != 0)
+    leaving = moves["leaving_datetime"][np.roll(opens, -1)].array
+    return moves[opens].assign(leaving_datetime=leaving).reset_index(drop=True)
+
+
+def people_table(simulation: Simulation) -> pd.DataFrame:
+    """A row a person: `uid`, the `lat` and `lng` of their `home`, and their attributes."""
+    simulation.settle()
+    run, home = simulation.setup, simulation.world.people["home"]
+    table = run.people.drop(columns=[name for rule in run.rules for name in rule.traits]).assign(home=home)
+    ids = pd.Series(run.tiles.ids).convert_dtypes().array
+    for name in ("home", *(name for name, attribute in ATTRIBUTES.items() if attribute.is_tile)):
+        table[name] = ids.take(table[name].to_numpy(), allow_fill=True)
+    table.insert(1, "lat", run.tiles.lat[home])
+    table.insert(2, "lng", run.tiles.lng[home])
+    return table

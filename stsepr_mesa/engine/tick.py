@@ -1,0 +1,132 @@
+"""One tick for everyone who is due: all decide, then all commit."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stsepr_mesa.core.arrays import NONE, Row
+from stsepr_mesa.core.clock import HOUR
+from stsepr_mesa.core.jit import jitable, kernel, prefetch
+from stsepr_mesa.engine.phases import correct, next_time, plan, select_action, select_location
+from stsepr_mesa.movement.base import POSTPONE, START, Action, World
+from stsepr_mesa.movement.memory import forget
+from stsepr_mesa.movement.sts_epr import weigh_ties
+from stsepr_mesa.movement.visits import count_visit, mark_known, prefetch_places, slots
+
+# A tick's tally has a column for each action, and then these.
+CORRECTIONS, AT_HOME = len(Action), len(Action) + 1
+_AHEAD = 4
+
+
+class Calendar(NamedTuple):
+    """Who is due when: for each tick a linked list of people, so that no tick scans everyone."""
+
+    first: np.ndarray  # by tick
+    following: np.ndarray  # by person
+    due: np.ndarray  # the list of the current tick, written out
+    tally: np.ndarray  # row 0 is the start, row t + 1 is tick t
+
+
+@jitable
+def _look_ahead(world: World, due: np.ndarray, place: int) -> Row:
+    """Waiting for memory is most of a large run, so the rows of those next in line are asked for early."""
+    later = due[min(place + 2 * _AHEAD, len(due) - 1)]
+    prefetch(world.people, later, 0)
+    prefetch(world.people, later, 64)
+    soon = world.people[due[min(place + _AHEAD, len(due) - 1)]]
+    prefetch(world.activities, soon.cursor, -32)
+    prefetch(world.activities, soon.cursor, 32)
+    return soon
+
+
+@kernel
+def decide(world: World, due: np.ndarray, until: int) -> None:
+    """The compiled twin of `Person.step`."""
+    for place, who in enumerate(due):
+        prefetch_places(world, _look_ahead(world, due, place))
+        time = next_time(world, world.people[who])
+        while time < until:
+            action = select_action(world, who)
+            tile = select_location(world, who, action)
+            if tile == NONE:
+                action, tile = correct(world, who, action)
+            time = plan(world, who, action, tile)
+
+
+@jitable
+def _publish(world: World, person: Row) -> None:
+    """Let others see a person's moves."""
+    for slot in range(person.visits, person.visits + person.known):
+        world.visits[slot].shown = world.visits[slot].count
+    person.shown = person.known
+
+
+@jitable
+def _book(world: World, calendar: Calendar, who: int) -> None:
+    time = next_time(world, world.people[who])
+    if time < world.rules[0].end:
+        calendar.following[who] = calendar.first[time // HOUR]
+        calendar.first[time // HOUR] = who
+
+
+@jitable
+def _list_due(calendar: Calendar, tick: int) -> int:
+    count, who = 0, calendar.first[tick]
+    while who != NONE:
+        calendar.due[count] = who
+        count, who = count + 1, calendar.following[who]
+    return count
+
+
+@kernel
+def commit(world: World, calendar: Calendar, due: np.ndarray, tick: int) -> int:
+    """Publish and count the tick's moves, book everyone's next, and return how many are due next tick."""
+    tally = calendar.tally[tick + 1]
+    tally[AT_HOME] = calendar.tally[tick, AT_HOME]
+    for place, who in enumerate(due):
+        prefetch(world.visits, _look_ahead(world, due, place).slot, 0)
+        person = world.people[who]
+        row = person.cursor - 1
+        tally[AT_HOME] += person.tile == person.home
+        while row > person.first and world.activities[row].start >= tick * HOUR:
+            tally[world.activities[row].action] += 1
+            tally[CORRECTIONS] += world.activities[row].corrected_from != NONE
+            row -= 1
+        tally[AT_HOME] -= world.activities[row].tile == person.home
+        tally[POSTPONE] += person.postponed
+        person.postponed = 0
+        if row == person.cursor - 2 and not world.rules[0].memory:  # one move changes one count
+            world.visits[person.slot].shown, person.shown = world.visits[person.slot].count, person.known
+        else:
+            _publish(world, person)
+        _book(world, calendar, who)
+    return _list_due(calendar, tick + 1)
+
+
+@kernel
+def place(world: World, first: int) -> None:
+    """Make move 0 of everyone from number `first` on: it puts them at home."""
+    for who in range(first, len(world.people)):
+        person = world.people[who]
+        activity = world.activities[person.first]
+        activity.action, activity.tile, person.tile, person.contact = START, person.home, person.home, NONE
+        for slot in slots(person, person.known):
+            mark_known(person, world.visits[slot].tile)
+        count_visit(world, person, person.home)
+        person.cursor += 1
+        weigh_ties(world, person)
+        _publish(world, person)
+
+
+@kernel
+def book_everyone(world: World, calendar: Calendar, tick: int) -> int:
+    """Fill the calendar anew, and return how many are due in this tick."""
+    for later in range(len(calendar.first)):
+        calendar.first[later] = NONE
+    for who in range(len(world.people)):
+        person = world.people[who]
+        if world.rules[0].memory and next_time(world, person) < world.rules[0].end:
+            forget(world, person, next_time(world, person))
+            _publish(world, person)
+        _book(world, calendar, who)
+    return _list_due(calendar, tick)

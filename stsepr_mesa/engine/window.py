@@ -1,0 +1,105 @@
+"""Laying people's activities and location vectors out anew, with room for what their schedules add."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from stsepr_mesa.core.arrays import NONE, firsts
+from stsepr_mesa.core.jit import kernel
+from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.engine.phases import await_arrival
+from stsepr_mesa.engine.planner import Part
+from stsepr_mesa.engine.setup import Mapper
+from stsepr_mesa.engine.state import ACTIVITY, VISIT
+from stsepr_mesa.movement.base import World
+from stsepr_mesa.schedulers.base import HOME, SAME, Schedule
+
+_MOST_ROWS = 2**31 - 1
+
+
+def laid_out(
+    world: World,
+    parts: Sequence[Part],
+    kept: np.ndarray,
+    inserted: np.ndarray,
+    any_tile: bool,
+    mapper: Mapper,
+) -> Any:
+    """The world with new arrays of activities and visits. It changes people's rows to match.
+
+    Each person has their `kept` latest moves, an `inserted` row if asked, what they have yet to do, and then
+    their new activities. With `any_tile`, each activity may lead to a new place, and not only an outing.
+    """
+    people = world.people
+    lengths = kept + inserted + (people["stop"] - people["cursor"])
+    lengths += np.concatenate([schedule.lengths for _, schedule in parts])
+    if lengths.sum() > _MOST_ROWS:
+        raise InputError(f"A window of the run has over {_MOST_ROWS:,} activities. Use fewer people.")
+    earlier, first = world.activities, firsts(lengths)
+    world, room = (
+        world._replace(activities=np.empty(lengths.sum(), ACTIVITY)),
+        np.empty(len(people), np.int64),
+    )
+
+    def lay(part: Part) -> None:
+        some, schedule = part
+        _lay(
+            world,
+            people[some],
+            earlier,
+            schedule,
+            first[some],
+            kept[some],
+            inserted[some],
+            any_tile,
+            room[some],
+        )
+
+    list(mapper(lay, parts))
+    visits, slot = np.zeros(room.sum(), VISIT), firsts(room)
+    list(mapper(lambda part: _move_visits(people[part[0]], world.visits, visits, slot[part[0]]), parts))
+    return world._replace(visits=visits)
+
+
+@kernel
+def _lay(
+    world: World,
+    people: np.ndarray,
+    earlier: np.ndarray,
+    schedule: Schedule,
+    first: np.ndarray,
+    kept: np.ndarray,
+    inserted: np.ndarray,
+    any_tile: bool,
+    room: np.ndarray,
+) -> None:
+    rows, read = world.activities, 0
+    for who, person in enumerate(people):
+        shift = first[who] + kept[who] - person.cursor
+        for row in range(person.cursor - kept[who], person.stop):
+            rows[row + shift + (inserted[who] and row >= person.cursor)] = earlier[row]
+        idle = person.cursor == person.stop and not inserted[who]
+        person.first, person.cursor = person.first + shift, person.cursor + shift
+        person.stop += shift + inserted[who]
+        new = person.stop
+        for _ in range(schedule.lengths[who]):
+            activity = rows[person.stop]
+            activity.start, activity.duration = schedule.start[read], schedule.duration[read]
+            activity.purpose, activity.tile, activity.travel = schedule.purpose[read], schedule.tile[read], 0
+            activity.action = activity.corrected_from = NONE
+            person.stop, read = person.stop + 1, read + 1
+        if idle and person.cursor < person.stop and person.cursor - person.first > 1:
+            await_arrival(world, person)
+        places = person.known + (kept[who] == 0) + new - person.cursor  # the placement adds one
+        for row in range(new, person.stop):
+            places += any_tile or (rows[row].purpose != HOME and rows[row].purpose != SAME)
+        room[who] = min(places, len(world.tiles))
+
+
+@kernel
+def _move_visits(people: np.ndarray, earlier: np.ndarray, visits: np.ndarray, first: np.ndarray) -> None:
+    for who, person in enumerate(people):
+        for index in range(person.known):
+            visits[first[who] + index] = earlier[person.visits + index]
+        person.slot, person.visits = person.slot + first[who] - person.visits, first[who]

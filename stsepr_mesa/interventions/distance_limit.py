@@ -1,0 +1,19 @@
+"""Keeping people near home."""
+
+from pydantic import Field
+
+from stsepr_mesa.interventions.base import Conditions, InForce, Intervention
+
+
+class DistanceLimit(Intervention):
+    """How far from home people may go."""
+
+    name = "distance_limits"
+    km: float = Field(ge=0)
+
+    def describe(self) -> str:
+        return f"At most {self.km:g} km from home"
+
+    def restrict(self, own: InForce, conditions: Conditions) -> None:
+        if own.covers(conditions.now):
+            conditions.home_km = min(conditions.home_km, self.km)

@@ -1,0 +1,103 @@
+"""The map of `sts-epr-plus`: fitted relevance, which spills over to nearby squares, and night-time homes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from stsepr_mesa.core.components import Settings
+from stsepr_mesa.movement.base import Learnt, Map, Rule
+from stsepr_mesa.space.smoothing import nearest_tiles, remoteness, smoothed
+from stsepr_mesa.space.squares import SquareTiles
+from stsepr_mesa.space.tessellation import Tessellation
+
+HOME_GROUPS = 4  # quarters of the homes, from the most central
+
+
+class Attraction(NamedTuple):
+    """They belong to one map. Each of the first three has a value for each of the profile's tiles."""
+
+    visitors: np.ndarray  # people who were there but do not live there; empty if relevance was supplied
+    residents: np.ndarray
+    regional: np.ndarray  # multiplies relevance, to make up for what distance adds or takes away
+    sharpness: np.ndarray  # the power of relevance, which does the same for busy and quiet tiles
+    grows: np.ndarray  # whether the squares around the tiles are added
+    off_land: np.ndarray  # the keys of those that are not
+
+
+class Landscape(NamedTuple):
+    tiles: Tessellation  # the profile's, and then any that were added around them
+    popularity: np.ndarray
+    residents: np.ndarray
+    region_of: np.ndarray  # for each tile, the profile's tile whose regional factor it takes
+
+    def relevance(self, attraction: Attraction) -> np.ndarray:
+        return self.popularity**attraction.sharpness * attraction.regional[self.region_of]
+
+
+def lay_out(attraction: Attraction, tiles: Tessellation, relevance: np.ndarray, smoothing: bool) -> Landscape:
+    own, counted = len(tiles), len(attraction.visitors) > 0
+    if not smoothing:
+        popularity = np.maximum(attraction.visitors, 0.1) if counted else relevance
+        return Landscape(tiles, popularity, attraction.residents, np.arange(own))
+    if attraction.grows and isinstance(tiles, SquareTiles):
+        tiles = tiles.extended(np.setdiff1d(tiles.keys_around(), attraction.off_land))
+    nearest = nearest_tiles(tiles, own)
+    region_of = np.zeros(len(tiles), np.int64)
+    region_of[nearest], region_of[:own] = np.arange(own)[:, None], np.arange(own)
+    popularity = smoothed(attraction.visitors, nearest, np.ones(len(tiles))) if counted else relevance
+    if not popularity.any():  # nobody was ever seen away from home
+        popularity = np.ones(len(tiles))
+    return Landscape(
+        tiles, popularity, smoothed(attraction.residents, nearest, home_appeal(popularity)), region_of
+    )
+
+
+def home_appeal(visitors: np.ndarray) -> np.ndarray:
+    """How to share out residents whose tile is unknown. Visitors show where there is a town, and no lake."""
+    return np.sqrt(visitors + 0.01)
+
+
+def ranks(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each value, the share of the total weight that lies below it."""
+    order = np.argsort(values, kind="stable")
+    middle = np.empty(len(values))
+    middle[order] = (np.cumsum(weights[order]) - weights[order] / 2) / weights.sum()
+    return middle
+
+
+def home_groups(tiles: Tessellation, relevance: np.ndarray, residents: np.ndarray) -> np.ndarray:
+    return np.digitize(
+        ranks(remoteness(tiles, relevance), residents), np.arange(1, HOME_GROUPS) / HOME_GROUPS
+    )
+
+
+class MapOfPlusSettings(Settings):
+    """The mechanisms of `sts-epr-plus` that shape its map."""
+
+    night_homes: bool = Field(True, description="People live where real people spend the night.")
+    smoothing: bool = Field(True, description="Relevance spills over to places that the sample missed.")
+
+
+class FittedMap(Rule):
+    """Replaces counted relevance by fitted relevance, and puts homes where people spend the night."""
+
+    name = "fitted_map"
+    needs = 'exploration = "fitted" and relevance = "data"'
+    settings = MapOfPlusSettings
+
+    @classmethod
+    def applies(cls, given: Any) -> bool:
+        return given.exploration == "fitted" and getattr(given, "relevance", "data") == "data"
+
+    def __init__(self, given: Any, learnt: Learnt) -> None:
+        self.given, self.attraction = given, learnt.fits.get("attraction")
+
+    def map(self, land: Map) -> Map:
+        if self.attraction is None:  # borrowed habits come without another city's map
+            return land
+        fitted = lay_out(self.attraction, land.tiles, land.relevance, self.given.smoothing)
+        land = Map.of(fitted.tiles, fitted.relevance(self.attraction), self.given.rsl)
+        return (
+            land._replace(residents=fitted.residents) if self.given.night_homes and self.given.rsl else land
+        )

@@ -1,1 +1,0 @@
-"""What is drawn before the first tick: who lives where, with which friends, habits and diary."""

@@ -1,1 +1,0 @@
-"""The movement rules: small compiled functions over arrays, shared by both engines."""

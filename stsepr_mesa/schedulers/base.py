@@ -1,0 +1,156 @@
+"""What a scheduler must do, and the schedules that it writes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from enum import IntEnum
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from stsepr_mesa.core.arrays import NONE, firsts, rows_of
+from stsepr_mesa.core.clock import Clock
+from stsepr_mesa.core.components import Component
+from stsepr_mesa.core.jit import jitable
+
+ENDED = 2**62  # the time of the activity after a person's last
+_ROWS_AT_ONCE = 1 << 16
+
+
+class Purpose(IntEnum):
+    """Why a person goes somewhere. The movement rules choose the place for all but the anchors."""
+
+    HOME = 0
+    OTHER = 1
+    WORK = 2
+    SAME = 3  # the activity goes on, and leaves another record
+    EDUCATION = 4
+    SHOP = 5
+    LEISURE = 6
+
+
+HOME, OTHER, WORK, SAME, EDUCATION = range(5)  # as plain numbers, for compiled code
+
+
+class Schedule(NamedTuple):
+    """Some people's activities in columns: one person after another, each in order of time.
+
+    A person leaves for an activity at its `start`, but not before the previous one has had its `duration`
+    since they arrived there. So with no duration, travel shortens a stay; with one, it delays what follows.
+    """
+
+    lengths: np.ndarray  # by person
+    start: np.ndarray  # seconds since the clock's origin
+    purpose: np.ndarray
+    duration: np.ndarray  # seconds
+    tile: np.ndarray  # where the activity must be, or `NONE`
+
+    @classmethod
+    def of(cls, lengths: Any, start: Any, purpose: Any, duration: Any = 0, tile: Any = NONE) -> Self:
+        """From columns, any of which but the first two may be one value for all."""
+        columns = (np.broadcast_to(column, len(start)) for column in (start, purpose, duration, tile))
+        kinds = np.int64, np.int8, np.int32, np.int32
+        return cls(np.array(lengths, np.int64), *map(np.array, columns, kinds))
+
+    @property
+    def person(self) -> np.ndarray:
+        """Whose each activity is."""
+        return np.repeat(np.arange(len(self.lengths)), self.lengths)
+
+    def where(self, keep: np.ndarray) -> Self:
+        """Only some of the activities, of the same people."""
+        lengths = np.bincount(self.person[keep], minlength=len(self.lengths))
+        return type(self)(lengths, *(column[keep] for column in self[1:]))
+
+
+class BulkScheduler(Component, ABC):
+    """Writes many people's schedules at once, a window of time after another.
+
+    `begin` gives each person a row of state, and `write` carries on from it. A schedule opens with the
+    person at home, at the clock's start. Where the windows end must make no difference to it.
+    """
+
+    on_the_wall: ClassVar[bool] = True  # whether its times are on the local wall clock, and not elapsed
+    scripted: ClassVar[bool] = False  # whether its activities are real people's, for MOVER's twins
+
+    def __init__(self, given: Any, fit: Any = None) -> None:
+        """`given` holds the scheduler's settings, and `fit` is what its fitter learnt."""
+        self.given, self.fit = given, fit
+
+    @classmethod
+    def switch(cls) -> str:
+        return f'scheduler = "{cls.name}"'
+
+    def workers(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """Who needs a workplace, and any histogram of commutes as rows of (km, people)."""
+        return np.empty(0, np.int64), None
+
+    def begin(self, people: pd.DataFrame, keys: np.ndarray, clock: Clock) -> np.ndarray:
+        """A row of state for each row of the people table. `keys` are their keys for random draws."""
+        return opening(keys, clock)
+
+    @abstractmethod
+    def write(self, state: np.ndarray, clock: Clock, until: int) -> Schedule:
+        """The activities that start before `until` and are not written yet. It updates `state`."""
+
+    def ahead(self, state: np.ndarray, clock: Clock, until: int) -> Schedule:
+        """As `write`, in elapsed time. `until` is the run's end, or a local noon, when no clock changes."""
+        if not self.on_the_wall:
+            return self.write(state, clock, until)
+        schedule = self.write(state, clock, clock.wall(until))
+        if not clock.changes:
+            return schedule
+        start = clock.elapsed(schedule.start)
+        # Activities in a skipped hour all land on its end, where only the last of them is kept.
+        overtaken = (np.diff(start, append=ENDED) == 0) & (np.diff(schedule.person, append=NONE) == 0)
+        opening = np.isin(np.arange(len(start)), firsts(schedule.lengths)) & (start == clock.start)
+        return schedule._replace(start=start).where(opening | (~overtaken & (start < clock.end)))
+
+    def whole(self, clock: Clock, keys: np.ndarray, people: pd.DataFrame | None = None) -> Schedule:
+        """Whole schedules, for a trial on a few people."""
+        people = pd.DataFrame(index=range(len(keys))) if people is None else people
+        return self.ahead(self.begin(people, keys, clock), clock, clock.end)
+
+
+def opening(keys: np.ndarray, clock: Clock, **more: Any) -> np.ndarray:
+    """Rows of state with a `key`, the `time` and `purpose` of the next activity, and more fields."""
+    return rows_of(key=keys, time=clock.start, purpose=HOME, **more)
+
+
+class Page(NamedTuple):
+    """What `follow` writes on, until it is full."""
+
+    lengths: np.ndarray
+    rows: np.ndarray  # starts, purposes, and the gaps to the next start
+    reached: np.ndarray  # the person to go on with, and the number of rows used
+
+
+@jitable
+def follow(advance: Any, tables: Any, state: np.ndarray, until: int, page: Page) -> None:
+    """The loop of a compiled scheduler. `advance(tables, row)` sets a person's next `time` and `purpose`."""
+    used = 0
+    for person in range(page.reached[0], len(state)):
+        row = state[person]
+        while row.time < until:
+            if used == page.rows.shape[1]:
+                page.reached[0], page.reached[1] = person, used
+                return
+            page.rows[0, used], page.rows[1, used] = row.time, row.purpose
+            advance(tables, row)
+            page.rows[2, used] = row.time - page.rows[0, used]
+            page.lengths[person] += 1
+            used += 1
+    page.reached[0], page.reached[1] = len(state), used
+
+
+def followed(
+    kernel: Callable[..., None], tables: Any, state: np.ndarray, until: int, timed: bool = False
+) -> Schedule:
+    """The schedule from a kernel that calls `follow`. With `timed`, each gap is its activity's duration."""
+    lengths, reached = np.zeros(len(state), np.int64), np.zeros(2, np.int64)
+    pages: list[np.ndarray] = []
+    while not pages or reached[0] < len(state):
+        rows = np.empty((3, _ROWS_AT_ONCE), np.int64)
+        kernel(tables, state, until, Page(lengths, rows, reached))
+        pages.append(rows[: 2 + timed, : reached[1]])
+    return Schedule.of(lengths, *(np.hstack(pages) if len(pages) > 1 else pages[0]))

@@ -1,0 +1,282 @@
+"""Records in continuous time, from a hazard that depends on the wait so far and on the hour of the week.
+
+Just after a record another is likely, and ever less so as the silence grows: that makes bursts. Each
+record is then a trip home, a trip away or a repeat at the same place.
+
+People who took part in only some of the real period do so again, for as long, at a time of their own in
+every such period. So every week of a run has the records' mean rate, whenever the run starts.
+"""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from stsepr_mesa.core.arrays import Row
+from stsepr_mesa.core.checks import TINY, require, require_shares
+from stsepr_mesa.core.clock import DAY, HOUR, Clock
+from stsepr_mesa.core.components import Settings
+from stsepr_mesa.core.draws import Key, branch, exponential, search, uniform, uniforms, weighted_choice
+from stsepr_mesa.core.jit import jitable, kernel
+from stsepr_mesa.schedulers.base import (
+    ENDED,
+    HOME,
+    OTHER,
+    SAME,
+    BulkScheduler,
+    Page,
+    Schedule,
+    follow,
+    followed,
+    opening,
+)
+
+WEEK = 7 * DAY
+# Lower edges of the bins of waits and stays. Round durations open a bin, so a regular one stays exact.
+AGES = np.concatenate(
+    [
+        [0, 15, 30],
+        60 * np.array([1, 2, 3, 5, 7, 10, 15, 20, 30, 45, 60, 90]),
+        HOUR * np.array([2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 18, 20, 22, 24, 26, 30, 36, 42, 48, 54]),
+        DAY * np.array([3, 4, 5, 7, 10, 14, 21, 30, 45, 60]),
+    ]
+)
+FIRST_STAY = len(AGES)  # the bin of a stay whose beginning was not seen
+
+# The state after a record is its place, plus 2 if it was a repeat.
+AT_HOME, AWAY, NO_RECORD_YET = 0, 1, 4
+STATES = 5
+TRIPS = (HOME, OTHER, SAME)
+SLOW = AGES >= HOUR  # the waits between bursts, which set a level's pace
+_FOR_LEVEL, _FOR_RECORDS, _FOR_JOINING = range(3)
+_REDRAWS = 20  # of a diary with too few records
+
+
+class BurstySettings(Settings):
+    """The mechanisms of `sts-epr-plus` that say when people leave records."""
+
+    varied_activity: bool = Field(True, description="Some people leave many more records than others.")
+    bursts: bool = Field(True, description="Records come in bursts, with long silences between them.")
+    weekends: bool = Field(True, description="Each day of the week has its own rhythm.")
+    repeats: bool = Field(True, description="People leave several records in a row at one place.")
+
+
+class RecordTiming(NamedTuple):
+    """A level is a group of people who leave about equally many records. Odds are for `TRIPS`."""
+
+    levels: np.ndarray  # the share of people at each
+    daily: np.ndarray  # a level's mean records a day
+    hazard: np.ndarray  # a second, by level, state and wait
+    rhythm: np.ndarray  # its multiplier, by place and hour of the week
+    odds_by_level: np.ndarray  # the four multiply; this one by level and state
+    odds_by_wait: np.ndarray  # by state and wait
+    odds_by_hour: np.ndarray  # by place and hour of the week
+    odds_by_stay: np.ndarray  # by place and length of the stay so far
+    resolution: np.ndarray  # seconds to which the records' times are cut
+    fewest: np.ndarray  # (records, seconds): data often leave out people with fewer records in so long
+    # Each by level, or one number for all.
+    membership: np.ndarray = np.array(1.0)  # the share of those seconds for which a person takes part
+    filtered_pace: np.ndarray = np.array(1.0)  # slows diaries that are redrawn, which would add records
+
+    def check(self) -> None:
+        levels, trips = self.levels.size, len(TRIPS)
+        require_shares(self, "levels", (levels,))
+        require(self, "daily", (levels,), low=TINY)
+        require(self, "hazard", (levels, STATES, len(AGES)))
+        require(self, "rhythm", (2, 168))
+        require(self, "odds_by_level", (levels, STATES, trips))
+        require(self, "odds_by_wait", (STATES, len(AGES), trips))
+        require(self, "odds_by_hour", (2, 168, trips))
+        require(self, "odds_by_stay", (2, FIRST_STAY + 1, trips))
+        require(self, "resolution", (), 1, HOUR)
+        require(self, "fewest", (2,), high=2**31)
+        for name, high in (("membership", 1), ("filtered_pace", 100)):
+            require(self, name, (levels,) if getattr(self, name).ndim else (), TINY, high)
+        if self.membership.min() < 1 and self.fewest[1] < DAY:
+            raise ValueError("its people join and leave within a day")
+
+    def without_variety(self) -> Self:
+        typical = np.abs(np.log(self.daily / (self.levels @ self.daily))).argmin()
+        return self._replace(levels=1.0 * (np.arange(len(self.levels)) == typical))
+
+    def without_bursts(self) -> Self:
+        """A steady hazard that keeps each level's records a day."""
+        steady = np.ones_like(self.hazard) * (self.daily / self.membership / DAY)[:, None, None]
+        rhythm = self.rhythm / np.maximum(self.rhythm.mean(axis=1, keepdims=True), 1e-300)
+        return self._replace(hazard=steady, rhythm=rhythm, filtered_pace=np.array(1.0))
+
+    def without_weekends(self) -> Self:
+        def every_day(table: np.ndarray) -> np.ndarray:
+            day = table.reshape(2, 7, 24, *table.shape[2:]).mean(axis=1)
+            return np.concatenate([day] * 7, axis=1)
+
+        return self._replace(rhythm=every_day(self.rhythm), odds_by_hour=every_day(self.odds_by_hour))
+
+    @staticmethod
+    def activity_ranks(diary_keys: np.ndarray) -> np.ndarray:
+        """Where each person stands, from 0 for the least active to 1 for the most."""
+        return uniforms(diary_keys, _FOR_LEVEL)
+
+
+class Bursty(BulkScheduler):
+    """The default model's scheduler."""
+
+    name = "bursty"
+    fitters = ("bursty",)
+    settings = BurstySettings
+
+    def __init__(self, given: Any, fit: RecordTiming) -> None:
+        fit = fit if given.varied_activity else fit.without_variety()
+        fit = fit if given.bursts else fit.without_bursts()
+        super().__init__(given, fit if given.weekends else fit.without_weekends())
+        self._cumulative = np.cumsum(np.pad(self.fit.rhythm * float(HOUR), [(0, 0), (1, 0)]), axis=1)
+
+    def begin(self, people: pd.DataFrame, keys: np.ndarray, clock: Clock) -> np.ndarray:
+        level = weighted_choice(self.fit.levels, self.fit.activity_ranks(keys))
+        progress = dict.fromkeys(["attempt", "records", "draws", "state", "last", "arrival", "leaves"], 0)
+        return opening(keys, clock, level=level, joining=0.0, proven=False, **progress)
+
+    def write(self, state: np.ndarray, clock: Clock, until: int) -> Schedule:
+        timing, origin = self.fit, clock.week_offset
+        records, seconds = timing.fewest
+        periods = seconds / (clock.wall_end - clock.start)
+        fewest = int(records) if periods <= 1 else 0
+        # The longer the run, the fewer diaries are redrawn.
+        pace = timing.filtered_pace ** (periods if fewest else 0)
+        hazard = timing.hazard * np.where(SLOW, np.reshape(pace, (-1, 1, 1)), 1)
+        odds = timing.odds_by_level, timing.odds_by_wait, timing.odds_by_hour, timing.odds_by_stay
+        members = timing.membership * np.ones(len(hazard)), float(seconds)
+        period = origin, origin + clock.start, origin + clock.wall_end, int(timing.resolution)
+        tables = _Tables(hazard, self._cumulative, *odds, *members, *period, fewest, self.given.repeats)
+        return followed(_write, tables, state, until)
+
+
+class _Tables(NamedTuple):
+    hazard: np.ndarray
+    cumulative: np.ndarray
+    by_level: np.ndarray
+    by_wait: np.ndarray
+    by_hour: np.ndarray
+    by_stay: np.ndarray
+    membership: np.ndarray
+    cycle: float
+    origin: int  # this and the next two are since a Monday's midnight
+    start: int
+    end: int
+    resolution: int
+    fewest: int
+    repeats: bool
+
+
+@jitable
+def _rhythm_until(cumulative: np.ndarray, time: int) -> float:
+    weeks, rest = divmod(np.uint64(time), np.uint64(WEEK))
+    hour = rest // np.uint64(HOUR)
+    below = cumulative[hour]
+    within = (cumulative[hour + np.uint64(1)] - below) * (rest - hour * np.uint64(HOUR)) * (1 / HOUR)
+    return weeks * cumulative[168] + below + within
+
+
+@jitable
+def _next_record(
+    hazard: np.ndarray, cumulative: np.ndarray, last: int, end: int, luck: float
+) -> tuple[int, int]:
+    """The time at which the summed hazard reaches `luck`, and the bin of that wait."""
+    before = _rhythm_until(cumulative, last)
+    for age in range(len(AGES)):
+        stop = min(last + AGES[age + 1], end) if age + 1 < len(AGES) else end
+        after = _rhythm_until(cumulative, stop)
+        if luck < hazard[age] * (after - before):
+            weeks, rest = divmod(before + luck / hazard[age], cumulative[168])
+            hour = search(cumulative, 1, 169, rest) - 1
+            within = (rest - cumulative[hour]) / (cumulative[hour + 1] - cumulative[hour])
+            return max(int(weeks) * WEEK + int((hour + within) * HOUR), last + AGES[age]), age
+        if stop == end:
+            break
+        luck, before = luck - hazard[age] * (after - before), after
+    return end, 0
+
+
+@jitable
+def _draw_trip(
+    by_level: np.ndarray,
+    by_wait: np.ndarray,
+    by_hour: np.ndarray,
+    by_stay: np.ndarray,
+    key: Key,
+) -> int:
+    home = by_level[0] * by_wait[0] * by_hour[0] * by_stay[0]
+    away = by_level[1] * by_wait[1] * by_hour[1] * by_stay[1]
+    stay = by_level[2] * by_wait[2] * by_hour[2] * by_stay[2]
+    if (
+        home + away + stay == 0
+    ):  # a case that the records never show: go by the hour, or failing that by nothing
+        home, away, stay = by_level[0] * by_hour[0], by_level[1] * by_hour[1], by_level[2] * by_hour[2]
+    if home + away + stay == 0:
+        home, away, stay = by_level[0], by_level[1], by_level[2]
+    draw = uniform(key, 1) * (home + away + stay)
+    return TRIPS[0] if draw < home else TRIPS[1] if draw < home + away else TRIPS[2]
+
+
+@jitable
+def _join(tables: _Tables, row: Row) -> None:
+    """Begin the membership that opens at `row.joining`. It lasts from a midnight to a midnight."""
+    share, row.arrival, row.state = tables.membership[row.level], -1, NO_RECORD_YET
+    row.last, row.leaves = tables.start, tables.end
+    if share < 1:
+        row.last = max(int(row.joining // DAY) * DAY, tables.start)
+        row.leaves = min(int((row.joining + share * tables.cycle) // DAY) * DAY, tables.end)
+
+
+@jitable
+def _record(tables: _Tables, row: Row) -> bool:
+    """Move `row.last` on to the person's next record, and say whether there is one."""
+    if row.draws == 0:
+        row.joining = tables.start - tables.cycle * uniform(row.key, _FOR_JOINING)
+        _join(tables, row)
+    while True:
+        key, place = branch(branch(branch(row.key, _FOR_RECORDS), row.attempt), row.draws), row.state & 1
+        row.draws += 1
+        hazard, horizon = tables.hazard[row.level, row.state], max(row.last, row.leaves)
+        time, wait = _next_record(hazard, tables.cumulative[place], row.last, horizon, exponential(key, 0))
+        row.last = max(time - time % tables.resolution, row.last + 1)
+        if max(time, row.last) < row.leaves:
+            break
+        if row.leaves == tables.end:
+            return False
+        row.joining += tables.cycle
+        _join(tables, row)
+    stay = FIRST_STAY if row.arrival < 0 else search(AGES, 1, len(AGES) + 1, row.last - row.arrival) - 1
+    row.purpose = _draw_trip(
+        tables.by_level[row.level, row.state],
+        tables.by_wait[row.state, wait],
+        tables.by_hour[place, row.last % WEEK // HOUR],
+        tables.by_stay[place, stay],
+        key,
+    )
+    if row.purpose == SAME:
+        row.state = place + 2
+    else:
+        row.state, row.arrival = AT_HOME if row.purpose == HOME else AWAY, row.last
+    return True
+
+
+@jitable
+def _advance(tables: _Tables, row: Row) -> None:
+    """A diary is first tried out, and redrawn until it has the fewest records that a real person has."""
+    while True:
+        found = _record(tables, row)
+        if tables.fewest and not row.proven:
+            row.records += found
+            if not found or row.records == tables.fewest:
+                row.proven = found or row.attempt == _REDRAWS - 1
+                row.attempt, row.records, row.draws = row.attempt + (not row.proven), 0, 0
+        elif not found or tables.repeats or row.purpose != SAME:
+            row.time = row.last - tables.origin if found else ENDED
+            return
+
+
+@kernel
+def _write(tables: _Tables, state: np.ndarray, until: int, page: Page) -> None:
+    follow(_advance, tables, state, until, page)

@@ -1,1 +1,0 @@
-"""Friendship graphs, as arrays for the rules and as a Mesa `NetworkGrid`."""

@@ -1,1 +1,0 @@
-"""Schedulers: when people move, and whether the trip goes home."""
