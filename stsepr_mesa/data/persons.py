@@ -83,8 +83,10 @@ def read_persons(table: Table, records: pd.DataFrame, used: Sequence[str]) -> tu
     owner = np.zeros(len(records), int) if is_one else table.parts.numbers(records.index)
     doubt = _sign_of_several(table, records.assign(owner=owner).dropna(), used)
     if doubt is not None:
+        why = why_no_person(table, USUAL_NAMES["uid"])
+        lacking = "column of people" if why else "'uid' column"
         raise InputError(
-            f"{table.name} has no 'uid' column. {why_no_person(table, USUAL_NAMES['uid'])}{doubt}"
+            f"{table.name} has no {lacking}. {why}{doubt}"
             f"{table.describe_columns()} Name the people's in the columns setting, such as "
             f'{table.example("uid")}, or set uid = "file" there if each file is one person.'
         )
@@ -105,7 +107,7 @@ def _sign_of_several(table: Table, records: pd.DataFrame, used: Sequence[str]) -
     darts = (same & (km > np.maximum(_DART_KM, _DART_KMH * hours)))[:-1] & turns
     clashes = same & (hours == 0) & (km > _DART_KM)
     mixed = max(darts.sum(), clashes.sum()) > max(3, _DART_SHARE * len(rows))
-    is_track = not mixed and same.any() and np.median(hours[same]) * 60 <= _TRACKED_MINUTES
+    is_track = not mixed and hours[same].any() and np.median(hours[same]) * 60 <= _TRACKED_MINUTES
 
     passed_over = [*table.find_all(USUAL_NAMES["uid"])]
     for name in table.frame.columns[~table.frame.columns.duplicated(keep=False)]:

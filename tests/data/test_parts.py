@@ -39,11 +39,12 @@ def test_partitions_become_columns(tmp_path, keys):
     assert_frame_equal(read_records(tmp_path), visits())
 
 
-def test_messages_name_the_file_and_its_row(tmp_path, parts):
+def test_messages_name_the_file_and_its_row(tmp_path, parts, caplog):
     parts[1].write_text(parts[1].read_text() + "p0,never,45.1,7.6\n")
     with collect_notes() as notes:
         read_records(tmp_path)
-    assert notes[0].endswith(f"(first at row 18 of {parts[1]}).")
+    assert caplog.messages[0].endswith(f"(first at row 18 of {parts[1]}).")
+    assert parts[1].name not in notes[0]  # a report repeats it, and a file's name may be an id
     parts[2].write_text(parts[2].read_text().replace("p0", "4.4E+11"))
     with pytest.raises(InputError, match=r"part-2\.csv, row 2: a spreadsheet"):
         read_records(tmp_path)
@@ -86,7 +87,7 @@ def test_positions_count_from_one(tmp_path, header):
         read_records(tmp_path / "a.txt", columns=columns | {"lat": 5})
 
 
-def test_a_geolife_tree(tmp_path):
+def test_a_geolife_tree(tmp_path, caplog):
     heading = (
         "Geolife trajectory\nWGS 84\nAltitude is in Feet\nReserved 3\n0,2,255,My Track,0,0,2,8421376\n0\n"
     )
@@ -98,8 +99,7 @@ def test_a_geolife_tree(tmp_path):
         (folder.parent / "labels.txt").write_text("Start Time\tEnd Time\tTransportation Mode\n")
     (folder / "2.plt").write_text(heading + "45.1,7.6,0\n")
     (folder / "3.plt").write_text(heading)
-    with collect_notes() as notes:
-        records = read_records(tmp_path)
+    records = read_records(tmp_path)
     local = tracks()["datetime"].dt.tz_localize("UTC").dt.tz_convert("Europe/Rome")
     assert_frame_equal(records, tracks().assign(uid=["000"] * 30 + ["001"] * 30, datetime=local))
-    assert f"row 7 of {folder / '2.plt'}" in notes[0]
+    assert f"row 7 of {folder / '2.plt'}" in caplog.messages[0]

@@ -23,6 +23,7 @@ from stsepr_mesa.space.squares import Grid, SquareTiles
 from tests.helpers import KM, commuters, line, scattered, wanderers
 from tests.space.test_tilings import EARTH, LONDON, profile, seen_at
 
+ONE_EACH = {"columns": {"uid": "uid"}}  # ids that never recur count as people only if they are named
 each_tiling = pytest.mark.parametrize("tiling", ["hexagons", "adaptive", "voronoi"])
 
 
@@ -65,7 +66,9 @@ def test_hexagons_over_land_are_those_that_overlap_it_even_at_a_pentagon(centre)
 
 def test_adaptive_tiles_share_the_records_equally_and_grow_outwards():
     east, north = np.random.default_rng(0).normal(0, 2 * KM, (2, 20_000))
-    fitted = profile(records=seen_at(north, 10 + east), tiling="adaptive", tile_count=50, tile_size=20)
+    fitted = profile(
+        records=seen_at(north, 10 + east), tiling="adaptive", tile_count=50, tile_size=20, **ONE_EACH
+    )
     assert fitted.relevance == pytest.approx(np.full(50, 400), rel=0.1)
     out = np.hypot(fitted.tiles.lat, fitted.tiles.lng - 10)
     areas = km2(fitted.tiles.geometry())
@@ -74,8 +77,13 @@ def test_adaptive_tiles_share_the_records_equally_and_grow_outwards():
 
 def test_a_crowded_square_is_one_tile_and_the_others_share_the_rest():
     places = line(np.append(np.arange(40) / 4, np.zeros(1000)) + 0.05)
-    fitted = profile(records=seen_at(0.001, places["lng"]), tiling="adaptive", tile_count=14)
+    fitted = profile(records=seen_at(0.001, places["lng"]), tiling="adaptive", tile_count=14, **ONE_EACH)
     assert sorted(fitted.relevance) == [3] * 13 + [1001]
+
+
+def test_many_ids_at_one_instant_are_not_taken_for_one_persons_track():
+    with pytest.raises(InputError, match=r"no column of people\. The values of 'uid' do not recur"):
+        profile(records=seen_at(0.001, line(np.arange(40) / 4)["lng"]))
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)

@@ -10,7 +10,7 @@ from shapely import MultiPolygon, box
 
 from stsepr_mesa import InputError, MobilityModel, Scenario, load_inputs
 from stsepr_mesa.core.messages import collect_notes
-from tests.helpers import MONDAY, commuters, line, on_map, simulate
+from tests.helpers import EXACT, MONDAY, commuters, line, on_map, simulate
 
 EARTH = pyproj.Geod(a=6_371_010, f=0)  # the sphere of all our distances, within 0.6% of the ellipsoid
 WGS84 = pyproj.Geod(ellps="WGS84")  # named projections are of the ellipsoid
@@ -18,7 +18,7 @@ LONDON = gpd.GeoDataFrame(geometry=[box(-0.2, 51.45, -0.05, 51.55)], crs=4326)
 
 
 def profile(**settings):
-    return load_inputs(Scenario(model="geosim", **settings)).profile
+    return load_inputs(Scenario(model="geosim", **EXACT, **settings)).profile
 
 
 def sides(tiles, earth=EARTH):
