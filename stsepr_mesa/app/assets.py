@@ -8,6 +8,7 @@ _IMPORT = re.compile(r'^import .* from "\./(.+)";\n', re.MULTILINE)
 
 
 def read(name: str) -> str:
+    """The text of a file in static/."""
     return (_STATIC / name).read_text(encoding="utf-8")
 
 

@@ -61,11 +61,13 @@ def box(classes: str, *children: Any, tag: str = "div", **attributes: Any) -> An
 
 
 def is_mechanism(key: str) -> bool:
+    """Whether a setting is something to switch on or off, rather than a value."""
     return key in OPTIONAL or Scenario.model_fields[key].annotation is bool
 
 
 @solara.component
 def Button(label: str, on_click: Callable[[], None], classes: str = "action", hint: str = "") -> Any:
+    """A plain button. One that shows only a sign needs a `hint`, which screen readers speak."""
     button = box(classes, label, tag="button", **({"title": hint, "aria-label": hint} if hint else {}))
     v.use_event(button, "click", lambda *_: on_click())
     return button
@@ -73,6 +75,7 @@ def Button(label: str, on_click: Callable[[], None], classes: str = "action", hi
 
 @solara.component
 def Choice(label: str, value: Any, options: dict[Any, str], on_value: Setter) -> Any:
+    """A drop-down list. `options` maps each value to its text."""
     items = [{"value": option, "text": text} for option, text in options.items()]
     select = v.Select(label=label, v_model=value, items=items, dense=True, outlined=True, hide_details=True)
     v.use_event(select, "change", lambda _widget, _event, chosen: on_value(chosen))
@@ -81,6 +84,7 @@ def Choice(label: str, value: Any, options: dict[Any, str], on_value: Setter) ->
 
 @solara.component
 def Switch(label: str, value: bool, on_value: Setter) -> Any:
+    """A toggle that reports only the user's changes."""
     switch = v.Switch(label=label, v_model=value, dense=True, inset=True, hide_details=True)
     v.use_event(switch, "change", lambda _widget, _event, on: on_value(bool(on)))
     return switch

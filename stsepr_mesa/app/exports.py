@@ -23,14 +23,17 @@ def _written(write: Callable[[Path], object]) -> bytes:
 
 
 def trajectories_parquet(_workspace: Workspace, model: MobilityModel) -> bytes:
+    """The moves so far, as a run's folder would have them."""
     return _written(lambda path: write_trajectories(model, path))
 
 
 def trajectories_csv(_workspace: Workspace, model: MobilityModel) -> bytes:
+    """The moves so far, safe to open in a spreadsheet."""
     return _written(lambda path: write_csv(model.trajectories(), path))
 
 
 def report(workspace: Workspace, model: MobilityModel) -> bytes:
+    """The page that compares the run so far with the real data."""
     facts = run_facts(model) | ({"Run so far": f"to {model.now:%Y-%m-%d %H:%M}"} if model.running else {})
     return render_report(
         model.compare(workspace.notes),
@@ -57,6 +60,8 @@ def scenario_file(workspace: Workspace, model: MobilityModel) -> bytes:
 
 
 class Export(NamedTuple):
+    """A download: its button's label, its file's name, and what makes its content."""
+
     label: str
     name: str
     make: Callable[[Workspace, MobilityModel], bytes]

@@ -26,6 +26,7 @@ def is_own(headers: Headers) -> bool:
 
 
 def guarded(app: ASGIApp, basemap: str) -> ASGIApp:
+    """The app, refusing foreign requests, and with pages that may reach no host but the basemap's."""
     tiles = urlsplit(basemap)
     # Vue compiles its templates with eval, and anywidget loads its scripts from blobs.
     policy = (

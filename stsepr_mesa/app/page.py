@@ -22,6 +22,8 @@ def Layout(children: list[Any] = []) -> Any:  # noqa: B006 (Solara's own convent
 
 @solara.component
 def Page() -> Any:
+    """Solara's entry point: each tab gets a workspace of its own."""
+
     def read() -> Workspace | str:
         try:
             return Workspace(os.environ["STSEPR_APP_SCENARIO"])
@@ -34,6 +36,7 @@ def Page() -> Any:
 
 @solara.component
 def Workbench(workspace: Workspace) -> Any:
+    """The sidebar and the map, drawn again whenever the tab asks."""
     _, set_version = solara.use_state(0)
 
     def open_tab() -> Tab:

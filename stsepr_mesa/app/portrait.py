@@ -42,6 +42,7 @@ def decision(action: str, corrected_from: str | None, friend: str | None) -> str
 
 
 def portrait(person: Person) -> dict[str, Any]:
+    """What the Person panel shows: the latest decision, diary, places and friends."""
     model, diary, visits = person.model, person.diary, Counter(person.visits)
     made = int(diary["action"].notna().sum())
     last = diary.iloc[made - 1]

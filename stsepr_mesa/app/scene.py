@@ -19,6 +19,7 @@ _OUTLYING = 0.05  # the share of relevance that the first view leaves out on eac
 
 
 def scene(model: MobilityModel, label: str) -> dict[str, Any]:
+    """The shapes, first view and areas that the browser draws, with large arrays as bytes."""
     tiles = model.space.tiles
     relevance = tiles["relevance"].to_numpy(float)
     meridian = tiles["lng"].iloc[relevance.argmax()]

@@ -29,6 +29,7 @@ _SOLARA = {
 
 
 def check_basemap(template: str) -> None:
+    """Refuse an address that is not one of map tiles. Its host goes into the page's policy."""
     if not re.match(r"https?://[\w.:-]+/", template) or not all(f"{{{axis}}}" in template for axis in "zxy"):
         raise InputError(f"--basemap {template}: write it as https://HOST/{{z}}/{{x}}/{{y}}.png.")
 

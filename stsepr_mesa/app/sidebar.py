@@ -12,6 +12,7 @@ from stsepr_mesa.catalogue import CATALOGUE
 from stsepr_mesa.interventions import INTERVENTIONS
 from stsepr_mesa.interventions.base import Intervention
 from stsepr_mesa.scenario import Scenario
+from stsepr_mesa.space.pooling import MIN_PEOPLE
 from stsepr_mesa.whatif.plan import written
 
 _CITIES = {"nyc": "New York", "london": "London"}
@@ -20,6 +21,7 @@ _DATE_ORDERS = {"": "As the file shows", "true": "Day first (31/01)", "false": "
 
 
 def sidebar(tab: Tab) -> list[Any]:
+    """The controls from top to bottom, for the run that is being edited."""
     scenario = tab.model.scenario
     tunable = CATALOGUE[scenario.model].tunable
     run = f" of run {'AB'[tab.side]}" if len(tab.workspace.choices.sides) == 2 else ""
@@ -161,6 +163,16 @@ def _own_data(tab: Tab) -> list[Any]:
             "Records have an id, a time, a latitude and a longitude. Friendships are pairs of ids. "
             f"The limits are {MAX_UPLOAD_BYTES / 1e6:g} MB a file and {MAX_PEOPLE:,} people. "
             "Files stay on this computer, and the app's copies are deleted when the tab closes.",
+        ),
+        _renewed(
+            tab,
+            "keep_ids",
+            Switch("Keep the real ids", "keep_ids" in reading, lambda on: tab.change("keep_ids", on or None)),
+        ),
+        box(
+            "help",
+            "Otherwise people are numbered from 0, with generated friendships like yours. "
+            f"Places with fewer than {MIN_PEOPLE} real people are pooled either way.",
         ),
         entry("timezone", "Time zone", "Europe/London"),
         entry("tile_size", "Tile size in metres", "250"),

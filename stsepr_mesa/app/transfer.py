@@ -42,4 +42,5 @@ class Download(anywidget.AnyWidget):
     _esm = assets.script("download.js")
 
     def save(self, name: str, content: bytes) -> None:
+        """Send the content, which the browser offers under that name."""
         self.send({"name": name}, [content])

@@ -27,7 +27,7 @@ MAX_PERSON_DAYS = 5_000_000
 MAX_TILES = 100_000
 
 SHARED = ("people", "days", "seed")  # runs side by side have the same people and the same luck
-READING = ("timezone", "tile_size", "day_first", "columns")  # how uploaded records are read
+READING = ("timezone", "tile_size", "day_first", "columns", "keep_ids")  # how uploaded records are read
 OWN_RECORDS = "Your records"
 _HEADLESS = "`stsepr run` has no such limit."
 
@@ -37,6 +37,8 @@ Loaded = tuple[Inputs, list[str]]  # with the notes made in reading them
 
 @dataclass(frozen=True)
 class Choices:
+    """All that the user has chosen. A change makes a new one, so a refusal can keep the old."""
+
     city: str
     shared: Settings
     sides: tuple[Settings, ...]  # any settings in which the runs may differ
@@ -65,6 +67,7 @@ class Workspace:
         self._folder: tempfile.TemporaryDirectory[str] | None = None
 
     def reset(self) -> None:
+        """Build the models again, at their start."""
         self._adopt(self.choices)
 
     def warm_up(self) -> None:
@@ -83,7 +86,7 @@ class Workspace:
             self._adopt(replace(now, shared=_with(now.shared, key, value)))
         elif key in READING:
             changed = replace(now, reading=_with(now.reading, key, value))
-            if "records" in now.uploads:
+            if "records" in now.uploads or (now.uploads and key == "keep_ids"):
                 self._adopt(changed)
             self.choices = changed
         else:
@@ -93,6 +96,7 @@ class Workspace:
             self._adopt(replace(now, sides=tuple(sides)))
 
     def choose_city(self, city: str) -> None:
+        """Drop the uploads, and bring back any interventions that the city's file has."""
         self._adopt(replace(self.choices, city=city, uploads={}, interventions=self._planned.get(city, {})))
 
     def close_area(self, side: int, area: Box) -> None:
@@ -113,6 +117,7 @@ class Workspace:
         )
 
     def compare(self, side_by_side: bool) -> None:
+        """Have two copies of the first run's settings, or only that one."""
         self._adopt(replace(self.choices, sides=self.choices.sides[:1] * (2 if side_by_side else 1)))
 
     def upload(self, key: str, name: str, content: bytes | None) -> None:
@@ -134,6 +139,7 @@ class Workspace:
             raise InputError(str(error).replace(f"{folder}{os.sep}", "")) from None
 
     def remove(self, key: str) -> None:
+        """Delete the uploaded `records` or `friends`, and run without them."""
         self._adopt(self._with_upload(key, None))
 
     def _with_upload(self, key: str, path: Path | None) -> Choices:
@@ -143,6 +149,7 @@ class Workspace:
         return replace(now, uploads=_with(now.uploads, key, path), interventions=planned)
 
     def close(self) -> None:
+        """Let go of the models, and delete every upload."""
         self.models, self._read = [], {}
         if self._folder:
             self._folder.cleanup()
@@ -168,6 +175,8 @@ class Workspace:
             return text
 
         place = choices.reading if "records" in choices.uploads else self.cities[choices.city]
+        if choices.uploads and choices.reading.get("keep_ids"):  # for friendships alone too
+            place = place | {"keep_ids": True}
         common = overlay(place, choices.uploads | choices.shared)
         models = []
         notes: list[str] = []

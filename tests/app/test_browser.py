@@ -321,6 +321,8 @@ def test_uploads_good_and_bad(page, app, own_files, tmp_path):
 
     page.get_by_label("Find an id").fill("007")
     page.keyboard.press("Enter")
+    expect(page.locator(".card")).to_contain_text("Nobody in this run has the id 007")
+    page.get_by_text("Keep the real ids").click()
     expect(page.locator(".friends button span")).to_have_text([uids[0]])
     page.locator(".friends button").click()
     expect(page.locator(".card h2 span")).to_have_text(f"Person {uids[0]}")

@@ -27,7 +27,7 @@ def finished():
 
 @pytest.mark.parametrize("name", CATALOGUE)
 def test_a_frame_shows_everyones_latest_record(name, own_files):
-    model = MobilityModel(Scenario(records=own_files[0], timezone="Europe/Paris", model=name))
+    model = MobilityModel(Scenario(records=own_files[0], timezone="Europe/Paris", model=name, keep_ids=True))
     live = LiveMap(model)
     live.advance(30)
     live.select("007")

@@ -56,14 +56,24 @@ def test_the_scenario_file_repeats_a_changed_run(space, tmp_path):
     assert_repeats_headless(space, 1, tmp_path)
 
 
-def test_the_scenario_file_repeats_a_run_on_uploads_that_are_gone(space, own_files, tmp_path):
+@pytest.mark.parametrize("keep_ids", [None, True])
+def test_the_scenario_file_repeats_a_run_on_uploads_that_are_gone(space, own_files, tmp_path, keep_ids):
     records, friends, uids = own_files
     upload(space, "records", records)
     upload(space, "friends", friends)
     for key, value in {"timezone": "Europe/Paris", "tile_size": "400", "gamma": 0.5, "seed": 3}.items():
         space.change(0, key, value)
-    assert set(space.models[0].ids) == set(uids)
+    space.change(0, "keep_ids", keep_ids)
+    assert set(space.models[0].ids) == set(uids if keep_ids else "012345")
     assert_repeats_headless(space, 0, tmp_path)
+
+
+def test_friendships_alone_keep_their_ids_only_if_asked(space, own_files):
+    _, friends, uids = own_files
+    upload(space, "friends", friends)
+    assert uids[0] not in space.models[0].ids
+    space.change(0, "keep_ids", True)
+    assert set(space.models[0].ids) == set(uids)
 
 
 def test_reset_replays_the_same_run_with_the_same_settings(space):
@@ -140,6 +150,7 @@ def test_odd_file_names_are_refused_with_a_message(space, own_files, name):
 
 
 def test_a_formula_in_an_id_is_defused_in_the_csv(space, own_files):
+    space.change(0, "keep_ids", True)
     upload(space, "records", own_files[0])
     table = pd.read_csv(io.BytesIO(exports.trajectories_csv(space, space.models[0])), dtype=str)
     assert "'=1+1" in set(table["uid"])

@@ -29,7 +29,7 @@ export class PersonPanel {
     const hint =
       frame.selected === null
         ? "Click a dot on the map to follow a person: their home, trail, diary, places and friends."
-        : `Nobody in this run has the id ${frame.selected}.`;
+        : `Nobody in this run has the id ${frame.selected}. Synthetic people have new ids, unless the real ones are kept.`;
     this.card.replaceChildren(...(person ? describe(person) : [h("p.hint", {}, hint)]));
   }
 }
