@@ -29,6 +29,8 @@ _DIED = "Its worker died each time that it was tried. If memory ran out, use few
 
 
 class Outcome(NamedTuple):
+    """What a task returned, or else a sentence on why it failed."""
+
     task: int  # its position
     value: Any = None
     error: str | None = None

@@ -28,6 +28,8 @@ def code_digest() -> str:
 
 
 class Job(NamedTuple):
+    """All that a worker needs for one run. `code` is the client's `code_digest`."""
+
     scenario: Scenario
     seed: int
     inputs: Inputs
@@ -36,6 +38,8 @@ class Job(NamedTuple):
 
 
 class Product(NamedTuple):
+    """What a run sends back: its scores, histograms and notes, and its tables if they are wanted."""
+
     result: dict[str, Any]  # plain data
     trajectories: bytes | None = None  # Parquet
     friendships: bytes | None = None  # Parquet
@@ -48,11 +52,13 @@ def without_sources(scenario: Scenario) -> Scenario:
 
 
 def check_code(client: str) -> None:
+    """Refuse to work for a client with other code, since their results would mix."""
     if client != code_digest():
         raise InputError("The worker has another version of stsepr-mesa. Install the client's version on it.")
 
 
 def perform(job: Job) -> Product:
+    """Simulate on one thread, and score against the profile's real histograms if it has them."""
     check_code(job.code)
     result: dict[str, Any] = {"scores": [], "summary": None}
     with collect_notes() as notes:

@@ -19,11 +19,14 @@ DATA = "{data}"  # in a path, stands for the data folder
 
 @dataclass(frozen=True, eq=False)
 class Combination:
+    """One case at one choice of the swept values. Its replicates differ only in their seed."""
+
     labels: dict[str, Any]  # `case` and each swept key, as the tables show them
     scenario: Scenario
 
     @property
     def name(self) -> str:
+        """Its labels as a phrase for messages."""
         return describe(self.labels)
 
 
@@ -120,10 +123,12 @@ def _in_data(value: Any, data: Path) -> Any:
 
 
 def shown(label: Any) -> str:
+    """A label as text, without a float's rounding noise."""
     return f"{label:.10g}" if isinstance(label, float) else str(label)
 
 
 def describe(labels: Mapping[str, Any]) -> str:
+    """Such as "model = epr, rho = 0.4"."""
     return ", ".join(f"{key} = {shown(label)}" for key, label in labels.items()) or "the scenario"
 
 

@@ -29,16 +29,20 @@ _MAX_BARS = 12
 
 
 class Cell(NamedTuple):
+    """One score of one combination, over its replicates. NaN where it is undefined."""
+
     mean: float = np.nan
     deviation: float = np.nan
     floor: float = np.nan
 
     @property
     def grade(self) -> str:
+        """The verdict that a single run with this mean would get."""
         return verdict.grade(self.mean, self.floor)
 
 
 def render_batch(results: Results) -> str:
+    """One self-contained page: the table of combinations, then a section for each measure."""
     batch, summary = results.batch, results.summary
     judged = summary[summary["score"] == _JUDGED]
     overall = judged.groupby("combination")["mean"].mean().dropna()

@@ -69,6 +69,7 @@ class Results:
 
     @property
     def failures(self) -> list[str]:
+        """A line for each failed run: its combination, seed and error."""
         failed = self.runs[self.runs["error"].notna()]
         return [
             f"{self.batch.combinations[number].name}, seed {seed}: {error}"

@@ -29,6 +29,7 @@ _TRIAL_PEOPLE = 100
 
 
 def silently(_: str) -> Callable[[int, int], None]:
+    """A `Stage` that shows nothing."""
     return lambda done, total: None
 
 

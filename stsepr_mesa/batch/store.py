@@ -29,6 +29,7 @@ class Recipe(NamedTuple):
 
     @property
     def key(self) -> str:
+        """The name of the run's folder. Any change to the recipe gives another."""
         text = json.dumps(self, sort_keys=True)
         return "run-" + hashlib.sha256(text.encode()).hexdigest()[:16]
 
@@ -115,6 +116,7 @@ class Store:
             _write_json(draft, {"format": FORMAT, "version": VERSION, "outputs": outputs})
 
     def run_folder(self, key: str) -> Path:
+        """Where the run with this recipe's key is, or will be."""
         return self.folder / "runs" / key
 
     def result(self, key: str) -> dict[str, Any]:

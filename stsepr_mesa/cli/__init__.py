@@ -66,6 +66,7 @@ def _in_ascii(error: UnicodeError) -> tuple[str, int]:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run a command line. A user's mistake prints one message, and exits with status 2."""
     codecs.register_error("stsepr", _in_ascii)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

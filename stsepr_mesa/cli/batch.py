@@ -55,10 +55,7 @@ def batch(
     from stsepr_mesa.batch.runner import run_batch
     from stsepr_mesa.cli.progress import stages
 
-    flags = {"records": options.one_or_all(records), "friends": friends, "timezone": timezone}
-    changes = options.parse_settings(settings) | {
-        key: flag for key, flag in flags.items() if flag is not None
-    }
+    changes = options.changes_from(settings, records, friends=friends, timezone=timezone)
     axes = _parse_sweep(sweep or [])
     if scenario is None:
         name, count = options.result_name(None, records, "run"), 1 if replicates is None else replicates
@@ -105,6 +102,7 @@ def _parse_sweep(pairs: list[str]) -> dict[str, list[Any]]:
 
 @contextmanager
 def resumable(out: Path) -> Iterator[None]:
+    """On Ctrl-C, say that the finished runs are kept."""
     try:
         yield
     except KeyboardInterrupt:
@@ -113,6 +111,7 @@ def resumable(out: Path) -> Iterator[None]:
 
 
 def failed(failures: list[str]) -> typer.Exit:
+    """Print the first failures, and return the exit to raise."""
     for failure in failures[:_FAILURES_SHOWN]:
         typer.echo(f"Failed: {failure}", err=True)
     typer.echo("runs.csv lists every failure. The same command tries those runs again.", err=True)

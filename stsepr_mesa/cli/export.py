@@ -26,12 +26,16 @@ _SHAPED_BY = {
 
 
 class Format(StrEnum):
+    """The choices of `--format`, which are also the files' endings."""
+
     parquet = "parquet"
     csv = "csv"
     gpkg = "gpkg"
 
 
 class Period(StrEnum):
+    """The choices of `--per`."""
+
     hour = "hour"
     day = "day"
 

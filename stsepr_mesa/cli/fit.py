@@ -24,12 +24,7 @@ def fit(
     from stsepr_mesa.fitting import inputs
 
     chosen = options.scenario_from(
-        scenario,
-        settings,
-        records=options.one_or_all(records),
-        friends=friends,
-        timezone=timezone,
-        tile_size=tile_size,
+        scenario, settings, records=records, friends=friends, timezone=timezone, tile_size=tile_size
     )
     with output_file(out, overwrite=overwrite, inputs=chosen.input_paths) as path, stages() as stage:
         stage("Reading and fitting")

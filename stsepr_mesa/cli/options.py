@@ -25,6 +25,7 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Any scenario setting. Repeat it for more."),
 ]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Else a new folder in results/.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result.")]
 
 
@@ -56,16 +57,18 @@ def _none(key: str) -> str | None:
     return "none" if field and "none" in get_args(field.annotation) else None
 
 
+def changes_from(pairs: list[str] | None, records: list[Path] | None = None, **flags: Any) -> dict[str, Any]:
+    """What `--set` says, and over it the options that were given."""
+    flags["records"] = None if not records else records[0] if len(records) == 1 else tuple(records)
+    return parse_settings(pairs) | {key: value for key, value in flags.items() if value is not None}
+
+
 def scenario_from(name: str | None, pairs: list[str] | None, **flags: Any) -> "Scenario":
+    """The named scenario with the command line's changes, or else those alone."""
     from stsepr_mesa.scenario import Scenario
 
-    changes = parse_settings(pairs) | {key: value for key, value in flags.items() if value is not None}
+    changes = changes_from(pairs, **flags)
     return Scenario(**changes) if name is None else Scenario.load(name, **changes)
-
-
-def one_or_all(records: list[Path] | None) -> Path | tuple[Path, ...] | None:
-    """`--records` as a scenario takes it."""
-    return None if not records else records[0] if len(records) == 1 else tuple(records)
 
 
 def result_name(scenario: str | None, records: list[Path] | None, otherwise: str) -> str:

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from stsepr_mesa.cli import options
+
 if TYPE_CHECKING:
     from stsepr_mesa.data.prepare import Step
 
@@ -31,7 +33,7 @@ def prepare(
         str | None, typer.Option(metavar="NAME", help="The code page of files that are not Unicode.")
     ] = None,
     merge_seconds: Annotated[float, typer.Option(help="Check-ins this close in time become one.")] = 7.0,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result.")] = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Cut a raw check-in dump down to one area's connected people, as the STS-EPR paper does."""
     from rich.console import Console

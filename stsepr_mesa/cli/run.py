@@ -12,6 +12,8 @@ from stsepr_mesa.core.messages import InputError, collect_notes, logger, note
 
 
 class EngineName(StrEnum):
+    """The choices of `--engine`."""
+
     mesa = "mesa"
     compiled = "compiled"
 
@@ -36,7 +38,7 @@ def run(
     engine: Annotated[EngineName, typer.Option(help="Both give the same result.")] = EngineName.compiled,
     settings: options.Settings = None,
     report: Annotated[bool, typer.Option(help="Compare with the real data.")] = True,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Else a new folder in results/.")] = None,
+    out: options.Out = None,
     overwrite: options.Overwrite = False,
     resume: Annotated[bool, typer.Option("--resume", help="Continue from the last checkpoint.")] = False,
     checkpoint_every: Annotated[
@@ -60,12 +62,7 @@ def run(
     from stsepr_mesa.runs.checkpoint import Checkpoint
     from stsepr_mesa.runs.folder import write_run, write_run_report
 
-    sources = {
-        "records": options.one_or_all(records),
-        "friends": friends,
-        "timezone": timezone,
-        "tile_size": tile_size,
-    }
+    sources = {"records": records, "friends": friends, "timezone": timezone, "tile_size": tile_size}
     chosen = options.scenario_from(
         scenario, settings, **sources, model=model, people=people, start=start, days=days, seed=seed
     )

@@ -39,7 +39,7 @@ def verify(
     ] = None,
     seeds: Annotated[int | None, typer.Option(metavar="N", help="Runs of each model; else 5.")] = None,
     settings: options.Settings = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Else a new folder in results/.")] = None,
+    out: options.Out = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Find which mobility model suits your data."""
@@ -51,16 +51,9 @@ def verify(
     paths = trajectories or []
     distinct = len({path.name for path in paths}) == len(paths)
     files = {path.name if distinct else str(path): path for path in paths}
-    flags = {"kind": kind, "stations": stations, "friends": friends, "timezone": timezone}
-    more = {
-        "records": options.one_or_all(records),
-        "tile_size": tile_size or None,
-        "models": model or None,
-        "trajectories": files or None,
-        "seeds": seeds,
-    }
-    changes = options.parse_settings(settings)
-    changes |= {key: value for key, value in (flags | more).items() if value is not None}
+    flags = {"kind": kind, "stations": stations, "friends": friends, "timezone": timezone, "seeds": seeds}
+    repeated = {"tile_size": tile_size or None, "models": model or None, "trajectories": files or None}
+    changes = options.changes_from(settings, records, **flags, **repeated)
     if reserved := changes.keys() & {"scenario", "stage"}:
         raise InputError(f"{min(reserved)!r} is not a setting.")
     cases = without_notes(lambda: load_use_cases(scenario, changes))

@@ -12,7 +12,7 @@ def whatif(
     scenario: Annotated[str, typer.Argument(metavar="SCENARIO", help="A scenario with interventions.")],
     seeds: Annotated[int, typer.Option(metavar="N", help="How many pairs of runs.")] = 10,
     settings: options.Settings = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Else a new folder in results/.")] = None,
+    out: options.Out = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Run a scenario with and without its interventions, and report the differences."""

@@ -13,7 +13,13 @@ MAX_BURST = 10
 
 
 def microseconds(times: pd.Series) -> np.ndarray:
+    """Since 1970: in UTC for times with a zone, and as written for the others."""
     return times.to_numpy(dtype="datetime64[us]").view(np.int64)
+
+
+def either_side(steps: np.ndarray) -> np.ndarray:
+    """Given a mark for each step from one row to the next, the rows at either end of a marked step."""
+    return np.append(steps, False) | np.append(False, steps)
 
 
 def in_order(records: pd.DataFrame) -> pd.DataFrame:
@@ -23,8 +29,7 @@ def in_order(records: pd.DataFrame) -> pd.DataFrame:
     # One integer key sorts many times faster than four columns, and leaves few ties to settle.
     key = person * (np.ptp(seconds) + 1) + (seconds - seconds.min())
     order = np.argsort(key)
-    same = np.diff(key[order]) == 0
-    tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
+    tied = np.flatnonzero(either_side(np.diff(key[order]) == 0))
     if len(tied):
         places = np.sort(order[tied])
         ties = records.iloc[places].set_axis(places)
@@ -34,8 +39,7 @@ def in_order(records: pd.DataFrame) -> pd.DataFrame:
 
 def is_repeat(records: pd.DataFrame) -> np.ndarray:
     """Which of the ordered records equal an earlier one."""
-    same = np.diff(microseconds(records["datetime"])) == 0
-    suspects = np.append(same, False) | np.append(False, same)
+    suspects = either_side(np.diff(microseconds(records["datetime"])) == 0)
     repeats = np.zeros(len(records), dtype=bool)
     repeats[suspects] = records[suspects].duplicated()
     return repeats

@@ -1,6 +1,9 @@
 """What people call their columns."""
 
 import re
+from collections.abc import Collection, Iterable
+
+from stsepr_mesa.core.messages import InputError
 
 # Our name, then the usual ones as `plain` spells them. Where a file has several, the earliest wins.
 _USUAL = {
@@ -31,10 +34,17 @@ _USUAL = {
 USUAL_NAMES = {ours: usual.split() for ours, usual in _USUAL.items()}
 
 
+def check_keys(setting: str, chosen: Iterable[str], keys: Collection[str]) -> None:
+    """Refuse a setting such as `columns` that names a column for an unknown use."""
+    if unknown := sorted(set(chosen) - set(keys)):
+        raise InputError(f"{setting} has the key {unknown[0]!r}; its keys can be {', '.join(keys)}.")
+
+
 def plain(name: object) -> str:
     """`User ID`, `user_id` and `userId` are one name, as are `Latitude (deg)` and `latitude`."""
     return re.sub(r"[\W_]", "", str(name).casefold())
 
 
 def spellings(name: object) -> set[str]:
+    """A name's plain forms, with and without a unit in brackets."""
     return {plain(name), plain(re.sub(r"\(.*\)|\[.*\]", "", str(name)))}

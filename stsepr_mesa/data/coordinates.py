@@ -1,19 +1,16 @@
 """Positions in degrees, from a pair of columns or from a layer's shapes."""
 
-from typing import TYPE_CHECKING
-
+import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
 
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.files import reading
 from stsepr_mesa.data.tables import Table
 from stsepr_mesa.data.values import as_text
+from stsepr_mesa.space.plane import DEGREES
 
-if TYPE_CHECKING:
-    import geopandas as gpd
-
-DEGREES = "EPSG:4326"
 _NOT_DEGREES = (
     "They look like metres or feet with no coordinate reference system (CRS). "
     "Convert them to degrees, or supply a GIS file or GeoDataFrame that states its CRS."
@@ -21,10 +18,11 @@ _NOT_DEGREES = (
 
 
 def has_shapes(table: Table) -> bool:
+    """Whether the source is a GIS layer, rather than a table with a column of WKT."""
     return getattr(table.frame, "active_geometry_name", None) in table.frame.columns
 
 
-def shapes_with_crs(table: Table, shapes: "gpd.GeoSeries") -> "gpd.GeoSeries":
+def shapes_with_crs(table: Table, shapes: gpd.GeoSeries) -> gpd.GeoSeries:
     """Shapes that state no CRS are in degrees, if they can be. GeoJSON says degrees whatever it holds."""
     if shapes.crs is None:
         shapes = shapes.set_crs(DEGREES)
@@ -41,11 +39,8 @@ def shapes_with_crs(table: Table, shapes: "gpd.GeoSeries") -> "gpd.GeoSeries":
     return shapes
 
 
-def shapes_in(table: Table, column: str) -> "gpd.GeoSeries":
+def shapes_in(table: Table, column: str) -> gpd.GeoSeries:
     """A layer's shapes, or a column of WKT or WKB, which may state an SRID. Missing where unreadable."""
-    import geopandas as gpd
-    import shapely
-
     cells = table.frame[column]
     if cells.dtype.name == "geometry":
         return cells
@@ -104,10 +99,12 @@ def read_positions(table: Table, advice: str = "") -> pd.DataFrame:
 
 
 def is_off_the_globe(positions: pd.DataFrame) -> pd.Series:
+    """Which rows have a latitude beyond 90° or a longitude beyond 180°."""
     return (positions["lat"].abs() > 90) | (positions["lng"].abs() > 180)
 
 
 def leave_out_unplaced(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
+    """Without rows whose position is missing, impossible, or the (0, 0) of a receiver with no fix."""
     rows = table.leave_out(
         rows, np.isnan(rows["lat"] + rows["lng"]), "with missing or unreadable coordinates"
     )

@@ -11,7 +11,6 @@ import shapely
 from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data.columns import spellings
 from stsepr_mesa.data.coordinates import (
-    DEGREES,
     has_shapes,
     leave_out_unplaced,
     read_positions,
@@ -20,6 +19,7 @@ from stsepr_mesa.data.coordinates import (
 )
 from stsepr_mesa.data.tables import Source, Table, read_table
 from stsepr_mesa.data.values import as_numbers, as_text, decimal_marks
+from stsepr_mesa.space.plane import DEGREES
 
 _POPULATION = re.compile(r"(tot|total)?(population|pop|residents|inhabitants)(tot|total|count)?(\d\d|\d{4})?")
 
@@ -43,18 +43,14 @@ def read_area(
     """One shape in degrees, from polygons or from (west, south, east, north)."""
     if isinstance(area, tuple) and not isinstance(area[0], str | Path):
         return shapely.box(*area)
-    return read_boundary(area, encoding).to_crs("EPSG:4326").make_valid().union_all()
+    return read_boundary(area, encoding).to_crs(DEGREES).make_valid().union_all()
 
 
 def read_tiles(
     source: Source, *, relevance_column: str | None = None, encoding: str | None = None
 ) -> gpd.GeoDataFrame:
     """Polygons or points in degrees, with `tile` ids and `relevance` where the source has them."""
-    chosen = {} if relevance_column is None else {"relevance": relevance_column}
-    table = _read_layer(source, ["geometry", "lat", "lng", "place", "relevance"], encoding, chosen)
-    tiles = _features(table)
-    if tiles.empty:
-        raise table.nothing_left("tiles")
+    table, tiles = _read_features(source, relevance_column, encoding, "tiles")
     if column := table.find("place"):
         tiles["tile"] = table.ids(column)
     if column := table.find("relevance"):
@@ -77,11 +73,7 @@ def read_weights(
     source: Source, column: str | None, *, residents: bool, encoding: str | None = None
 ) -> gpd.GeoDataFrame:
     """Shapes in degrees, each with a `weight`: its residents, or else how much it attracts."""
-    chosen = {} if column is None else {"relevance": column}
-    table = _read_layer(source, ["geometry", "lat", "lng", "place", "relevance"], encoding, chosen)
-    layer = _features(table)
-    if layer.empty:
-        raise table.nothing_left("shapes or points")
+    table, layer = _read_features(source, column, encoding, "shapes or points")
     if residents and column is None:
         column = _residents_column(table)
         if column is None and (shapely.get_dimensions(layer.geometry.array) == 2).any():
@@ -138,13 +130,19 @@ def _read_layer(
     return read_table(source, names, chosen=chosen, encoding=encoding)
 
 
-def _features(table: Table) -> gpd.GeoDataFrame:
-    """The layer's shapes, or else its points, in degrees."""
+def _read_features(
+    source: Source, weights: str | None, encoding: str | None, what: str
+) -> tuple[Table, gpd.GeoDataFrame]:
+    """A layer whose column of `weights` may be named, and its shapes, or else its points, in degrees."""
+    chosen = {} if weights is None else {"relevance": weights}
+    table = _read_layer(source, ["geometry", "lat", "lng", "place", "relevance"], encoding, chosen)
     shapes = _shapes(table)
     if shapes is None:
         points = leave_out_unplaced(table, read_positions(table))
         shapes = gpd.GeoSeries.from_xy(points["lng"], points["lat"], index=points.index, crs=DEGREES)
-    return gpd.GeoDataFrame(geometry=shapes.to_crs(DEGREES))
+    if shapes.empty:
+        raise table.nothing_left(what)
+    return table, gpd.GeoDataFrame(geometry=shapes.to_crs(DEGREES))
 
 
 def _shapes(table: Table) -> gpd.GeoSeries | None:

@@ -44,6 +44,8 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Prepared:
+    """An area's records and friendships, and how much each step of the cleaning left."""
+
     records: pd.DataFrame
     friends: pd.DataFrame
     steps: list[Step]

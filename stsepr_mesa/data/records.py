@@ -6,20 +6,21 @@ from zoneinfo import ZoneInfo
 
 import pandas as pd
 
+from stsepr_mesa.core.clock import DAY
 from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data.cleaning import in_order, is_repeat, is_spike, microseconds
+from stsepr_mesa.data.columns import check_keys
 from stsepr_mesa.data.coordinates import leave_out_unplaced, position_columns, read_positions
 from stsepr_mesa.data.headers import fits_layout
 from stsepr_mesa.data.own_output import is_own_output
 from stsepr_mesa.data.persons import read_persons
 from stsepr_mesa.data.tables import Source, Table, read_table
-from stsepr_mesa.data.times import read_times
+from stsepr_mesa.data.times import is_clock, read_times, shows
 from stsepr_mesa.data.values import is_number
-from stsepr_mesa.data.zones import UTC_NAMES, carried_zone, named_zone, on_local_clock, zone_at
+from stsepr_mesa.data.zones import UTC_NAMES, carried_zone, in_zone, named_zone, zone_at
 
 DEFAULT_MAX_SPEED = 1200.0  # km/h, about the speed of sound
 COLUMNS = ("uid", "datetime", "date", "time", "lat", "lng")
-_CLOCK_ALONE = r"^\s*\d{1,2}:\d\d"
 _SOUND_STAYS = 0.95  # the share of leaving times that must not come before their arrival
 
 
@@ -42,8 +43,7 @@ def read_records(
     With `numbered`, the records of a single file keep its row numbers, in an index called `row`.
     """
     zone = named_zone(timezone) if timezone else None
-    if unknown := sorted(set(columns or ()) - set(COLUMNS)):
-        raise InputError(f"columns has the key {unknown[0]!r}; its keys can be {', '.join(COLUMNS)}.")
+    check_keys("columns", columns or (), COLUMNS)
     if max_speed is not None and not max_speed > 0:
         raise InputError(f"max_speed must be above 0 km/h, not {max_speed}.")
     table = read_table(source, COLUMNS, chosen=columns, headerless=_public_format, encoding=encoding)
@@ -62,10 +62,10 @@ def read_records(
         reason = f"reached at an impossible speed, above {max_speed:g} km/h"
         records = table.leave_out(records, is_spike(records, max_speed), reason)
     table.report()
-    if len(records) > 1 and not (microseconds(records["datetime"]) % (86_400 * 10**6)).any():
+    if len(records) > 1 and not (microseconds(records["datetime"]) % (DAY * 10**6)).any():
         note(f"{table.name} has dates without times of day, so every record is taken to be at midnight.")
     zone = _zone(table, records, zone)
-    records = records if zone is None else _in_zone(records, zone)
+    records = records if zone is None else _ordered_in_zone(records, zone)
     numbered = numbered and len(table.parts.paths) < 2
     records = records.rename_axis("row") if numbered else records.reset_index(drop=True)
     records.attrs["columns"] = used
@@ -142,19 +142,15 @@ def _leaving_times(
 
 def _time_columns(table: Table) -> tuple[str, str | None]:
     """The column with the date, and the one with the time of day if that stands apart."""
-
-    def shows(column: str | None, pattern: str) -> bool:
-        return column is not None and table.frame[column].head(100).astype("str").str.contains(pattern).any()
-
     whole, date, time = (table.find(name) for name in ("datetime", "date", "time"))
     if "datetime" in table.chosen:
         date = None
-    elif not {"date", "time"}.isdisjoint(table.chosen) and (date or not shows(time, _CLOCK_ALONE)):
+    elif not {"date", "time"}.isdisjoint(table.chosen) and (date or not is_clock(table, time)):
         whole = None
-    if date and shows(whole, _CLOCK_ALONE):
+    if date and is_clock(table, whole):
         return date, whole
-    if shows(time, _CLOCK_ALONE) and (day := whole or date):
-        return day, None if shows(day, r"[1-9]\d?:\d\d|\d{9}") else time
+    if is_clock(table, time) and (day := whole or date):
+        return day, None if shows(table, day, r"[1-9]\d?:\d\d|\d{9}") else time
     return whole or time or date or table.require("datetime", _advice(table, "datetime")), None
 
 
@@ -170,10 +166,8 @@ def _zone(table: Table, records: pd.DataFrame, given: ZoneInfo | None) -> ZoneIn
     return given
 
 
-def _in_zone(records: pd.DataFrame, zone: ZoneInfo) -> pd.DataFrame:
-    times = records["datetime"]
-    columns = records.columns.intersection(["datetime", "leaving_datetime"])
-    local = records.assign(**{column: on_local_clock(records[column], zone) for column in columns})
+def _ordered_in_zone(records: pd.DataFrame, zone: ZoneInfo) -> pd.DataFrame:
+    times, local = records["datetime"], in_zone(records, zone)
     # A time that the clocks skipped has moved an hour on, perhaps past the next record.
     moved = times.dt.tz is None and (local["datetime"].dt.tz_localize(None) != times).any()
     return in_order(local) if moved else local

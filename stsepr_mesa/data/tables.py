@@ -30,6 +30,8 @@ def are_few(bad: int, cells: int) -> bool:
 
 @dataclass
 class Table:
+    """A source's cells, with the user's choice of columns and a count of the rows left out."""
+
     name: str
     frame: pd.DataFrame
     chosen: Mapping[str, str] = field(default_factory=dict)
@@ -64,6 +66,7 @@ class Table:
         return not all(self.frame[name].equals(self.frame[names[0]]) for name in names)
 
     def require(self, ours: str, advice: str = "") -> str:
+        """As `find`, but a missing column is an error, which ends with the `advice`."""
         found = self.find(ours)
         if found is None:
             raise InputError(
@@ -72,6 +75,7 @@ class Table:
         return found
 
     def describe_columns(self) -> str:
+        """A sentence for errors, which shows the user what was read."""
         if not self.has_header and len(self.frame):
             cells = ", ".join(f"{name} = {cell[:40]!r}" for name, cell in self.frame.iloc[0, :30].items())
             return f"It has no header, so its columns are named by their positions: {cells}."
@@ -84,9 +88,11 @@ class Table:
         return f"columns = {{{', '.join(map(' = '.join, zip(ours, values, strict=True)))}}}"
 
     def text(self, column: str) -> pd.Series:
+        """A column as stripped text, empty where a cell is."""
         return as_text(self.frame[column])
 
     def ids(self, column: str) -> pd.Series:
+        """A column as ids that match between files. Ids that a spreadsheet rounded are refused."""
         ids = self.text(column)
         rounded = ids[ids.str.contains("E+", regex=False)].str.fullmatch(r"\d([.,]\d+)?E\+\d+")
         if rounded.any():
@@ -95,11 +101,13 @@ class Table:
         return as_ids(ids)
 
     def numbers(self, column: str) -> pd.Series:
+        """A column as floats, NaN where a cell is empty or one of a few unreadable ones."""
         numbers = as_numbers(self.frame[column])
         self.check_readable(self.frame[column], numbers, "a number")
         return numbers
 
     def check_readable(self, cells: pd.Series, values: pd.Series, kind: str) -> None:
+        """Refuse a column of which more than a few filled `cells` gave no `values`."""
         unread = cells[values.isna()]
         bad = unread[~is_missing(unread)]
         nothing_read = len(unread) == len(cells) and not self.is_block
@@ -109,6 +117,7 @@ class Table:
             )
 
     def error(self, row: int, problem: str) -> InputError:
+        """The error for a row, naming its file and its number there."""
         name, number = self.parts.locate(row) if len(self.parts.paths) > 1 else (self.name, row)
         return InputError(f"{name}, row {number}: {problem}")
 
@@ -141,10 +150,12 @@ class Table:
         return rows
 
     def nothing_left(self, things: str) -> InputError:
+        """The error for a table without usable rows, with the reasons for which rows were left out."""
         others = f", only rows {' or '.join(self.left_out)}" if self.left_out else ""
         return InputError(f"{self.name} has no {things}{others}.")
 
     def report(self) -> None:
+        """Note, for each reason, how many rows were left out and where the first is."""
         for reason, (count, first) in self.left_out.items():
             rows = "1 row" if count == 1 else f"{count:,} rows"
             if len(self.parts.paths) > 1:  # where each file is a person, its name is an id

@@ -47,6 +47,16 @@ def read_times(
     return times.dt.tz_localize("UTC") if in_utc and zone is None else times
 
 
+def is_clock(table: Table, column: str | None) -> bool:
+    """Whether there is such a column, and it holds times of day without dates."""
+    return column is not None and shows(table, column, r"^\s*\d{1,2}:\d\d")
+
+
+def shows(table: Table, column: str, pattern: str) -> bool:
+    """Whether any of a column's first cells holds the pattern."""
+    return bool(table.frame[column].head(100).astype("str").str.contains(pattern).any())
+
+
 def _parse(table: Table, cells: pd.Series, day_first: bool | None) -> pd.Series:
     if cells.dtype.kind in "fiu" and not 1.9e13 < cells.max() < 2.1e13:
         return _from_unix(table, cells)

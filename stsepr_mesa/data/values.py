@@ -58,6 +58,7 @@ def as_numbers(cells: pd.Series) -> pd.Series:
 
 
 def is_number(cell: str) -> bool:
+    """Whether a cell is a number, with a point or a comma for its decimal mark."""
     return re.fullmatch(_NUMBER, cell.replace(",", ".")) is not None
 
 
@@ -74,4 +75,5 @@ def decimal_marks(text: pd.Series) -> set[str]:
 
 
 def is_missing(cells: pd.Series) -> pd.Series:
+    """Which cells are empty, or hold a word for no value such as NA or null."""
     return as_text(cells).str.lower().isin(_NO_VALUE)

@@ -14,6 +14,7 @@ _SAME_CLOCK_SHARE = 0.8  # travellers are few; more records on other clocks mean
 
 
 def named_zone(name: str) -> ZoneInfo:
+    """The zone of an IANA name, or an error that shows one."""
     try:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
@@ -48,6 +49,12 @@ def zone_at(records: pd.DataFrame, name: str) -> ZoneInfo:
         )
     note(f"{name} names no time zone for its times; they are converted to {zone}, going by the coordinates.")
     return zone
+
+
+def in_zone(rows: pd.DataFrame, zone: ZoneInfo) -> pd.DataFrame:
+    """With every column of times on that zone's clock."""
+    times = [name for name, dtype in rows.dtypes.items() if dtype.kind == "M"]
+    return rows.assign(**{str(name): on_local_clock(rows[name], zone) for name in times})
 
 
 def on_local_clock(times: pd.Series, zone: ZoneInfo) -> pd.Series:

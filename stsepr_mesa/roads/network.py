@@ -118,6 +118,7 @@ class RoadNetwork:
                 progress(min(first + size, origins), origins)
 
     def travel_times(self, tiles: Tessellation, progress: Progress | None = None) -> TravelTimes:
+        """The fastest times between all tiles. The last search is kept for the next call."""
         self.check_reach(tiles.lat, tiles.lng)
         node, km = self.nearest(tiles.lat, tiles.lng)
         used, junction = np.unique(node, return_inverse=True)
@@ -136,6 +137,7 @@ class RoadNetwork:
 
 
 def access_seconds(km: np.ndarray) -> np.ndarray:
+    """The time of the straight way between a tile's centre and its junction."""
     return km * (3600 / ACCESS_KMH)
 
 

@@ -119,7 +119,7 @@ def _exploration(used: Parameters) -> dict[str, str]:
 def real_data_name(scenario: Scenario) -> str:
     """The names of the records' files, or else of the profile, without their folders."""
     source = scenario.to_json(names_only=True)["profile" if scenario.records is None else "records"]
-    return "a table in memory" if source == "<DataFrame>" else ", ".join(np.atleast_1d(source or ""))
+    return "a table in memory" if source == "<DataFrame>" else " + ".join(np.atleast_1d(source or ""))
 
 
 def run_facts(model: MobilityModel) -> dict[str, str]:

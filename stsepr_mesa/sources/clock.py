@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.core.messages import note
-from stsepr_mesa.data.zones import named_zone, on_local_clock, zone_at
+from stsepr_mesa.data.zones import in_zone, named_zone, zone_at
 from stsepr_mesa.sources.settings import SourceSettings
 
 _NIGHT, _HOURS = 1, 5  # 01:00 to 06:00, when a city is at its quietest
@@ -15,8 +15,7 @@ def from_recorded_clock(records: pd.DataFrame, settings: SourceSettings, name: s
     if settings.recorded_in is None or str(records["datetime"].dt.tz) != settings.recorded_in:
         return records  # a zone that the file itself carries has been used
     zone = named_zone(settings.timezone) if settings.timezone else zone_at(records, name)
-    columns = records.columns.intersection(["datetime", "leaving_datetime"])
-    return records.assign(**{column: on_local_clock(records[column], zone) for column in columns})
+    return in_zone(records, zone)
 
 
 def note_busy_nights(times: pd.Series) -> None:

@@ -1,6 +1,5 @@
 """What people call the columns of records made at stations."""
 
-from collections.abc import Collection, Mapping
 from itertools import product
 
 from stsepr_mesa.core.messages import InputError
@@ -40,11 +39,6 @@ _USUAL = {
     "direction": ["direction", "inout", "entryexit", "tap", "taptype"],
 }
 ROLES = tuple(_USUAL)
-
-
-def check_keys(setting: str, chosen: Mapping[str, str], keys: Collection[str]) -> None:
-    if unknown := sorted(set(chosen) - set(keys)):
-        raise InputError(f"{setting} has the key {unknown[0]!r}; its keys can be {', '.join(keys)}.")
 
 
 def assign_roles(table: Table) -> dict[str, str]:

@@ -9,21 +9,20 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.core.messages import InputError, logger, note
-from stsepr_mesa.data.cleaning import microseconds
-from stsepr_mesa.data.columns import plain
+from stsepr_mesa.data.cleaning import either_side, microseconds
+from stsepr_mesa.data.columns import check_keys, plain
 from stsepr_mesa.data.coordinates import has_shapes, is_off_the_globe, read_positions
 from stsepr_mesa.data.records import COLUMNS
 from stsepr_mesa.data.tables import Source, Table, read_table
-from stsepr_mesa.data.times import read_times
-from stsepr_mesa.data.zones import UTC_NAMES, carried_zone, named_zone, on_local_clock, zone_at
-from stsepr_mesa.sources.columns import ROLES, assign_roles, check_keys, missing
+from stsepr_mesa.data.times import is_clock, read_times
+from stsepr_mesa.data.zones import UTC_NAMES, carried_zone, in_zone, named_zone, zone_at
+from stsepr_mesa.sources.columns import ROLES, assign_roles, missing
 from stsepr_mesa.sources.settings import SourceSettings
 from stsepr_mesa.sources.stations import read_stations
 from stsepr_mesa.sources.trips import as_records, pair, two_rows_each, without_unclosed
 
 _ENTRIES = {"in", "i", "entry", "enter", "entrance", "tapin", "checkin", "on", "tapon", "board", "boarding"}
 _EXITS = {"out", "o", "exit", "leave", "tapout", "checkout", "off", "tapoff", "alight", "alighting"}
-_CLOCK_ALONE = r"\s*\d{1,2}:\d\d"
 
 
 def read_events(source: Source, settings: SourceSettings) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -55,8 +54,7 @@ def read_events(source: Source, settings: SourceSettings) -> tuple[pd.DataFrame,
         where = stations.iloc[sample["station"]].assign(datetime=sample["time"].array)
         zone = None if settings.timezone else zone_at(where, table.name)
     if zone := zone or (named_zone(settings.timezone) if settings.timezone else None):
-        for column in rows.columns.intersection(["time", "end_time"]):
-            rows[column] = on_local_clock(rows[column], zone)
+        rows = in_zone(rows, zone)
     if are_trips:  # only now, since a start that the clocks skipped has moved an hour on
         rows = table.leave_out(rows, rows["end_time"] < rows["time"], "ending before the start")
         if rows.empty:
@@ -83,15 +81,11 @@ def read_events(source: Source, settings: SourceSettings) -> tuple[pd.DataFrame,
 
 def _times(table: Table, settings: SourceSettings) -> pd.Series:
     columns = [table.chosen[role] for role in ("datetime", "time", "date") if role in table.chosen]
-    clock = next((column for column in columns if _is_clock(table, column)), None)
-    date = next((column for column in columns if not _is_clock(table, column)), None)
+    clock = next((column for column in columns if is_clock(table, column)), None)
+    date = next((column for column in columns if not is_clock(table, column)), None)
     if date is None:
         raise missing(table, "datetime", "dates and times")
     return read_times(table, date, clock, settings.day_first)
-
-
-def _is_clock(table: Table, column: str) -> bool:
-    return bool(table.frame[column].head(100).astype("str").str.match(_CLOCK_ALONE).any())
 
 
 def _end_times(table: Table, settings: SourceSettings, starts: pd.Series) -> pd.Series:
@@ -100,13 +94,13 @@ def _end_times(table: Table, settings: SourceSettings, starts: pd.Series) -> pd.
         note(f"{table.name} has no end_datetime column, so each trip ends at the time that it starts.")
         return starts
     date = table.chosen.get("end_date") or table.chosen.get("date")
-    if date and _is_clock(table, column):
+    if date and is_clock(table, column):
         ends = read_times(table, date, column, settings.day_first)
     else:
         ends = read_times(table, column, day_first=settings.day_first)
     if (ends.dt.tz is None) != (starts.dt.tz is None):
         raise InputError(f"{table.name}: only one of {column!r} and the start times has a time zone.")
-    if _is_clock(table, column) and "end_date" not in table.chosen:  # the trip may pass midnight
+    if is_clock(table, column) and "end_date" not in table.chosen:  # the trip may pass midnight
         return ends.mask(ends < starts, ends + pd.Timedelta(days=1))
     return ends
 
@@ -212,7 +206,7 @@ def _in_order(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
     order = np.lexsort((microseconds(rows["time"]), rows["person"]))
     rows = rows.take(order)
     same = (np.diff(microseconds(rows["time"])) == 0) & (np.diff(rows["person"]) == 0)
-    tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
+    tied = np.flatnonzero(either_side(same))
     if not len(tied):
         return rows
     settled = rows.iloc[tied].set_axis(tied).sort_values(["person", "time", *ties], kind="stable")

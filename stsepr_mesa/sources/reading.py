@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.core.messages import InputError, note
-from stsepr_mesa.data.columns import spellings
+from stsepr_mesa.data.columns import check_keys, spellings
 from stsepr_mesa.data.records import COLUMNS, read_records
 from stsepr_mesa.data.tables import Source, read_blocks, source_name
 from stsepr_mesa.sources.account import give_account
 from stsepr_mesa.sources.clock import from_recorded_clock
-from stsepr_mesa.sources.columns import PLATES, ROLES, TOWERS, assign_roles, check_keys
+from stsepr_mesa.sources.columns import PLATES, ROLES, TOWERS, assign_roles
 from stsepr_mesa.sources.events import read_events
 from stsepr_mesa.sources.fixes import derive_passages, find_stops, usual_gap
 from stsepr_mesa.sources.screening import bot_rows, screen, without_bots

@@ -6,6 +6,7 @@ Notes reach reports, which get passed around, so they hold only counts. Ids and 
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.core.clock import DAY
 from stsepr_mesa.core.messages import logger, note
 from stsepr_mesa.data.cleaning import microseconds
 from stsepr_mesa.sources.bots import is_bot
@@ -14,7 +15,6 @@ from stsepr_mesa.sources.geography import check_places
 from stsepr_mesa.sources.settings import SourceSettings
 from stsepr_mesa.sources.strays import is_stray
 
-_DAY = 86_400 * 10**6  # microseconds
 _NAMED = 5
 
 
@@ -77,7 +77,7 @@ def _without_strays(records: pd.DataFrame) -> pd.DataFrame:
 
 
 def _days(records: pd.DataFrame) -> np.ndarray:
-    return (microseconds(records["datetime"]) // _DAY).astype(np.int32)
+    return (microseconds(records["datetime"]) // (DAY * 10**6)).astype(np.int32)
 
 
 def _many(count: int, thing: str) -> str:

@@ -1,13 +1,12 @@
 """How to read a file of records."""
 
 import zoneinfo
-from pathlib import Path
 from typing import Annotated, Literal
 
-import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, InstanceOf, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from stsepr_mesa.data.records import DEFAULT_MAX_SPEED
+from stsepr_mesa.space.settings import FileOrFrame
 
 Kind = Literal["check-ins", "vehicle", "camera", "payment", "cellular"]
 _WEEK = 7 * 24 * 60  # minutes
@@ -16,6 +15,8 @@ _Column = Annotated[str, Field(coerce_numbers_to_str=True)]
 
 
 class SourceSettings(BaseModel):
+    """The part of a scenario that says what kind its records are, and how they are written."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     kind: Kind = Field("check-ins", description="What the records are; `vehicle` means raw GPS fixes.")
@@ -35,7 +36,7 @@ class SourceSettings(BaseModel):
         (), description="What to take as it is, however implausible."
     )
 
-    stations: Path | InstanceOf[pd.DataFrame] | None = Field(
+    stations: FileOrFrame | None = Field(
         None, description="The id and position of each station, camera or tower."
     )
     station_columns: dict[str, _Column] = Field(

@@ -4,15 +4,18 @@ import geopandas as gpd
 import pandas as pd
 
 from stsepr_mesa.core.messages import InputError
-from stsepr_mesa.data.coordinates import DEGREES, leave_out_unplaced, read_positions
+from stsepr_mesa.data.columns import check_keys
+from stsepr_mesa.data.coordinates import leave_out_unplaced, read_positions
 from stsepr_mesa.data.tables import read_table
-from stsepr_mesa.sources.columns import assign_roles, check_keys
+from stsepr_mesa.sources.columns import assign_roles
 from stsepr_mesa.sources.settings import SourceSettings
+from stsepr_mesa.space.plane import DEGREES
 
 _ADVICE = 'Name it in the station_columns setting, such as station_columns = {{{} = "its name"}}.'
 
 
 def read_stations(settings: SourceSettings) -> pd.DataFrame:
+    """The table in `stations`, sorted by id. An id with two positions is refused."""
     assert settings.stations is not None
     check_keys("station_columns", settings.station_columns, ("station", "lat", "lng"))
     table = read_table(
@@ -41,5 +44,6 @@ def read_stations(settings: SourceSettings) -> pd.DataFrame:
 
 
 def as_points(stations: pd.DataFrame) -> gpd.GeoDataFrame:
+    """The stations as a layer of tiles, with their ids in `tile`."""
     points = gpd.points_from_xy(stations["lng"], stations["lat"], crs=DEGREES)
     return gpd.GeoDataFrame({"tile": stations.index.astype("str")}, geometry=points)

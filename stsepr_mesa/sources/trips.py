@@ -12,6 +12,7 @@ _BEYOND_LONG = 10  # times the ninth decile of the trips' durations
 
 
 def join_ends(rows: pd.DataFrame, entries: np.ndarray, exits: np.ndarray) -> pd.DataFrame:
+    """One row a trip, from the positions of each one's first and last row."""
     ends = rows.iloc[exits]
     starts = rows.iloc[entries][["person", "time", "station"]]
     return starts.assign(end_station=ends["station"].array, end_time=ends["time"].array)
@@ -61,6 +62,7 @@ def two_rows_each(trips: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def as_records(rows: pd.DataFrame, people: pd.Index, stations: pd.DataFrame) -> pd.DataFrame:
+    """The trajectory table, with ids and positions in place of the numbers of people and stations."""
     station = rows["station"].to_numpy()
     columns = {
         "uid": people.array.take(rows["person"].to_numpy()),

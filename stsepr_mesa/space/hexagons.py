@@ -80,6 +80,7 @@ class HexTiles(Tessellation):
         return cls(near.cells.to_numpy()[touches])
 
     def keep(self, tiles: np.ndarray) -> Self:
+        """Only these cells, numbered again from 0."""
         return type(self)(self.cells.to_numpy()[tiles])
 
     def covering(self, lat: np.ndarray, lng: np.ndarray) -> Self:

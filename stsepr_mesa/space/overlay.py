@@ -14,6 +14,7 @@ _WORTH_A_NOTE = 0.001  # less is lost where two files draw one coast differently
 
 
 def is_area(layer: gpd.GeoDataFrame) -> np.ndarray:
+    """Which of a layer's shapes are polygons."""
     return shapely.get_dimensions(layer.geometry.array) == 2
 
 

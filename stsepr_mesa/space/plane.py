@@ -15,6 +15,7 @@ _STRAIGHT_DEGREES, _STRAIGHT_METRES = 0.01, 1000  # a line this short bends by c
 
 @lru_cache(maxsize=16)
 def projection(crs: str) -> pyproj.Transformer:
+    """From (longitude, latitude) to `crs`. Making one is slow, so a few are kept."""
     return pyproj.Transformer.from_crs(DEGREES, crs, always_xy=True)
 
 
@@ -30,6 +31,7 @@ def local_crs(lat: np.ndarray, lng: np.ndarray) -> str:
 
 
 def crs_around(shapes: gpd.GeoSeries) -> str:
+    """The `local_crs` of the shapes' corners."""
     lng, lat = shapely.get_coordinates(shapes.to_crs(DEGREES).to_numpy()).T
     return local_crs(lat, lng)
 
@@ -52,6 +54,7 @@ def unbroken(lng: np.ndarray, near: np.ndarray) -> np.ndarray:
 
 
 def in_degrees(shapes: np.ndarray, crs: str, centre_lng: np.ndarray) -> gpd.GeoSeries:
+    """Flat shapes back on the globe, each unbroken around the longitude of its centre."""
     corners, tile = shapely.get_coordinates(shapes, return_index=True)
     lng, lat = projection(crs).transform(corners[:, 0], corners[:, 1], direction="INVERSE")
     corners = np.column_stack([unbroken(lng, centre_lng[tile]), lat])

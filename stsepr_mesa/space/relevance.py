@@ -27,6 +27,7 @@ class PowerLaw(NamedTuple):
         return log_w, np.append(0, np.cumsum((density[1:] + density[:-1]) / 2)) * log_w[1]
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Independent values, by inverting the cumulative mass."""
         log_w, mass = self._table()
         return np.exp(np.interp(rng.random(count) * mass[-1], mass, log_w))
 
@@ -36,7 +37,7 @@ class PowerLaw(NamedTuple):
 
         Whole numbers are counts, and a count of n stands for a relevance from n to n + 1.
         """
-        from scipy.optimize import minimize  # slow to import, and not_inlined needed
+        from scipy.optimize import minimize  # slow to import, and seldom needed
 
         values, times = np.unique(relevance[relevance >= 1], return_counts=True)
         width = 1.0 if (values % 1 == 0).all() else 1e-3 * values

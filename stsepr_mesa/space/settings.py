@@ -27,6 +27,8 @@ _READ_BY = {
 
 
 class MapSettings(BaseModel):
+    """The part of a scenario that describes its map."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     tiling: Literal["squares", "hexagons", "adaptive", "voronoi"] = Field(

@@ -8,6 +8,7 @@ EARTH_RADIUS_KM = 6371.01
 
 
 def haversine_km(lat1: ArrayLike, lng1: ArrayLike, lat2: ArrayLike, lng2: ArrayLike) -> np.ndarray:
+    """The great-circle distance between points in degrees. The arrays broadcast."""
     phi1, phi2 = np.radians(lat1), np.radians(lat2)
     across = np.sin(np.radians(np.subtract(lng2, lng1)) / 2) ** 2
     haversine = np.sin((phi2 - phi1) / 2) ** 2 + np.cos(phi1) * np.cos(phi2) * across

@@ -20,6 +20,7 @@ def _pack(column: np.ndarray, row: np.ndarray) -> np.ndarray:
 
 
 def unpack(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The column and row of each square's key."""
     row, column = np.divmod(keys, 2 * _HALF)
     return column - _HALF, row - _HALF
 
@@ -119,6 +120,7 @@ class SquareTiles(Tessellation):
         return np.setdiff1d(self.keys[:, None, None] + steps[:, None] * 2 * _HALF + steps, self.keys)
 
     def keep(self, tiles: np.ndarray) -> Self:
+        """Only these squares, numbered again from 0."""
         return type(self)(self.grid, self.keys[tiles])
 
     def with_stand_ins(self, kept: np.ndarray, lat: np.ndarray, lng: np.ndarray) -> Self:

@@ -38,6 +38,11 @@ class Tessellation(ABC):
     def to_json(self) -> dict[str, Any]:
         """Plain data with a `kind`, from which its class in `space.kinds` rebuilds the tiling."""
 
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        """The tiling that `to_json` stored. Only the tilings in `space.kinds` need it."""
+        raise NotImplementedError
+
     def __len__(self) -> int:
         return len(self.lat)
 
@@ -82,6 +87,7 @@ def stand_in_ids(taken: pd.Index, count: int) -> pd.Index:
 
 
 def check_count(tiles: float, cause: str) -> None:
+    """Refuse more tiles than the limit, naming the setting or table that is the `cause`."""
     if tiles > MAX_TILES:
         raise InputError(
             f"{cause} gives {tiles:,.0f} tiles or more; the limit is {MAX_TILES:,}. Use fewer, larger tiles."
@@ -89,5 +95,6 @@ def check_count(tiles: float, cause: str) -> None:
 
 
 def outside_message(what: str, area: str, swapped: bool) -> str:
+    """The error's text for things that all miss an area, with the likely cause."""
     cause = "latitude and longitude are swapped" if swapped else "check that both cover the same place"
     return f"All the {what} lie outside the {area}: {cause}."

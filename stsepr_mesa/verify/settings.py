@@ -31,6 +31,8 @@ _FOR_RUNS |= {"poi_layer", "poi_column", "population_layer", "population_column"
 
 
 class Protocol(BaseModel):
+    """How records are split into history and test days, and which models are entered."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     name: str | None = Field(None, min_length=1, description="The use case's name; else its file's.")
@@ -63,6 +65,8 @@ class Protocol(BaseModel):
 
 @dataclass(frozen=True)
 class UseCase:
+    """One set of records to verify on, with its protocol and the sizes of tile to try."""
+
     name: str
     scenario: Scenario
     protocol: Protocol

@@ -38,5 +38,6 @@ def written(time: datetime) -> str:
 
 
 def dates(each: Intervention) -> str:
+    """When it is in force, as a phrase."""
     since = written(each.from_) if each.from_ else "the start"
     return f"from {since} until {written(each.until) if each.until else 'the end'}"

@@ -41,6 +41,7 @@ def _changes(study: Findings) -> dict[str, dict[str, dict[str, Any]]]:
 
 
 def headline(study: Findings) -> str:
+    """One sentence: the measures that change clearly during the interventions, or that none does."""
     if not study.touched:
         return (
             f"The interventions touched nobody: in all {len(study.seeds)} pairs of runs, people do just what "
@@ -57,6 +58,7 @@ def headline(study: Findings) -> str:
 
 
 def render_study(study: Findings, name: str) -> str:
+    """One self-contained page: the plan, the differences, the map and the daily charts."""
     changes, edges = _changes(study), [written(edge) for edge in study.edges]
     measures = {key: EFFECTS[key] for key in changes["during"]}
     reach = study.rings["difference"].abs().max() if len(study.rings) else 0

@@ -259,7 +259,7 @@ main(sys.argv[1:])
 def test_the_next_command_clears_a_killed_ones_draft_and_not_a_live_ones(stsepr, command):
     with Workspace.claim("results/live") as live, live.draft() as draft:
         subprocess.run([sys.executable, "-c", KILLED, *command.split(), "--out", "results/killed"])
-        assert len(list(Path("results").glob(".killed.*.partial"))) == 2
+        assert len(list(Path("results").glob(".killed.*.partial/draft"))) == 1
         assert stsepr("export run --out results/next").status == 0
         assert "Another run is writing" in stsepr(f"{command} --out results/live").err
         assert draft.exists()

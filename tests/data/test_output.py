@@ -49,7 +49,7 @@ def test_a_failed_run_leaves_the_earlier_result_and_nothing_else(tmp_path):
 def test_a_failed_swap_puts_the_earlier_result_back(tmp_path, monkeypatch):
     write(tmp_path / "out", "old")
     rename = os.rename
-    monkeypatch.setattr(os, "rename", lambda a, b: full_disk() if a.suffix == ".partial" else rename(a, b))
+    monkeypatch.setattr(os, "rename", lambda a, b: full_disk() if a.name == "draft" else rename(a, b))
     with pytest.raises(InputError, match="No space left"):
         write(tmp_path / "out", "new", overwrite=True)
     assert texts(tmp_path / "out") == texts(tmp_path) == ["old"]

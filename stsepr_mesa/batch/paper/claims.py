@@ -24,6 +24,8 @@ _COARSEST = 2000
 
 
 class Claim(NamedTuple):
+    """A statement of the paper, whether it holds in our runs, and the figures that decide it."""
+
     claim: str
     verdict: str
     evidence: str
@@ -90,6 +92,7 @@ def _daily_rhythm(runs: Experiment) -> tuple[str, str]:
 
 
 def new_york_claims(runs: Experiment) -> Iterator[Claim]:
+    """How the four models rank on each measure, and how the tile size matters."""
     rivals = MODELS[:3]
     yield Claim(
         "Jump length: both models with the gravity law beat both without",
@@ -179,6 +182,8 @@ def _ratios(runs: Experiment, above: str, below: str) -> dict[str, float]:
 
 
 def london_claims(runs: Experiment) -> Iterator[Claim]:
+    """What STS-EPR gains from knowing a city's own diary and tessellation."""
+
     def helps(measures: Sequence[str], *pairs: tuple[str, str]) -> tuple[str, str]:
         def on(measure: str) -> tuple[str, str]:
             found = [_ranked(runs, measure, [better], [worse]) for better, worse in pairs]

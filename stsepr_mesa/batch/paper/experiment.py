@@ -21,6 +21,8 @@ _REREADINGS: list[tuple[str, str, Callable[[np.ndarray], np.ndarray]]] = [
 
 
 class Estimate(NamedTuple):
+    """A score over the replicates, with the floor that real people reach."""
+
     mean: float
     error: float  # the standard error of the mean; 0 for a single run
     floor: float
@@ -38,9 +40,11 @@ class Experiment:
         self._summary = results.summary.set_index(["combination", "measure", "score"]).sort_index()
 
     def row(self, subject: str, measure: str, size: int = FINEST, score: str = "kl") -> pd.Series:
+        """One cell of the paper's tables, as a row of the batch's `summary`."""
         return self._summary.loc[self._numbers[subject, size], measure, score]
 
     def score(self, subject: str, measure: str, size: int = FINEST, score: str = "kl") -> Estimate:
+        """The same cell, with its standard error."""
         row = self.row(subject, measure, size, score)
         return Estimate(row["mean"], np.nan_to_num(row["deviation"] / np.sqrt(row["runs"])), row["floor"])
 
@@ -53,6 +57,7 @@ class Experiment:
         return real, synthetic
 
     def rereadings(self) -> pd.DataFrame:
+        """KL again, on histograms whose disputed bins are dropped or joined."""
         rows = [
             (measure, reading, *place, kl(*(reread(side.histograms[measure]) for side in self.sides(*place))))
             for measure, reading, reread in _REREADINGS

@@ -31,6 +31,8 @@ _LONDON_TABLE = 13
 
 @dataclass(frozen=True, eq=False)
 class Reproduction:
+    """Our figures beside the published ones, and the verdict on each claim."""
+
     tiles: pd.DataFrame  # Table 2
     scores: pd.DataFrame  # Tables 3 to 13
     claims: pd.DataFrame
@@ -39,6 +41,8 @@ class Reproduction:
 
 
 class FailedRunsError(RuntimeError):
+    """Some runs failed, so no claim is judged."""
+
     def __init__(self, failures: list[str]) -> None:
         super().__init__("\n".join(failures))
         self.failures = failures
@@ -66,6 +70,7 @@ def tile_counts(data: str | Path = "data", boundary: str | Path | None = None) -
 
 
 def beside_published(new_york: Experiment, london: Experiment) -> pd.DataFrame:
+    """Each published score, with our mean and deviation for the same cell."""
     table = pd.read_csv(_PUBLISHED / "published-scores.csv")
     ours = [
         (london if number == _LONDON_TABLE else new_york).row(*place)[["mean", "deviation"]].tolist()

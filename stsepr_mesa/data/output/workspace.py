@@ -1,4 +1,4 @@
-"""The hidden folders beside an output, which hold its lock and its draft while it is being written."""
+"""The hidden folder beside an output, which holds its lock and its draft while it is being written."""
 
 import hashlib
 import os
@@ -46,9 +46,7 @@ class Workspace:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self._lock = folder, FileLock(folder / _LOCK)
-        self.earlier = folder / "earlier"
-        # As deep as the output, so that a path relative to the draft holds for the output too.
-        self._draft = folder.with_suffix(f".draft{_SUFFIX}")
+        self._draft, self.earlier = folder / "draft", folder / "earlier"
 
     @classmethod
     def claim(cls, path: str | Path) -> Self:
