@@ -72,7 +72,10 @@ def scenario_from(name: str | None, pairs: list[str] | None, **flags: Any) -> "S
 
 
 def result_name(scenario: str | None, records: list[Path] | None, otherwise: str) -> str:
-    """After the scenario or the first records. A pattern such as `cabs/*.txt` gives its folder's name."""
-    path = Path(scenario or (records[0] if records else otherwise))
+    """After the scenario or the records. A pattern such as `cabs/*.txt` gives its folder's name.
+
+    Of several files none gives its name, which may be a person's id.
+    """
+    path = Path(scenario or (records[0] if records and len(records) == 1 else otherwise))
     plain = (part.stem for part in (path, *path.parents) if set(part.stem).isdisjoint("*?"))
     return next(plain).strip(".") or otherwise

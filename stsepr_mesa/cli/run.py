@@ -110,8 +110,9 @@ def run(
                 stage("Saving a checkpoint")
                 checkpoint.save()
             raise
+    made = len(simulated.ids)
     typer.echo(
-        f"{len(simulated.ids):,} people made {count - len(simulated.ids):,} moves under {chosen.model}.\n"
+        f"{made:,} {'person' if made == 1 else 'people'} made {count - made:,} moves under {chosen.model}.\n"
         f"Trajectories: {out / 'trajectories.parquet'}"
     )
     if comparison:

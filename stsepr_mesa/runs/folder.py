@@ -10,7 +10,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -43,6 +42,14 @@ def input_digests(scenario: Scenario) -> dict[str, str]:
     return {key: digest(source) for key, source in (_sources(scenario) | areas).items()}
 
 
+def _shared_settings(scenario: Scenario) -> dict[str, Any]:
+    """A list of records is only counted: where each file is a person, its name is an id."""
+    settings = scenario.to_json(names_only=True)
+    if isinstance(names := settings["records"], list):
+        settings["records"] = names[0] if len(names) == 1 else f"{len(names):,} files"
+    return settings
+
+
 def describe_run(model: MobilityModel) -> dict[str, Any]:
     """What `run.json` holds. Files go by name and digest, since a path tells of its owner."""
     scenario, clock = model.scenario, model.clock
@@ -59,7 +66,7 @@ def describe_run(model: MobilityModel) -> dict[str, Any]:
         "end": end.isoformat(),
         "timezone": clock.timezone,
         "warning": NOT_ANONYMOUS if model.replays_history else None,
-        "scenario": scenario.to_json(names_only=True),
+        "scenario": _shared_settings(scenario),
         "given": list(scenario.given),
         "inputs": {key: {"sha256": sha256} for key, sha256 in digests.items()},
         "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
@@ -117,9 +124,9 @@ def _exploration(used: Parameters) -> dict[str, str]:
 
 
 def real_data_name(scenario: Scenario) -> str:
-    """The names of the records' files, or else of the profile, without their folders."""
-    source = scenario.to_json(names_only=True)["profile" if scenario.records is None else "records"]
-    return "a table in memory" if source == "<DataFrame>" else " + ".join(np.atleast_1d(source or ""))
+    """The name of the records, or else of the profile, without its folder."""
+    source = _shared_settings(scenario)["profile" if scenario.records is None else "records"]
+    return "a table in memory" if source == "<DataFrame>" else source or ""
 
 
 def run_facts(model: MobilityModel) -> dict[str, str]:

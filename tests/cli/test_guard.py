@@ -275,6 +275,6 @@ def test_records_given_twice_are_both_read(stsepr):
     assert "30 people" in stsepr(f"fit {both} --set model=sts-epr --out both.json").out
     assert stsepr(f"batch {QUICK} {both} --out two").status == stsepr(f"{BATCH} --no-report").status == 0
     assert pd.read_csv("two/scores.csv")["value"].equals(pd.read_csv("b/scores.csv")["value"])
-    assert "a.csv + b.csv" in Path("two/report.html").read_text(encoding="utf-8")
+    assert "2 files" in Path("two/report.html").read_text(encoding="utf-8")
     records[~first][1:].to_csv("b.csv", index=False)
     assert "the input records has changed" in stsepr(f"batch {QUICK} {both} --out two").err

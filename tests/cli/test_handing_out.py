@@ -38,6 +38,17 @@ def test_no_path_and_no_real_id_is_written(stsepr, city, in_process):  # noqa: F
         assert "secret-" not in text, file
 
 
+def test_a_list_of_files_that_are_each_a_person_shows_no_name(stsepr):
+    listed = []
+    for uid, rows in wanderers().groupby("uid"):
+        rows.drop(columns="uid").to_csv(f"secret-{uid}.csv", index=False)
+        listed += ["--records", f"secret-{uid}.csv"]
+    assert stsepr("run --model sts-epr --days 2", *listed).status == 0
+    assert Path("results/run/report.html").exists()
+    for file in Path("results/run").iterdir():
+        assert b"secret-" not in file.read_bytes(), file
+
+
 def test_a_batch_notices_an_edited_area(stsepr, city, in_process):  # noqa: F811
     assert stsepr("batch --no-report --out b", city).status == 0
     area = city.with_name("area.geojson")
