@@ -15,6 +15,7 @@ from stsepr_mesa.abm.read_only import ReadOnlyList
 from stsepr_mesa.abm.seeds import seed_from
 from stsepr_mesa.abm.space import TileSpace
 from stsepr_mesa.abm.summary import ROWS_AT_ONCE, summarise_parts
+from stsepr_mesa.catalogue import CATALOGUE
 from stsepr_mesa.core.arrays import NEVER
 from stsepr_mesa.core.draws import Stream, person_keys, uniforms, weighted_choice
 from stsepr_mesa.core.messages import InputError
@@ -106,6 +107,13 @@ class MobilityModel(mesa.Model):
             raise AttributeError(
                 f"A model's {name} is fixed once it is built. Build another, or restore a checkpoint."
             )
+        # A subclass may have a `gamma` of its own.
+        if (
+            type(self) is MobilityModel
+            and "_fixed" in vars(self)
+            and name in CATALOGUE[self.scenario.model].tunable
+        ):
+            raise AttributeError(f"{name} is fixed during a run. Build another model with {name}={value!r}.")
         super().__setattr__(name, value)
 
     def _simulation(self, setup: Setup, threads: int | None) -> Simulation:
@@ -185,8 +193,7 @@ class MobilityModel(mesa.Model):
 
     def friendships_in_parts(self, rows: int | None) -> Iterator[pd.DataFrame]:
         """So many rows at a time. There is always a first part, if only an empty one."""
-        if not self.simulation.in_tick:
-            self.take_edits()
+        self.take_edits()
         edges, kinds, ids = self.simulation.friendships.edges, self.simulation.friendships.kinds, self.ids
         for first in range(0, len(edges) or 1, rows or len(edges) or 1):
             some = slice(first, rows and first + rows)
@@ -200,6 +207,7 @@ class MobilityModel(mesa.Model):
 
     def summary(self, progress: Progress | None = None, outages: Outages = NO_OUTAGES) -> Summary:
         """The measures of the collector's moves, as histograms. The whole table is never built."""
+        self.take_edits()
         parts = self.collector.moves_in_parts(ROWS_AT_ONCE, True, progress)
         return summarise_parts(parts, self.tiles, self.ids, self.simulation.friendships.edges, outages)
 
@@ -284,6 +292,8 @@ class MobilityModel(mesa.Model):
 
     def take_edits(self) -> None:
         """Hand over to the run what was changed in `agents`, `network` and `space`. Each step begins so."""
+        if self.simulation.in_tick:
+            return
         if len(self.agents) != self._agents_counted:
             for person in [person for person in self.people if person not in self.agents]:
                 person.remove()

@@ -28,8 +28,8 @@ class Person(CellAgent):
     friends until they are given edges. `index` is their number, which the model gives to its own people.
     """
 
-    pos: str | None  # their node in the network, or None once they are removed
-    _between_cells = False
+    _between_cells = _has_left = False
+    _pos: str | None = None
 
     def __init__(
         self, model: Any, index: int | None = None, *, home: int | None = None, uid: str | None = None
@@ -87,10 +87,10 @@ class Person(CellAgent):
     def move_until(self, until: int) -> None:
         """Step once for each diary entry before a time, or until the person is removed."""
         time = -1
-        while time < until and self.pos is not None:
+        while time < until and not self._has_left:
             self._next_time = None
             self.step()
-            if self._next_time is None and self.pos is not None:
+            if self._next_time is None and not self._has_left:
                 raise RuntimeError("step() must call plan(). To stay, call plan(Action.STAY, self.tile).")
             time = self._next_time or 0
 
@@ -103,11 +103,11 @@ class Person(CellAgent):
 
     def remove(self) -> None:
         """Leave the run, with all ties. The moves made so far stay in its trajectories."""
-        if self.pos is not None:
+        if not self._has_left:
             self._simulation.remove_person(self._index)
             self.model.strike_off(self)
             self._show_at(None)
-            self.pos = None
+            self._pos, self._has_left = None, True
             super().remove()
 
     @property
@@ -117,7 +117,7 @@ class Person(CellAgent):
 
     @cell.setter
     def cell(self, cell: Cell | None) -> None:
-        if cell is None and self.pos is None:  # as Mesa does on removing an agent
+        if cell is None and self._has_left:  # as Mesa does on removing an agent
             return
         if not isinstance(cell, Cell) or cell is not self.model.space[self._checked(cell.coordinate[0])]:
             raise InputError(
@@ -136,7 +136,7 @@ class Person(CellAgent):
         self._simulation.set_home(self._index, self._checked(tile))
 
     def _checked(self, tile: Any) -> int:
-        if self.pos is None or self._simulation.finished:
+        if self._has_left or self._simulation.finished:
             raise InputError(f"Person {self._uid!r} has left the run, or it has ended.")
         return self.model.tile_number(tile)
 
@@ -162,6 +162,27 @@ class Person(CellAgent):
     def uid(self) -> str:
         """The person's id, which is also their node in the network."""
         return self._uid
+
+    @property
+    def pos(self) -> str | None:
+        """Their node in the network, or None once they have been removed."""
+        return self._pos
+
+    @pos.setter
+    def pos(self, node: str | None) -> None:
+        if self._pos is not None or self._has_left:  # Mesa sets it as the person is made and placed
+            raise AttributeError("pos is a person's own node. To move them, use person.move_to(cell).")
+        self._pos = node
+
+    @property
+    def work(self) -> int | None:
+        """The tile where they work or study, if they have one."""
+        return None if self._row["work"] == NONE else int(self._row["work"])
+
+    @property
+    def rho(self) -> float:
+        """Their own urge to explore. For another chance, override `select_action`."""
+        return float(self._row["rho"])
 
     @property
     def attributes(self) -> Mapping[str, Any]:

@@ -28,6 +28,15 @@ class TileCell(Cell):
     def relevance(self, value: float) -> None:
         self.table.at[self.coordinate[0], "relevance"] = value
 
+    @property
+    def capacity(self) -> None:
+        """A tile holds any number of people."""
+
+    @capacity.setter
+    def capacity(self, value: Any) -> None:
+        if value is not None:
+            raise TypeError("The rules know of no capacity. Refuse a full tile in your own select_location.")
+
     def add_agent(self, agent: Any) -> None:
         _check_move(agent)
         super().add_agent(agent)
