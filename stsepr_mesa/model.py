@@ -37,7 +37,7 @@ from stsepr_mesa.schedulers.given import Scheduler
 
 Engine = Literal["mesa", "compiled"]
 Progress = Callable[[int, int], None]
-_FIXED = ("scenario", "engine", "inputs", "clock", "tiles", "simulation", "collector")
+_FIXED = {"scenario", "engine", "inputs", "clock", "tiles", "simulation", "collector"}
 
 
 class MobilityModel(mesa.Model):
@@ -57,6 +57,7 @@ class MobilityModel(mesa.Model):
     # Shadows the property of Mesa 3.5, whose setter would overwrite `Scenario.model`.
     scenario: Scenario = None  # type: ignore[assignment]
     _user_step: Callable[[], None]  # what Mesa calls within its own `step`
+    _fixed, _tunable = False, frozenset[str]()
     _memory_as: str | None = None  # if not as its engine does
 
     def __init__(
@@ -99,20 +100,17 @@ class MobilityModel(mesa.Model):
         self._person_type, self._agents_made, self._agents_counted = person, 0, 0
         self._homes = setup.people["home"].to_numpy()
         self._fixed = True
+        if type(self) is MobilityModel:  # a subclass may have a `gamma` of its own
+            self._tunable = frozenset(CATALOGUE[scenario.model].tunable)
         for index in range(len(setup.people) if engine == "mesa" else 0):
             person(self, index)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in _FIXED and "_fixed" in vars(self):
+        if name in _FIXED and self._fixed:
             raise AttributeError(
                 f"A model's {name} is fixed once it is built. Build another, or restore a checkpoint."
             )
-        # A subclass may have a `gamma` of its own.
-        if (
-            type(self) is MobilityModel
-            and "_fixed" in vars(self)
-            and name in CATALOGUE[self.scenario.model].tunable
-        ):
+        if name in self._tunable:
             raise AttributeError(f"{name} is fixed during a run. Build another model with {name}={value!r}.")
         super().__setattr__(name, value)
 
@@ -128,16 +126,18 @@ class MobilityModel(mesa.Model):
             self.simulation.step(self._step_people if self.engine == "mesa" else None)
             self._take_network_edits()
             self.collector.collect(self)
-            if self.datacollector is not self.collector:
+            # As anywhere in Mesa, a `step` of your own says when a collector of your own collects.
+            if self.datacollector is not self.collector and type(self).step is MobilityModel.step:
                 self.datacollector.collect(self)
-        self.running = not self.simulation.finished
+        if self.simulation.finished:
+            self.running = False
 
     def _step_people(self, due: np.ndarray, until: int) -> None:
         people = [self._numbered[index] for index in due.tolist()]
         for person in people:
             person.move_until(until)
         for person in people:
-            if person.pos is not None:
+            if not person.has_left:
                 person.advance()
 
     def run_to_end(self, progress: Progress | None = None) -> None:

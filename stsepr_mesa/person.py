@@ -28,7 +28,8 @@ class Person(CellAgent):
     friends until they are given edges. `index` is their number, which the model gives to its own people.
     """
 
-    _between_cells = _has_left = False
+    has_left = False  # whether they have been removed
+    _cell: Cell | None = None
     _pos: str | None = None
 
     def __init__(
@@ -38,7 +39,8 @@ class Person(CellAgent):
         self._index, self._uid, home = model.enrol(self, index, home, uid)
         self._next_time: int | None = 0  # None while a step has yet to plan
         super().__init__(model)
-        self._show_at(model.space[home])
+        self._cells = model.space.cells
+        self._show_at(self._cells[home])
         model.network.place_agent(self, self._uid)
 
     def step(self) -> None:
@@ -82,15 +84,17 @@ class Person(CellAgent):
 
     def advance(self) -> None:
         """Show the tick's moves in the Mesa space, once everyone has decided."""
-        self._show_at(self.model.space[self._simulation.placed.get(self._index, self.tile)])
+        run, index = self._simulation, self._index
+        tile = run.placed[index] if index in run.placed else run.world.people["tile"].item(index)
+        self._show_at(self._cells[tile])
 
     def move_until(self, until: int) -> None:
         """Step once for each diary entry before a time, or until the person is removed."""
         time = -1
-        while time < until and not self._has_left:
+        while time < until and not self.has_left:
             self._next_time = None
             self.step()
-            if self._next_time is None and not self._has_left:
+            if self._next_time is None and not self.has_left:
                 raise RuntimeError("step() must call plan(). To stay, call plan(Action.STAY, self.tile).")
             time = self._next_time or 0
 
@@ -103,21 +107,21 @@ class Person(CellAgent):
 
     def remove(self) -> None:
         """Leave the run, with all ties. The moves made so far stay in its trajectories."""
-        if not self._has_left:
+        if not self.has_left:
             self._simulation.remove_person(self._index)
             self.model.strike_off(self)
             self._show_at(None)
-            self._pos, self._has_left = None, True
+            self._pos, self.has_left = None, True
             super().remove()
 
     @property
     def cell(self) -> Cell | None:
         """The Mesa cell. Setting it, as `move_to` does, makes a move there as the next tick begins."""
-        return CellAgent.cell.fget(self)
+        return self._cell
 
     @cell.setter
     def cell(self, cell: Cell | None) -> None:
-        if cell is None and self._has_left:  # as Mesa does on removing an agent
+        if cell is None and self.has_left:  # as Mesa does on removing an agent
             return
         if not isinstance(cell, Cell) or cell is not self.model.space[self._checked(cell.coordinate[0])]:
             raise InputError(
@@ -136,14 +140,18 @@ class Person(CellAgent):
         self._simulation.set_home(self._index, self._checked(tile))
 
     def _checked(self, tile: Any) -> int:
-        if self._has_left or self._simulation.finished:
+        if self.has_left or self._simulation.finished:
             raise InputError(f"Person {self._uid!r} has left the run, or it has ended.")
         return self.model.tile_number(tile)
 
     def _show_at(self, cell: Cell | None) -> None:
-        self._between_cells = True
-        CellAgent.cell.fset(self, cell)
-        self._between_cells = False
+        """Through `Cell`'s own methods, since those of a tile refuse people."""
+        if cell is not self._cell:
+            if self._cell is not None:
+                Cell.remove_agent(self._cell, self)
+            if cell is not None:
+                Cell.add_agent(cell, self)
+            self._cell = cell
 
     # What can be read
 
@@ -170,7 +178,7 @@ class Person(CellAgent):
 
     @pos.setter
     def pos(self, node: str | None) -> None:
-        if self._pos is not None or self._has_left:  # Mesa sets it as the person is made and placed
+        if self._pos is not None or self.has_left:  # Mesa sets it as the person is made and placed
             raise AttributeError("pos is a person's own node. To move them, use person.move_to(cell).")
         self._pos = node
 

@@ -13,12 +13,12 @@ from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.engine.tables import ACTION_NAMES, RECORD_COLUMNS, move_table
 from stsepr_mesa.engine.tick import AT_HOME, CORRECTIONS
-from stsepr_mesa.movement.base import Action
+from stsepr_mesa.movement.base import POSTPONE, Action
 
 _TALLIES = {
     **{name: Action[name.upper()].value for name in ACTION_NAMES[1:]},
     "corrections": CORRECTIONS,
-    "postponements": Action.POSTPONE.value,
+    "postponements": POSTPONE,
     "at_home": AT_HOME,
 }
 
@@ -53,19 +53,33 @@ class MobilityCollector(DataCollector):
         reporters = {name: partial(self._count, column) for name, column in _TALLIES.items()}
         super().__init__(model_reporters={"moves": self._moves, **reporters})
         self.tables["moves"] = _Moves(simulation)
+        self._collection_steps: list[float] = []  # what Mesa 3.5's batch_run reads
 
     def _moves(self) -> int:
-        return sum(self._simulation.calendar.tally[self._simulation.tick, : Action.POSTPONE].tolist())
+        return sum(self._simulation.calendar.tally[self._simulation.tick, :POSTPONE].tolist())
 
     def _count(self, column: int, _model: object) -> int:
         return self._simulation.calendar.tally.item(self._simulation.tick, column)
 
+    def collect(self, model: Any) -> None:
+        """Once a tick. The counts skip Mesa's deep copies, which would take a fifth of a small run."""
+        if len(self.model_vars["moves"]) >= self._simulation.tick:
+            return None
+        if len(self.model_reporters) > 1 + len(_TALLIES) or self.agent_reporters or self.agenttype_reporters:
+            return super().collect(model)
+        self._append(self._simulation.tick)
+
+    def _append(self, tick: int) -> None:
+        tally, series = self._simulation.calendar.tally[tick].tolist(), self.model_vars
+        series["moves"].append(sum(tally[:POSTPONE]))
+        for name, column in _TALLIES.items():
+            series[name].append(tally[column])
+        self._collection_steps.append(float(tick))
+
     def catch_up(self) -> None:
         """Collect the ticks that were run elsewhere."""
-        rows = self._simulation.calendar.tally[1 : self._simulation.tick + 1]
-        self.model_vars["moves"] = rows[:, : Action.POSTPONE].sum(axis=1).tolist()
-        self.model_vars.update({name: rows[:, column].tolist() for name, column in _TALLIES.items()})
-        self._collection_steps = np.arange(1.0, len(rows) + 1).tolist()  # what Mesa 3.5's batch_run reads
+        for tick in range(len(self.model_vars["moves"]), self._simulation.tick):
+            self._append(tick + 1)
 
     def moves(self, numbered: bool = False) -> pd.DataFrame:
         """The table "moves". `numbered` shows tiles' numbers in place of their ids."""

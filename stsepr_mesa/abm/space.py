@@ -47,7 +47,7 @@ class TileCell(Cell):
 
 
 def _check_move(agent: Any) -> None:
-    if getattr(agent, "_between_cells", True) is False:
+    if hasattr(agent, "move_until"):
         raise TypeError("Move a person with person.move_to(cell), and remove one with person.remove().")
 
 
@@ -62,6 +62,7 @@ class TileSpace(DiscreteSpace):
             {**self._fixed, "relevance": self._relevance}, geometry=tessellation.geometry()
         )
         self._cells = {tile: TileCell((tile,), random=random) for tile in range(len(tessellation))}
+        self.cells = tuple(self._cells.values())
         self._touching = self.sindex.query(self._tiles.geometry, predicate="intersects")
         self._connect_cells()
 

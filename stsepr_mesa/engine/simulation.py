@@ -105,7 +105,7 @@ class Simulation:
             self.closed.append(Log.of([self._open_window()], self.left).packed(self.pool.map))
             self.logged += self.closed[-1].lengths
             self._write_window()
-        placed = self._make_room_for_placed()
+        placed = self._make_room_for_placed() if self.placed else {}
         if edited or renewed:
             self._due_count, self.edited = book_everyone(self.world, self.calendar, self.tick), False
         self.friendships.begin_tick(self.world, self.tick)
@@ -242,12 +242,11 @@ class Simulation:
 
     def _make_room_for_placed(self) -> dict[int, int]:
         placed, self.placed = self.placed, {}
-        if placed:
-            inserted = np.isin(np.arange(len(self.left)), list(placed))
-            self._lay_out([(slice(None), Schedule.of(np.zeros(len(inserted)), [], []))], inserted)
-            rows = np.zeros(len(placed), self.world.activities.dtype)
-            rows["start"], rows["purpose"], rows["corrected_from"] = self.now, Purpose.OTHER, NONE
-            self.world.activities[self.world.people["cursor"][inserted]] = rows
+        inserted = np.isin(np.arange(len(self.left)), list(placed))
+        self._lay_out([(slice(None), Schedule.of(np.zeros(len(inserted)), [], []))], inserted)
+        rows = np.zeros(len(placed), self.world.activities.dtype)
+        rows["start"], rows["purpose"], rows["corrected_from"] = self.now, Purpose.OTHER, NONE
+        self.world.activities[self.world.people["cursor"][inserted]] = rows
         return placed
 
     def _put(self, placed: Mapping[int, int], due: np.ndarray, until: int) -> np.ndarray:

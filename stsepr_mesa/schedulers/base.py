@@ -14,7 +14,8 @@ from stsepr_mesa.core.components import Component
 from stsepr_mesa.core.jit import jitable
 
 ENDED = 2**62  # the time of the activity after a person's last
-_ROWS_AT_ONCE = 1 << 16
+_ROWS_AT_ONCE = 1 << 17
+_KINDS = np.int64, np.int8, np.int32, np.int32  # of the columns of a schedule
 
 
 class Purpose(IntEnum):
@@ -48,9 +49,11 @@ class Schedule(NamedTuple):
     @classmethod
     def of(cls, lengths: Any, start: Any, purpose: Any, duration: Any = 0, tile: Any = NONE) -> Self:
         """From columns, any of which but the first two may be one value for all."""
-        columns = (np.broadcast_to(column, len(start)) for column in (start, purpose, duration, tile))
-        kinds = np.int64, np.int8, np.int32, np.int32
-        return cls(np.array(lengths, np.int64), *map(np.array, columns, kinds))
+        columns = (
+            np.require(column, kind, "CW") if np.ndim(column) else np.full(len(start), column, kind)
+            for column, kind in zip((start, purpose, duration, tile), _KINDS, strict=True)
+        )
+        return cls(np.array(lengths, np.int64), *columns)
 
     @property
     def person(self) -> np.ndarray:
@@ -121,7 +124,9 @@ class Page(NamedTuple):
     """What `follow` writes on, until it is full."""
 
     lengths: np.ndarray
-    rows: np.ndarray  # starts, purposes, and the gaps to the next start
+    start: np.ndarray
+    purpose: np.ndarray
+    gap: np.ndarray  # to the next start
     reached: np.ndarray  # the person to go on with, and the number of rows used
 
 
@@ -132,12 +137,12 @@ def follow(advance: Any, tables: Any, state: np.ndarray, until: int, page: Page)
     for person in range(page.reached[0], len(state)):
         row = state[person]
         while row.time < until:
-            if used == page.rows.shape[1]:
+            if used == len(page.start):
                 page.reached[0], page.reached[1] = person, used
                 return
-            page.rows[0, used], page.rows[1, used] = row.time, row.purpose
+            page.start[used], page.purpose[used] = row.time, row.purpose
             advance(tables, row)
-            page.rows[2, used] = row.time - page.rows[0, used]
+            page.gap[used] = row.time - page.start[used]
             page.lengths[person] += 1
             used += 1
     page.reached[0], page.reached[1] = len(state), used
@@ -148,9 +153,9 @@ def followed(
 ) -> Schedule:
     """The schedule from a kernel that calls `follow`. With `timed`, each gap is its activity's duration."""
     lengths, reached = np.zeros(len(state), np.int64), np.zeros(2, np.int64)
-    pages: list[np.ndarray] = []
+    pages: list[list[np.ndarray]] = []
     while not pages or reached[0] < len(state):
-        rows = np.empty((3, _ROWS_AT_ONCE), np.int64)
-        kernel(tables, state, until, Page(lengths, rows, reached))
-        pages.append(rows[: 2 + timed, : reached[1]])
-    return Schedule.of(lengths, *(np.hstack(pages) if len(pages) > 1 else pages[0]))
+        start, purpose, gap = (np.empty(_ROWS_AT_ONCE, kind) for kind in _KINDS[:3])
+        kernel(tables, state, until, Page(lengths, start, purpose, gap, reached))
+        pages.append([column[: reached[1]] for column in (start, purpose, gap)[: 2 + timed]])
+    return Schedule.of(lengths, *(map(np.concatenate, zip(*pages, strict=True)) if pages[1:] else pages[0]))

@@ -87,6 +87,20 @@ def test_a_users_own_collector_is_collected_each_tick():
     assert model.summary().records == len(table) - 30
 
 
+@pytest.mark.parametrize("is_own", [True, False])
+def test_a_step_that_collects_as_mesas_examples_do_gives_one_row_a_tick(is_own):
+    class Usual(MobilityModel):
+        def step(self):
+            super().step()
+            self.datacollector.collect(self)
+
+    model = Usual(SCENARIO)
+    if is_own:
+        model.datacollector = mesa.DataCollector({"moves": "steps"})
+    model.run()
+    assert len(model.datacollector.get_model_vars_dataframe()) == model.steps == 48
+
+
 def test_the_table_of_moves_is_a_mesa_table_and_the_measures_read_it(monkeypatch):
     model = MobilityModel(SCENARIO)
     table = model.run()
