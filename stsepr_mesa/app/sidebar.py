@@ -140,7 +140,7 @@ def _own_data(tab: Tab) -> list[Any]:
     uploads, reading = tab.workspace.choices.uploads, tab.workspace.choices.reading
     files = [
         box(
-            "",
+            "file",
             widget,
             key in uploads
             and box(

@@ -314,6 +314,7 @@ def test_uploads_good_and_bad(page, app, own_files, tmp_path):
     expect(page.locator(".notes")).to_contain_text("(0, 0)")
     page.get_by_label("Friendships", exact=True).set_input_files(friends)
     expect(page.locator(".uploaded .name")).to_have_text([records.name, friends.name])
+    page.locator(".uploaded button").first.click(trial=True)  # the next box does not cover it
     page.get_by_label("Time zone").fill("Mars/Olympus")
     page.keyboard.press("Enter")
     expect(page.locator(".problem")).to_contain_text("not a time zone")
