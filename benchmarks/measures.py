@@ -15,18 +15,20 @@ from fastmob.models import MarkovDiaryGenerator
 from harness import machine
 
 from stsepr_mesa import MobilityModel, Scenario
-from stsepr_mesa.fitting.markov import fit_transitions
-from stsepr_mesa.fitting.observations import Observations
+from stsepr_mesa.data.stays import Stays
+from stsepr_mesa.evidence.sums import Sums
+from stsepr_mesa.fitting.fitters import learn
 from stsepr_mesa.metrics import measures
 from stsepr_mesa.metrics.tracks import Tracks
+from stsepr_mesa.space.pooling import PooledMap
 
 Call = Callable[[pd.DataFrame], object]
 
 
 def fit_diary(table: pd.DataFrame) -> None:
     tracks = Tracks(table)
-    columns = {"uid": tracks.person, "datetime": tracks.wall_clock, "tile": tracks.tile}
-    fit_transitions(Observations.of(pd.DataFrame(columns, copy=False)))
+    records = Stays(tracks.person, tracks.tile, tracks.start, tracks.start, tracks.people)
+    learn(Sums(records, PooledMap.of_public(tracks.tiles), "none"), ["diary"])
 
 
 CASES: dict[str, tuple[Call, Call]] = {

@@ -79,7 +79,7 @@ def check_pilot(scenario: Scenario, inputs: Inputs, own: Scheduler | None, engin
 
 def _scheduler(scenario: Scenario, learnt: Learnt) -> BulkScheduler:
     kind, advice = SCHEDULERS[scenario.scheduler], f'{BORROW}. scheduler = "hours" needs no data'
-    return kind(scenario, learnt.fit(kind.fitters[0], advice) if kind.fitters else None)
+    return kind(scenario, kind.fitter and learnt.fit(kind.fitter.name, advice))
 
 
 def _note_idle_settings(scenario: Scenario, used: list[type[Component]]) -> None:

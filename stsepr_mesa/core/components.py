@@ -40,7 +40,7 @@ class Component:
 
     name: ClassVar[str]
     settings: ClassVar[type[Settings]] = Settings
-    fitters: ClassVar[tuple[Any, ...]] = ()  # the names of what it learns from records
+    fitter: ClassVar[Any] = None  # an `evidence.sums.Fitter`, if it learns from records
     models: ClassVar[dict[str, NamedModel]] = {}  # what it adds to the catalogue
 
     @classmethod

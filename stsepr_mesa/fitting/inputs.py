@@ -16,10 +16,10 @@ from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data.attributes import read_attributes
 from stsepr_mesa.data.friends import read_friends
 from stsepr_mesa.data.layers import read_area, read_homes
-from stsepr_mesa.fitting.evidence import Evidence
+from stsepr_mesa.data.stays import Stays
+from stsepr_mesa.evidence.sums import OnTiles, Sums
 from stsepr_mesa.fitting.fitters import FITS, TIMING_FITS, learn, needed_fits
 from stsepr_mesa.fitting.history import History, read_history
-from stsepr_mesa.fitting.observations import Observations, opens_group
 from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.fitting.tiling import (
     counted_relevance,
@@ -28,6 +28,7 @@ from stsepr_mesa.fitting.tiling import (
     residents_on,
     tessellate,
 )
+from stsepr_mesa.fitting.trials import Trials
 from stsepr_mesa.metrics.summary import reference
 from stsepr_mesa.people.generating import GraphShape
 from stsepr_mesa.people.graph import numbered_edges
@@ -77,6 +78,7 @@ class Tables(NamedTuple):
 
 
 def read_tables(scenario: Scenario) -> Tables:
+    """Read and clean the records, friendships and homes that a scenario names."""
     friends = None if scenario.friends is None else read_friends(scenario.friends, scenario.encoding)
     records = stations = None
     if scenario.records is not None:
@@ -202,28 +204,27 @@ def _learn(
             f"The records run from {start:%Y-%m-%d} to {last:%Y-%m-%d}; the limit is {MAX_DAYS:,} days. "
             "Is one of those dates a mistake?"
         )
-    seen, edges = Observations.of(records), None
+    seen, edges = Stays.of_records(records), None
     if friends is not None:
-        everyone = pd.concat([records["uid"][opens_group(seen.person)], friends["source"], friends["target"]])
+        everyone = pd.concat([seen.people.to_series(), friends["source"], friends["target"]])
         edges = numbered_edges(friends, pd.Index(everyone.unique()))
     if "history" in wanted and (pooled.same[seen.tile] == OUTSIDE).any():
         note(
             f"Places with fewer than min_people = {scenario.min_people} people are replayed at stand-ins "
             "nearby. min_people = 1 replays them exactly."
         )
-    if seen.people < scenario.min_people:
+    if len(seen.people) < scenario.min_people:
         note(
             f"The records are of fewer than min_people = {scenario.min_people} people, so their places are "
             "spread over one wide area. min_people = 1 keeps the real places, which are not safe to share."
         )
-    visits, supplied = pooled.spread(seen.person, seen.tile), tiling.relevance is not None
-    relevance = counted_relevance(visits) if tiling.relevance is None else tiling.relevance
     limit = journey_limit(pooled.exact, seen.person, seen.tile, scenario.min_people)
-    evidence = Evidence(
-        seen, pooled, relevance, supplied, edges, tiling.off_land, scenario.outages, graph, limit
-    )
-    days, fits = (last - start).days + 1, learn(evidence, wanted)
-    if "bursty" in fits and (lost := days - np.diff(evidence.spans).sum() / DAY) > 0:
+    known = {"relevance": tiling.relevance, "off_land": tiling.off_land, "simulate": Trials(graph, limit)}
+    sums, supplied = Sums(seen, pooled, scenario.outages, edges, **known), tiling.relevance is not None
+    visits = sums(lambda records, scope: OnTiles(records.person, records.tile, scope.most_records))
+    relevance = counted_relevance(visits) if tiling.relevance is None else tiling.relevance
+    days, fits = sums.scope.days, learn(sums, wanted)
+    if "bursty" in fits and (lost := days - np.diff(sums.scope.spans).sum() / DAY) > 0:
         note(
             f"Collection seems to have failed for {lost:.1f} of the {days} days. Synthetic people carry on "
             "through them, so expect more records than the real data hold."
@@ -233,11 +234,11 @@ def _learn(
     law = None if supplied or scenario.min_people == 1 else _fitted_law(np.bincount(seen.tile))
     period = start.to_pydatetime(), days, zone and str(zone)
     profile = Profile(
-        pooled.shown, relevance, seen.people, *period, graph, fits, real, scenario.min_people, limit, law
+        pooled.shown, relevance, len(seen.people), *period, graph, fits, real, scenario.min_people, limit, law
     )
     if "history" not in wanted:
         return profile, None, tiling.residents
-    moved = seen._replace(tile=pooled.moved(seen.person, seen.tile))
+    moved = replace(seen, tile=pooled.moved(seen.person, seen.tile))
     return profile, read_history(moved, records), tiling.residents
 
 

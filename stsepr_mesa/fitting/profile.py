@@ -9,19 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from stsepr_mesa.core.checks import TINY, require, require_shares
+from stsepr_mesa.core.checks import require
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.output import output_file
+from stsepr_mesa.fitting.fitters import FORMS
 from stsepr_mesa.metrics.summary import Reference
-from stsepr_mesa.movement.attraction import HOME_GROUPS, Attraction
-from stsepr_mesa.movement.plus import ACTIVITY_GROUPS, RHO_VALUES, RINGS, WAIT_CLASSES, Habits
-from stsepr_mesa.movement.where import WherePlaces
 from stsepr_mesa.people.generating import GraphShape
 from stsepr_mesa.scenario import MAX_DAYS
-from stsepr_mesa.schedulers.bursty import RecordTiming
-from stsepr_mesa.schedulers.calls import CallPatterns
-from stsepr_mesa.schedulers.diary import Transitions
-from stsepr_mesa.schedulers.timegeo import WEEK_SLOTS, WeeklyRates
 from stsepr_mesa.space.kinds import TILINGS
 from stsepr_mesa.space.relevance import PowerLaw
 from stsepr_mesa.space.tessellation import Tessellation
@@ -29,19 +23,11 @@ from stsepr_mesa.space.tessellation import Tessellation
 FORMAT = "stsepr-profile"
 VERSION = 2
 
-_FITS: dict[str, Any] = {
-    "diary": Transitions,
-    "timegeo": WeeklyRates,
-    "calls": CallPatterns,
-    "where": WherePlaces,
-    "bursty": RecordTiming,
-    "habits": Habits,
-    "attraction": Attraction,
-}
-
 
 @dataclass(frozen=True)
 class Profile:
+    """A map, a period and the fits: all that a run needs of the records."""
+
     tiles: Tessellation
     relevance: np.ndarray | None
     people: int
@@ -56,6 +42,7 @@ class Profile:
     relevance_law: PowerLaw | None = None  # of the records' counts, which pooling has since evened out
 
     def save(self, path: Path) -> None:
+        """Write it as JSON."""
         stored = {
             "format": FORMAT,
             "version": VERSION,
@@ -78,6 +65,7 @@ class Profile:
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
+        """Read and check a profile of this or an earlier version."""
         try:
             stored = json.loads(Path(path).read_bytes())
             if stored["format"] != FORMAT:
@@ -99,8 +87,9 @@ class Profile:
                 graph=graph
                 and GraphShape(np.array(graph["degree_counts"]), _optional_array(graph["clustering"])),
                 fits={
-                    name: _FITS[name](**{key: _array(values) for key, values in fit.items()})
+                    name: FORMS[name](**{key: _array(values) for key, values in fit.items()})
                     for name, fit in stored["fits"].items()
+                    if name in FORMS  # another may be of a scheduler that only the profile's maker has
                 },
                 reference=stored["reference"] and Reference.from_json(stored["reference"]),
                 min_people=int(stored["min_people"]),
@@ -132,27 +121,8 @@ class Profile:
             raise ValueError("it holds a value that is not a number")
         if self.graph and self.graph.clustering is not None:
             require(self.graph, "clustering", self.graph.degree_counts.shape, high=1)
-        if "diary" in self.fits:
-            hour, at_home, stay, times = np.array(self.fits["diary"])
-            if (
-                min(
-                    hour.min(), at_home.min(), stay.min(), times.min() - 1, 23 - hour.max(), 1 - at_home.max()
-                )
-                < 0
-            ):
-                raise ValueError("its diary is out of range")
-        if "where" in self.fits:
-            self.fits["where"].check(len(self.tiles))
-        if "calls" in self.fits and self.fits["calls"].call_time.shape[1:] != (24,):
-            raise ValueError("its day is not 24 hours long")
-        if "timegeo" in self.fits and self.fits["timegeo"].rhythm.shape != (2, WEEK_SLOTS):
-            raise ValueError("its rhythm is not a week long")
-        if "bursty" in self.fits:
-            self.fits["bursty"].check()
-        if "habits" in self.fits:
-            _check_habits(self.fits["habits"])
-        if "attraction" in self.fits:
-            _check_attraction(self.fits["attraction"], len(self.tiles))
+        for fit in self.fits.values():
+            fit.check(len(self.tiles))
 
 
 def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
@@ -174,34 +144,6 @@ def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
         "journey_limit": None,
         "relevance_law": None,
     }
-
-
-def _check_habits(habits: Habits) -> None:
-    ranges = min(habits.ranges.size // RINGS, 256)  # a person's range is one byte
-    require_shares(habits, "rho_shares", (ACTIVITY_GROUPS, len(RHO_VALUES)))
-    require_shares(habits, "wait_shares", (WAIT_CLASSES,))
-    for name, rows in (("near", WAIT_CLASSES), ("back", WAIT_CLASSES), ("ranges", ranges)):
-        if (np.diff(require(habits, name, (rows, RINGS), TINY, 1)) > 0).any():
-            raise ValueError(f"its {name} rises with distance")
-    require_shares(habits, "range_shares", (ACTIVITY_GROUPS, HOME_GROUPS, ranges))
-    for name, high in {
-        "gamma": 10,
-        "alpha": 1,
-        "loyalty": 4,
-    }.items():
-        require(habits, name, (), high=high)
-
-
-def _check_attraction(attraction: Attraction, tiles: int) -> None:
-    # Supplied relevance has no visitors, and no value for a square that is added.
-    counted = require(attraction, "grows", (), high=1) or attraction.visitors.size
-    require(attraction, "visitors", (tiles if counted else 0,))
-    if not require(attraction, "residents", (tiles,)).any():
-        raise ValueError("it has no residents")
-    require(attraction, "regional", (tiles,), low=TINY)
-    require(attraction, "sharpness", (), TINY, 4)
-    if require(attraction, "off_land", (attraction.off_land.size,), high=np.inf).dtype != np.int64:
-        raise ValueError("its off_land does not hold keys of squares")
 
 
 def _array(values: Any) -> np.ndarray:

@@ -26,6 +26,8 @@ Layers = dict[str, gpd.GeoDataFrame]  # by setting, with points of interest firs
 
 
 class Tiling(NamedTuple):
+    """Tiles, with what came with them."""
+
     tiles: Tessellation
     relevance: np.ndarray | None = None  # if it came with the tiles or from a layer
     off_land: np.ndarray | None = None  # keys of the squares around that may not be added; None if none may
@@ -35,6 +37,7 @@ class Tiling(NamedTuple):
 
 
 def read_layers(scenario: Scenario) -> Layers:
+    """The layers of weights that a scenario names."""
     sources = {
         "poi_layer": (scenario.poi_layer, scenario.poi_column),
         "population_layer": (scenario.population_layer, scenario.population_column),
@@ -47,6 +50,7 @@ def read_layers(scenario: Scenario) -> Layers:
 
 
 def residents_on(tiles: Tessellation, layers: Layers) -> np.ndarray | None:
+    """The layer of population, if any, shared out over the tiles."""
     key = "population_layer"
     return shared_out(layers[key], tiles, key) if key in layers else None
 
@@ -229,4 +233,5 @@ def on_tiles(records: pd.DataFrame, tiles: Tessellation, stations: gpd.GeoDataFr
 
 
 def counted_relevance(visits: np.ndarray) -> np.ndarray:
+    """Visits as relevance, with a little for a tile that has none."""
     return np.where(visits > 0, visits, UNVISITED_RELEVANCE)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from stsepr_mesa.core.checks import TINY, require
 from stsepr_mesa.core.components import Settings
 from stsepr_mesa.movement.base import Learnt, Map, Rule
 from stsepr_mesa.space.smoothing import nearest_tiles, remoteness, smoothed
@@ -15,7 +16,7 @@ HOME_GROUPS = 4  # quarters of the homes, from the most central
 
 
 class Attraction(NamedTuple):
-    """They belong to one map. Each of the first three has a value for each of the profile's tiles."""
+    """Where people go and live on one map. The first three have a value for each of the profile's tiles."""
 
     visitors: np.ndarray  # people who were there but do not live there; empty if relevance was supplied
     residents: np.ndarray
@@ -23,6 +24,18 @@ class Attraction(NamedTuple):
     sharpness: np.ndarray  # the power of relevance, which does the same for busy and quiet tiles
     grows: np.ndarray  # whether the squares around the tiles are added
     off_land: np.ndarray  # the keys of those that are not
+
+    def check(self, tiles: int) -> None:
+        """Refuse counts that do not fit the tiles."""
+        # Supplied relevance has no visitors, and no value for a square that is added.
+        counted = require(self, "grows", (), high=1) or self.visitors.size
+        require(self, "visitors", (tiles if counted else 0,))
+        if not require(self, "residents", (tiles,)).any():
+            raise ValueError("it has no residents")
+        require(self, "regional", (tiles,), low=TINY)
+        require(self, "sharpness", (), TINY, 4)
+        if require(self, "off_land", (self.off_land.size,), high=np.inf).dtype != np.int64:
+            raise ValueError("its off_land does not hold keys of squares")
 
 
 class Landscape(NamedTuple):

@@ -5,39 +5,38 @@ with visits^loyalty · back[wait][ring from here]. No table rises with distance,
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
 from stsepr_mesa.core.arrays import NONE, Row, record
-from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.components import Settings
 from stsepr_mesa.core.draws import Key, Stream, branch, choice_by_row, exponential, search, uniform, uniforms
 from stsepr_mesa.core.jit import jitable, kernel, not_inlined, prefetch
-from stsepr_mesa.movement.attraction import HOME_GROUPS, home_groups
+from stsepr_mesa.evidence.sums import Fitter
+from stsepr_mesa.movement.attraction import HOME_GROUPS, Attraction, home_groups
 from stsepr_mesa.movement.base import BORROW, Learnt, Rule, Run, Sampling, World
+from stsepr_mesa.movement.habits import (
+    ACTIVITY_EDGES,
+    ACTIVITY_GROUPS,
+    FIRST_RING,
+    RHO_VALUES,
+    RINGS,
+    WAIT_CLASSES,
+    WAITS,
+    Habits,
+    ring_between,
+)
+from stsepr_mesa.movement.habits_fit import estimate_habits
 from stsepr_mesa.movement.reach import in_reach
-from stsepr_mesa.movement.tree import binary_exponent, chord2, draw_in_node
+from stsepr_mesa.movement.tree import draw_in_node
 from stsepr_mesa.movement.visits import can_explore, can_return, slots
 from stsepr_mesa.schedulers.bursty import Bursty
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM
 
-# Ring 0 ends at 150 m, and each further ring is √2 times wider. No usual tile size puts centres on an edge.
-RINGS = 24
-_FIRST_RING = (0.15 / EARTH_RADIUS_KM) ** 2
-RING_KM = 0.15 * 2 ** ((np.arange(RINGS) - 0.5) / 2)  # the middle of each
-WAITS = (10 * 60, HOUR, 4 * HOUR, 16 * HOUR)  # the edges between classes of wait
-WAIT_CLASSES = len(WAITS) + 1
 NEAR, BACK, RANGE = 0, WAIT_CLASSES, 2 * WAIT_CLASSES  # the first row of each in `world.distance_pulls`
-RHO_VALUES = np.array(
-    [0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.85, 1, 1.2, 1.5, 1.9, 2.4, 3]
-)
-# Shares of the people, from the least active. The busiest few leave most records, and explore least.
-ACTIVITY_EDGES = (0.25, 0.5, 0.7, 0.85, 0.95)
-ACTIVITY_GROUPS = len(ACTIVITY_EDGES) + 1
-
 _RING = record(below="f8", block="i8")
 _FITTED = ("rho", "gamma", "alpha", "loyalty")
 
@@ -53,30 +52,11 @@ class PlusSettings(Settings):
     wait_limits_distance: bool = Field(True, description="After a short wait, people go less far.")
 
 
-class Habits(NamedTuple):
-    """What `sts-epr-plus` learns of where people go. It holds in any city."""
-
-    rho_shares: np.ndarray  # by activity group, the share of people with each of `RHO_VALUES`
-    gamma: np.ndarray
-    alpha: np.ndarray
-    loyalty: np.ndarray
-    near: np.ndarray  # by class of wait and ring
-    back: np.ndarray
-    wait_shares: np.ndarray  # of moves, in each class of wait
-    ranges: np.ndarray  # by range and ring
-    range_shares: np.ndarray  # by activity group and home group, the share of people with each range
-
-    @property
-    def rho(self) -> float:
-        """The population's mean."""
-        return float(np.diff((0, *ACTIVITY_EDGES, 1)) @ self.rho_shares @ RHO_VALUES)
-
-
 class Plus(Rule):
     """Also in use where only some of rho, gamma, alpha and loyalty are left to the fit."""
 
     name = "plus"
-    fitters = ("habits",)
+    fitter = Fitter("habits", Habits, estimate_habits, (Bursty.fitter,), (("attraction", Attraction),))
     settings = PlusSettings
     choices = {"exploration": ("fitted",)}
     parameters = {"fitted_pulls": "?", "distance_in_returns": "?"}
@@ -90,7 +70,7 @@ class Plus(Rule):
 
     def __init__(self, given: Any, learnt: Learnt) -> None:
         self.given, self.habits = given, learnt.fit("habits", BORROW)
-        self.home_group: np.ndarray | None = None  # by tile
+        self.home_group = learnt.fits.get("home_groups")  # by tile; a trial of the fit has them already
         self._explores = given.exploration == "fitted" and given.destination == "epr"
 
     def settled(self) -> dict[str, Any]:
@@ -106,7 +86,7 @@ class Plus(Rule):
         given, habits, keys = self.given, self.habits, run.keys(Stream.HABITS, people)
         rank = uniforms(keys, 0)
         if isinstance(run.scheduler, Bursty) and given.varied_activity:
-            rank = run.scheduler.fit.activity_ranks(run.keys(Stream.DIARIES, people))
+            rank = run.scheduler.activity_ranks(run.keys(Stream.DIARIES, people))
         activity, rho = np.digitize(rank, ACTIVITY_EDGES), np.full(len(people), run.parameters.rho)
         if given.exploration == "fitted" and given.varied_exploration and habits.rho > 0:
             rho *= RHO_VALUES[choice_by_row(habits.rho_shares, activity, uniforms(keys, 1))] / habits.rho
@@ -166,26 +146,9 @@ class WeightedReturns(Rule):
         return {"loyalty_powers": np.maximum(np.arange(256.0), 1) ** run.parameters.loyalty}
 
 
-@jitable
-def ring_between(a: Row, b: Row) -> int:
-    return min(max(binary_exponent(chord2(a, b) * (1 / _FIRST_RING)) + 1, 0), RINGS - 1)
-
-
-@kernel
-def _fill_rings(tiles: np.ndarray, a: np.ndarray, b: np.ndarray, rings: np.ndarray) -> None:
-    for pair in range(len(rings)):
-        rings[pair] = ring_between(tiles[a[pair]], tiles[b[pair]])
-
-
-def rings_between(tiles: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    rings = np.empty(len(a), np.int64)
-    _fill_rings(tiles, np.array(a, np.int64), np.array(b, np.int64), rings)
-    return rings
-
-
 def ring_table(blocks: np.ndarray) -> np.ndarray:
     """For each origin, the weight and the number of the blocks that begin before each ring's inner edge."""
-    edges_km = 2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(_FIRST_RING * 2.0 ** np.arange(RINGS - 1)) / 2)
+    edges_km = 2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(FIRST_RING * 2.0 ** np.arange(RINGS - 1)) / 2)
     table = np.zeros((len(blocks), RINGS + 1), _RING)
     _fill_table(blocks, np.append(edges_km, np.inf), table)
     return table

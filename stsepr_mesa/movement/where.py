@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from pydantic import Field
+from scipy.spatial import KDTree
 
 from stsepr_mesa.core.arrays import NONE, Row
 from stsepr_mesa.core.checks import require
@@ -13,12 +14,17 @@ from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.components import NamedModel, Settings
 from stsepr_mesa.core.draws import Key, Stream, uniform, uniforms, weighted_choice
 from stsepr_mesa.core.jit import jitable, kernel
+from stsepr_mesa.data.stays import Stays
+from stsepr_mesa.evidence.anchors import favourites, find_homes, find_workplaces
+from stsepr_mesa.evidence.sums import Fitter, Kinds, OnTiles, Scope, Sums, Tally
 from stsepr_mesa.movement.base import Learnt, Map, Rule, Run, World
 from stsepr_mesa.movement.tree import distance_km, tile_rows
 from stsepr_mesa.movement.walks import HOPPING
+from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, haversine_km, unit_vectors
 
 _WHERE = {**HOPPING, "destination": "where", "scheduler": "calls", "exclude": "nothing"}
 _ISAACMAN = "Isaacman et al. (2012), Human Mobility Modeling at Metropolitan Scales, MobiSys"
+_FEWEST_IN_AREA = 10  # residents, for a tile to have its own distribution of commutes
 
 
 class WhereSettings(Settings):
@@ -40,17 +46,49 @@ class WherePlaces(NamedTuple):
     pool: np.ndarray  # by tile: the row of `hourly` that it shares, or NONE
 
     def check(self, tiles: int) -> None:
+        """Refuse counts that do not fit the tiles."""
         for name in ("homes", "workplaces", "third_places"):
             require(self, name, (tiles,))
         require(self, "hourly", (len(self.hourly), 24))
         require(self, "pool", (tiles,), NONE, len(self.hourly) - 1)
 
 
+def _places(records: Stays, scope: Scope, half_width: float) -> list[Tally]:
+    """People's three places and the distances between them, and records by tile and hour."""
+    home, work = find_homes(records), find_workplaces(records)[0]
+    third, points = favourites(records, [home, work]), records.tiles.to_numpy()
+
+    def apart(a: np.ndarray, b: np.ndarray, person: np.ndarray) -> np.ndarray:
+        return np.rint(haversine_km(*points[a[person]].T, *points[b[person]].T) / half_width).astype(np.int64)
+
+    works, has_third = np.flatnonzero(work != NONE), np.flatnonzero(third != NONE)
+    commute = apart(home, work, works)
+    return [
+        *(OnTiles(np.arange(len(home)), place) for place in (home, work, third)),
+        Kinds(works, (np.full(len(works), NONE), commute)),
+        Kinds(works, (home[works], commute), fewest_on_tile=_FEWEST_IN_AREA),
+        Kinds(has_third, (apart(home, third, has_third), apart(work, third, has_third))),
+        OnTiles(records.person, records.tile, scope.most_records, hour=records.hour),
+    ]
+
+
+def _estimate(sums: Sums) -> WherePlaces:
+    points = unit_vectors(sums.scope.tiles.lat, sums.scope.tiles.lng)
+    spacing = np.median(KDTree(points).query(points, [2])[0]) * EARTH_RADIUS_KM
+    half_width = round(float(np.clip(spacing, 0.001, 1000)), 4)
+    *people, commutes, local, third_distances, busy = sums(_places, half_width)
+    # The tiles of a pool have equal rows, so one is kept for them all.
+    rows, pool, tiles = np.unique(busy, axis=0, return_inverse=True, return_counts=True)
+    hourly = np.rint(rows * tiles[:, None]).astype(np.int64)
+    commutes = np.vstack([commutes, local])
+    return WherePlaces._make([np.array(half_width), *people, commutes, third_distances, hourly, pool.ravel()])
+
+
 class Where(Rule):
     """A workplace lies on the ring of a drawn commute, and a third place on rings around both."""
 
     name = "where"
-    fitters = ("where",)
+    fitter = Fitter("where", WherePlaces, _estimate)
     settings = WhereSettings
     choices = {"destination": ("where",)}
     traits = {"third": "i4"}

@@ -7,10 +7,14 @@ import pandas as pd
 from pydantic import Field
 
 from stsepr_mesa.core.arrays import Row
+from stsepr_mesa.core.checks import require
 from stsepr_mesa.core.clock import HOUR, Clock
 from stsepr_mesa.core.components import Settings
 from stsepr_mesa.core.draws import branch, uniform
-from stsepr_mesa.core.jit import jitable, kernel
+from stsepr_mesa.core.jit import allocating_kernel, jitable, kernel
+from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.data.stays import Stays
+from stsepr_mesa.evidence.sums import Fitter, Scope, Summed, Sums
 from stsepr_mesa.schedulers.base import (
     ENDED,
     HOME,
@@ -41,6 +45,29 @@ class Transitions(NamedTuple):
     stay: np.ndarray  # hours of the away stay that comes next; 0 if the next hour is spent at home
     times: np.ndarray
 
+    def check(self, tiles: int) -> None:
+        """Refuse a step that the chain does not have."""
+        for name, limits in {"hour": (0, 23), "at_home": (0, 1), "stay": (), "times": (1,)}.items():
+            require(self, name, (max(self.hour.size, 1),), *limits)
+
+
+def _steps(records: Stays, scope: Scope) -> Summed:
+    """By hour, being at home, and the stay that follows. A person takes at most a step an hour."""
+    hours, tile = 24 * scope.days, np.array(records.tile, np.int64)
+    return Summed(
+        _count_stays(records.bounds, records.seconds // HOUR, tile, hours, len(records.tiles)), hours
+    )
+
+
+def _estimate(sums: Sums) -> Transitions:
+    steps = sums(_steps)
+    if not steps.any():
+        raise InputError(
+            "A diary cannot be learnt from these records: nobody is seen at home twice, or coming home, "
+            'in different hours. Give more records a person, or borrow a diary with timing_from = "nyc".'
+        )
+    return Transitions._make([*np.nonzero(steps), steps[steps > 0]])
+
 
 class _Chances(NamedTuple):
     """Rows of cumulative chances, with a guide (Chen & Asau 1974) that makes a draw take constant time."""
@@ -70,7 +97,7 @@ class MarkovDiary(BulkScheduler):
     """With `wrap`, as published, a stay of m hours is replayed as ((m − 1) mod 24) + 1."""
 
     name = "diary"
-    fitters = ("diary",)
+    fitter = Fitter("diary", Transitions, _estimate)
     settings = DiarySettings
 
     def __init__(self, given: Any, fit: Transitions) -> None:
@@ -123,3 +150,60 @@ def _step(tables: tuple[_Chances, _Chances, int, int], row: Row) -> None:
 @kernel
 def _write(tables: tuple, state: np.ndarray, until: int, page: Page) -> None:
     follow(_step, tables, state, until, page)
+
+
+@jitable
+def _commonest(tiles: np.ndarray, counts: np.ndarray, overall: np.ndarray) -> int:
+    """Ties go to the higher `overall`, and then to the first seen. `counts` is scratch, and all 0."""
+    best = tiles[0]
+    for tile in tiles:
+        counts[tile] += 1
+    for tile in tiles:
+        if counts[tile] > counts[best] or (counts[tile] == counts[best] and overall[tile] > overall[best]):
+            best = tile
+    for tile in tiles:
+        counts[tile] = 0
+    return best
+
+
+@allocating_kernel
+def _count_stays(
+    starts: np.ndarray, slot: np.ndarray, tile: np.ndarray, longest: int, tiles: int
+) -> np.ndarray:
+    """Stays are counted whole, so a long silence costs no more than a short one."""
+    entries = np.zeros((24, 2, longest + 1), np.int64)
+    counts, overall, whole_days = np.zeros(tiles, np.int64), np.zeros(tiles, np.int64), 0
+    for person in range(len(starts) - 1):
+        row, stop = starts[person], starts[person + 1]
+        own = tile[row:stop]
+        if not len(own):
+            continue
+        for place in own:
+            overall[place] += 1
+        # As published, the diary's home is simply the commonest tile.
+        home, previous, here, begins = _commonest(own, counts, overall), -1, -1, 0
+        while row <= stop:
+            # An empty slot repeats the one before, so a stay lasts until a slot with another tile.
+            final, after = row == stop, row + 1
+            while after < stop and slot[after] == slot[row]:
+                after += 1
+            now = slot[stop - 1] + 1 if final else slot[row]
+            there = -1 if final else _commonest(tile[row:after], counts, overall)
+            if there != here:
+                # An away stay that reaches the end of the series has no known length.
+                if previous >= 0 and (here == home or not final):
+                    entries[
+                        (begins - 1) % 24, int(previous == home), 0 if here == home else now - begins
+                    ] += 1
+                if here == home:
+                    days, rest = divmod(now - begins - 1, 24)
+                    whole_days += days
+                    for hour in range(begins, begins + rest):
+                        entries[hour % 24, 1, 0] += 1
+                previous, here, begins = here, there, now
+            row = after
+        for place in own:
+            overall[place] = 0
+    for hour in range(24):
+        entries[hour, 1, 0] += whole_days
+    return entries

@@ -1,16 +1,34 @@
 """TimeGeo's scheduler (Jiang et al. 2016): a Markov chain in 10-minute slots, on a weekly rhythm."""
 
+import itertools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
+from scipy.spatial.distance import cdist
 
-from stsepr_mesa.core.arrays import Row, rows_of
-from stsepr_mesa.core.clock import DAY, Clock
+from stsepr_mesa.core.arrays import NONE, Row, rows_of
+from stsepr_mesa.core.checks import require
+from stsepr_mesa.core.clock import DAY, HOUR, Clock
 from stsepr_mesa.core.components import Settings
-from stsepr_mesa.core.draws import Key, branch, exponential, uniform, uniforms, weighted_choice
+from stsepr_mesa.core.draws import (
+    Key,
+    Stream,
+    branch,
+    exponential,
+    person_keys,
+    uniform,
+    uniforms,
+    weighted_choice,
+)
 from stsepr_mesa.core.jit import jitable, kernel
+from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.data.stays import Stays
+from stsepr_mesa.evidence.anchors import find_homes, find_workplaces, remembered
+from stsepr_mesa.evidence.groups import opens_group, rounded
+from stsepr_mesa.evidence.sums import Counts, Fitter, Kinds, Scope, Sums, Tally
 from stsepr_mesa.schedulers.base import (
     ENDED,
     HOME,
@@ -22,12 +40,23 @@ from stsepr_mesa.schedulers.base import (
     follow,
     followed,
 )
+from stsepr_mesa.space.sphere import haversine_km
 
 SLOT = 600
 DAY_SLOTS = DAY // SLOT
 WEEK_SLOTS = 7 * DAY_SLOTS
 _EVENING = 17 * 6
 _FOR_TYPE, _FOR_HOURS, _FOR_TRIPS = range(3)
+
+_RATES = np.array(list(itertools.product(range(1, 21), range(1, 102, 5))))  # (beta1, beta2)
+_MEDIAN_RATES = np.array([[4.6, 48], [3.7, 50]])  # published, for non-commuters and for commuters
+_STAY_EDGES = np.geomspace(SLOT, 7 * DAY, 11)[1:-1]  # ten logarithmic bins, open at both ends
+_STAYS_A_DAY_WEIGHT = 0.04
+_FEWEST_STAYS = 5  # with fewer, a person takes the published medians
+_SIMULATED_STAYS = 400
+_FOR_EVER = 10**5 * DAY
+_FEWEST_WORKDAYS = 3
+_LONGEST_SHIFT = 14 * HOUR
 
 
 class TimeGeoSettings(Settings):
@@ -48,12 +77,129 @@ class WeeklyRates(NamedTuple):
     work_hours: np.ndarray  # rows of (start slot, length in slots, people)
     commutes: np.ndarray  # rows of (km, people)
 
+    def check(self, tiles: int) -> None:
+        """Refuse a rhythm that is not a week long."""
+        require(self, "rhythm", (2, WEEK_SLOTS), high=1)
+
+
+class _Lives(NamedTuple):
+    stays: Stays
+    flexible: np.ndarray  # the stays after a trip that follows the rhythm, as those to and from work do not
+    work: np.ndarray  # by person; `NONE` unless they are there on half of their weekdays
+    last: np.ndarray  # the time of their last record
+    days: np.ndarray  # from their first record to that
+
+
+@remembered
+def _lives(records: Stays) -> _Lives:
+    first, last = records.seconds[records.bounds[:-1]], records.seconds[records.bounds[1:] - 1]
+    days, (work, workdays) = last // DAY - first // DAY + 1, find_workplaces(records)
+    work = np.where(workdays < np.maximum(_FEWEST_WORKDAYS, days * 5 / 7 / 2), NONE, work)
+    stays = records.where(opens_group(records.person, records.tile))
+    flexible = stays.continues & (stays.tile != work[stays.person]) & (stays.origin != work[stays.person])
+    return _Lives(stays, flexible, work, last, days)
+
+
+def _routines(records: Stays, scope: Scope) -> list[Tally]:
+    """Trips by slot (flexible ones of non-commuters, of commuters, and others); working hours; commutes."""
+    stays, flexible, work, *_ = _lives(records)
+    trip, commuters, points = stays.continues, np.flatnonzero(work != NONE), records.tiles.to_numpy()
+    cell = np.where(flexible, work[stays.person] != NONE, 2)[trip], stays.seconds[trip] // SLOT % WEEK_SLOTS
+    km = haversine_km(*points[find_homes(records)[commuters]].T, *points[work[commuters]].T)
+    return [
+        Counts(stays.person[trip], cell, (3, WEEK_SLOTS), scope.most_records),
+        Kinds(commuters, tuple(_work_hours(stays, work).T)),
+        Kinds(commuters, (rounded(km, per_doubling=2),)),
+    ]
+
+
+def _types(records: Stays, scope: Scope, rhythm: np.ndarray, simulated: Callable[..., np.ndarray]) -> Kinds:
+    """People by whether they commute, their n_w, and the pair of rates whose simulated stays are likest."""
+    stays, flexible, work, last, days = _lives(records)
+    person, time, trip, commuter = stays.person, stays.seconds, stays.continues, 1 * (work != NONE)
+    home = find_homes(records)[person]
+    tours = np.bincount(person, flexible & (stays.origin == home))
+    # n_w is the rate of leaving while at home, so it is tours by the weeks of rhythm spent there.
+    below = np.cumsum(np.pad(rhythm, ((0, 0), (1, 0))), axis=1)
+    ends = np.where(np.roll(trip, -1), np.roll(time, -1), last[person])
+    weeks, slot = np.divmod(np.array([time, ends]) // SLOT + 1, WEEK_SLOTS)
+    spent = np.diff(weeks + below[commuter[person], slot], axis=0)[0]
+    n_w = rounded(tours / np.maximum(np.bincount(person, spent * (stays.tile == home)), 1), per_doubling=2)
+
+    shares, count = _stay_shares(person[trip], np.diff(time)[trip[1:]], len(work))
+    real, rates = np.column_stack([shares, _STAYS_A_DAY_WEIGHT * count / days]), _MEDIAN_RATES[commuter]
+    calibrated = (count >= _FEWEST_STAYS) & (n_w > 0)
+    for kind, weekly in np.unique(np.column_stack([commuter, n_w])[calibrated], axis=0):
+        group, made = (
+            np.flatnonzero(calibrated & (commuter == kind) & (n_w == weekly)),
+            simulated(kind, weekly),
+        )
+        for part in np.array_split(group, len(group) // 10_000 + 1):
+            rates[part] = _RATES[cdist(real[part], made, "cityblock").argmin(axis=1)]
+    return Kinds(np.arange(len(work)), (commuter, n_w, *rates.T))
+
+
+def _estimate(sums: Sums) -> WeeklyRates:
+    trips, hours, commutes = sums(_routines)
+    if not trips.any():
+        raise InputError("TimeGeo cannot be fitted to these records: nobody changes tile.")
+    rhythm = np.array([_rhythm(own if own.any() else trips.sum(axis=0), sums.scope) for own in trips[:2]])
+    usual = np.median(np.repeat(hours[:, :2], hours[:, 2], axis=0), axis=0) if len(hours) else np.zeros(2)
+    types = sums(_types, rhythm, lambda commuter, n_w: _simulate_rates(rhythm, n_w, *usual * commuter))
+    return WeeklyRates(rhythm, types, hours, commutes)
+
+
+def _work_hours(stays: Stays, work: np.ndarray) -> np.ndarray:
+    """Each commuter's median (start, length) of a working day, in slots, to the half hour."""
+    leaves = np.where(np.roll(stays.continues, -1), np.roll(stays.seconds, -1), np.nan)
+    shifts = pd.DataFrame(
+        {"person": stays.person, "day": stays.seconds // DAY, "from": stays.seconds, "to": leaves}
+    )
+    shifts = (
+        shifts[stays.tile == work[stays.person]].groupby(["person", "day"]).agg({"from": "min", "to": "max"})
+    )
+    length = (shifts["to"] - shifts["from"]).where(lambda seconds: seconds <= _LONGEST_SHIFT)
+    medians = pd.DataFrame({"start": shifts["from"] % DAY, "length": length}).groupby("person").median()
+    slots = 3 * np.round(medians.fillna(8 * HOUR).to_numpy() / (3 * SLOT)).astype(np.int64)
+    return np.column_stack([slots[:, 0] % DAY_SLOTS, np.maximum(slots[:, 1], 3)])
+
+
+def _rhythm(trips: np.ndarray, scope: Scope) -> np.ndarray:
+    """The share of trips in each slot of the week. Few trips to a slot are evened out over the hour."""
+    if trips.sum() < 100 * WEEK_SLOTS:
+        trips = np.repeat(trips.reshape(-1, 6).mean(axis=1), 6)
+    by_day = trips.reshape(7, -1)
+    # A weekday that the records do not span is not a day on which nobody moves.
+    weeks = np.bincount((scope.opening // DAY + np.arange(scope.days)) % 7, minlength=7)[:, None]
+    by_day = np.where(weeks > 0, by_day / np.maximum(weeks, 1), by_day.sum(axis=0) / scope.days)
+    return by_day.ravel() / by_day.sum()
+
+
+def _stay_shares(owner: np.ndarray, lengths: np.ndarray, people: int) -> tuple[np.ndarray, np.ndarray]:
+    bins = len(_STAY_EDGES) + 1
+    counts = np.bincount(owner * bins + np.digitize(lengths, _STAY_EDGES), minlength=people * bins)
+    total = counts.reshape(people, bins).sum(axis=1)
+    return counts.reshape(people, bins) / np.maximum(total, 1)[:, None], total
+
+
+def _simulate_rates(rhythm: np.ndarray, n_w: float, work_start: float, work_length: float) -> np.ndarray:
+    """For each pair of rates: the shares of stay lengths, and the weighted stays a day."""
+    keys, traits = person_keys(0, Stream.DIARIES, len(_RATES)), {"beta1": _RATES[:, 0], "beta2": _RATES[:, 1]}
+    state = first_state(keys, 0, _SIMULATED_STAYS, work_start, work_length, n_w=n_w, **traits)
+    schedule = written(rhythm, 0, _FOR_EVER, state, _FOR_EVER)
+    time, person = schedule.start, schedule.person
+    ended = ~opens_group(person)
+    lengths = np.diff(time)[ended[1:]]
+    shares, total = _stay_shares(person[ended], lengths, len(keys))
+    days = np.maximum(np.bincount(person[ended], lengths, len(keys)), 1) / DAY
+    return np.column_stack([shares, _STAYS_A_DAY_WEIGHT * total / days])
+
 
 class TimeGeo(BulkScheduler):
     """Commuters keep their working hours. All other moves come by chance, at each person's own rates."""
 
     name = "timegeo"
-    fitters = ("timegeo",)
+    fitter = Fitter("timegeo", WeeklyRates, _estimate)
     settings = TimeGeoSettings
 
     def traits(self, keys: np.ndarray) -> dict[str, Any]:

@@ -10,13 +10,14 @@ import pandas as pd
 from stsepr_mesa.core.arrays import NONE
 from stsepr_mesa.core.clock import DAY
 from stsepr_mesa.core.draws import Stream, generator
-from stsepr_mesa.fitting.evidence import Evidence
+from stsepr_mesa.data.stays import MONDAY, Stays
+from stsepr_mesa.evidence.sums import Sums
 from stsepr_mesa.fitting.fitters import learn, needed_fits
 from stsepr_mesa.fitting.history import History, hops_in, read_history
 from stsepr_mesa.fitting.inputs import Inputs
-from stsepr_mesa.fitting.observations import MONDAY, Observations, opens_group
 from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.fitting.tiling import counted_relevance
+from stsepr_mesa.fitting.trials import Trials
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.movement.base import Action
 from stsepr_mesa.people.generating import GraphShape
@@ -40,8 +41,8 @@ class Twins:
         self._fits: dict[str, Any] = {}
 
     @cached_property
-    def _seen(self) -> Observations:
-        return Observations.of(self.history)
+    def _seen(self) -> Stays:
+        return Stays.of_records(self.history)
 
     @cached_property
     def _individuals(self) -> History:
@@ -51,7 +52,7 @@ class Twins:
     def _homeward(self) -> np.ndarray:
         """By hour, the share of hops from elsewhere that end where the person was first seen."""
         seen = self._seen
-        at_home = seen.tile == seen.tile[opens_group(seen.person)][seen.person]
+        at_home = seen.tile == seen.tile[seen.bounds[:-1]][seen.person]
         hops = hops_in(seen, self.history) & ~np.roll(at_home, 1)
         hour = seen.hour[hops]
         overall = at_home[hops].mean() if hops.any() else 0
@@ -69,19 +70,17 @@ class Twins:
         )
         if scenario.exclude == "nothing":  # a hop is a change of location
             scenario = scenario.replace(exclude="current")
-        plan = Observations.of(itinerary)
-        firsts = np.flatnonzero(opens_group(plan.person))
-        midnight = plan.time.min() // DAY * DAY
+        plan = Stays.of_records(itinerary)
+        firsts = plan.bounds[:-1]
+        midnight = plan.seconds.min() // DAY * DAY
         trips = np.full(len(plan.tile), Purpose.OTHER, np.int8)
         if scenario.exclude in ("home", "run"):
             trips[generator(seed, Stream.DIARIES).random(len(trips)) < self._homeward[plan.hour]] = (
                 Purpose.HOME
             )
-        script = Script(
-            Schedule.of(np.diff(firsts, append=len(trips)), plan.time - midnight, trips, 0, plan.tile)
-        )
+        script = Script(Schedule.of(plan.counts, plan.seconds - midnight, trips, 0, plan.tile))
 
-        ids = pd.Index(itinerary["uid"].iloc[firsts], dtype=str)
+        ids = pd.Index(plan.people, dtype=str)
         profile = self._profile(scenario, len(ids))
         profile = replace(
             profile, start=(MONDAY + midnight).item(), days=int(script.schedule.start.max()) // DAY + 1
@@ -99,13 +98,11 @@ class Twins:
     def _profile(self, scenario: Scenario, people: int) -> Profile:
         relevance = counted_relevance(np.bincount(self.history["tile"], minlength=len(self.tiles)))
         if missing := needed_fits(scenario, scheduled=False) - self._fits.keys() - {"history"}:
-            ids = pd.Index(self.history["uid"][opens_group(self._seen.person)], dtype=str)
+            ids = pd.Index(self._seen.people, dtype=str)
             edges = self._edges(ids, scenario)
-            graph = None if edges is None else GraphShape.of(edges, len(ids))
-            evidence = Evidence(
-                self._seen, PooledMap.of_public(self.tiles), relevance, edges=edges, graph=graph
-            )
-            self._fits |= learn(evidence, missing)
+            trials = Trials(None if edges is None else GraphShape.of(edges, len(ids)))
+            sums = Sums(self._seen, PooledMap.of_public(self.tiles), edges=edges, simulate=trials)
+            self._fits |= learn(sums, missing)
         if scenario.destination == "universal":  # its mass is visits, with nothing for a tile never visited
             relevance = np.floor(relevance)
         return Profile(self.tiles, relevance, people, MONDAY.item(), 1, None, None, self._fits, None)

@@ -17,7 +17,8 @@ SATURDAY = 5 * 24
             {1: [19, 30.9], 2: [9, 16.9], 3: [SATURDAY + hour for hour in range(9, 15)], 4: [7, 8, 17]},
             [1, 2, 3],
         ),
-        ({4: [7, 8, 17], 5: [7.5, 18], 0: [18.5]}, [4, 5, 0]),  # both windows are empty
+        # Both windows are empty: home is where the day ended, and the others go by their records.
+        ({4: [7, 8, 17], 5: [7.5, 18], 0: [18.5]}, [0, 4, 5]),
         ({2: [1, 12]}, [2]),
     ],
 )

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 from stsepr_mesa import InputError, Profile, Scenario, load_inputs
-from stsepr_mesa.fitting import evidence
-from stsepr_mesa.fitting.factors import Factor, fit_rates
-from stsepr_mesa.fitting.mixture import fit_mixture
-from stsepr_mesa.movement.plus import RING_KM
+from stsepr_mesa.evidence import sums
+from stsepr_mesa.evidence.factors import Factor, fit_rates
+from stsepr_mesa.movement.habits import RING_KM
+from stsepr_mesa.movement.habits_fit import fit_mixture
 from stsepr_mesa.space.smoothing import smoothed
 from tests.helpers import on_map, records_on, ring_of_friends, scattered, wanderers
 from tests.plus.towns import PLUS, run
@@ -51,7 +51,7 @@ def test_with_friendships_too_nobody_inherits_a_home_or_a_level_of_activity(inpu
 
 def test_a_sample_of_a_large_population_gives_its_rate(monkeypatch):
     records = wanderers(600, 7)
-    monkeypatch.setattr(evidence, "_SAMPLED_RECORDS", len(records) // 3)
+    monkeypatch.setattr(sums, "_SAMPLED_RECORDS", len(records) // 3)
     fits = load_inputs(Scenario(records=records, friends=ring_of_friends(600))).profile.fits
     assert fits["bursty"].levels @ fits["bursty"].daily == pytest.approx(len(records) / 600 / 7, rel=0.03)
     assert fits["attraction"].residents.sum() == 600
@@ -144,7 +144,9 @@ def test_a_mixture_finds_shares_that_no_single_person_shows():
     rng, chances = np.random.default_rng(0), np.array([0.2, 0.7])
     group = np.arange(8000) % 2
     hits = rng.binomial(4, chances[1 * (rng.random(8000) < np.array([0.25, 0.9])[group])])[:, None]
-    shares = fit_mixture(hits * np.log(chances) + (4 - hits) * np.log1p(-chances), group, 2, prior=0)[1]
+    shares = fit_mixture(
+        hits * np.log(chances) + (4 - hits) * np.log1p(-chances), np.eye(2)[:, group], prior=0
+    )
     np.testing.assert_allclose(shares[:, 1], [0.25, 0.9], atol=0.03)
 
 

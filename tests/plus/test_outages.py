@@ -9,18 +9,18 @@ from hypothesis import strategies as st
 from stsepr_mesa import Scenario
 from stsepr_mesa.core.messages import collect_notes
 from stsepr_mesa.data.outages import observed_spans
-from stsepr_mesa.fitting.observations import Observations
+from stsepr_mesa.data.stays import Stays
 from tests.helpers import MONDAY, wanderers
 from tests.plus.towns import HOUR, arrivals, outings, records_of, run, weekday_commuters
-from tests.timing import panels
+from tests.schedulers import panels
 
 WHOLE = wanderers(60, 42)
 HOURS = (WHOLE["datetime"] - MONDAY) // HOUR
 
 
 def lost_hours(records, outages="days"):
-    seen = Observations.of(records.sort_values(["uid", "datetime"]).assign(tile=0))
-    spans = (observed_spans(seen.person, seen.time, outages) - seen.time.min() // 86400 * 86400) // 3600
+    seen = Stays.of_records(records.sort_values(["uid", "datetime"]).assign(tile=0))
+    spans = (observed_spans(seen.person, seen.seconds, outages) - seen.seconds.min() // 86400 * 86400) // 3600
     return set(range(spans[-1, 1])).difference(*(range(*span) for span in spans))
 
 

@@ -5,14 +5,13 @@ import pytest
 from scipy import stats
 
 from stsepr_mesa import Trip
-from stsepr_mesa.fitting.observations import Observations
-from stsepr_mesa.fitting.where import fit_calls
 from stsepr_mesa.schedulers.calls import CallPatterns, Calls
+from tests.fitting.learning import learnt
 from tests.helpers import assert_follows, diaries, numbered_records
 
 
 def calls(habits, people, days):
-    table = diaries(Calls(habits), people, days)
+    table = diaries(Calls(None, habits), people, days)
     return table[table["trip"] == Trip.AWAY]
 
 
@@ -26,7 +25,7 @@ def test_records_a_day_are_a_rounded_normal_floored_at_zero():
 def test_each_person_keeps_the_hours_of_one_class():
     early = [(f"e{n}", 24 * day + hour, 0) for n in range(6) for day in range(4) for hour in (7, 8, 8.5)]
     late = [(f"l{n}", 24 * day + hour, 0) for n in range(2) for day in range(4) for hour in (20, 21, 22)]
-    table = calls(fit_calls(Observations.of(numbered_records(early + late))), people=2000, days=2)
+    table = calls(learnt("calls", numbered_records(early + late)), people=2000, days=2)
     hour = (table["hour"] % 24).astype(int)
     assert len(table) / 2000 / 2 == pytest.approx(3, abs=0.01)
     is_late = (hour >= 12).groupby(table["person"]).mean()

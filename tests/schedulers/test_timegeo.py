@@ -7,10 +7,9 @@ import pandas as pd
 import pytest
 
 from stsepr_mesa import MobilityModel, Scenario, Trip, fit
-from stsepr_mesa.fitting.observations import Observations
-from stsepr_mesa.fitting.timegeo import fit_weekly_rates
+from stsepr_mesa.engine.parameters import Parameters
 from stsepr_mesa.schedulers.timegeo import TimeGeo, WeeklyRates
-from stsepr_mesa.space.squares import SquareTiles
+from tests.fitting.learning import learnt
 from tests.helpers import assert_follows, commuters, diaries, moves, numbered_records
 
 DAY = np.repeat([0.2, 1, 0.3], [7 * 6, 10 * 6, 7 * 6])  # night, daytime, and evening from 17:00
@@ -20,7 +19,9 @@ RHYTHM = np.outer([1, 1, 1, 1, 1, 0.5, 0.5], DAY).ravel() / (6 * DAY.sum())
 def scheduler(n_w, beta1, beta2, /, commuter=0, **given):
     types = np.array([[commuter, n_w, beta1, beta2, 1]])
     nine_to_three = np.array([[9 * 6, 6 * 6, 1]])
-    return TimeGeo(WeeklyRates(np.array([RHYTHM] * 2), types, nine_to_three, np.array([[2.0, 1]])), **given)
+    return TimeGeo(
+        Parameters(**given), WeeklyRates(np.array([RHYTHM] * 2), types, nine_to_three, np.array([[2.0, 1]]))
+    )
 
 
 @pytest.mark.parametrize(("beta2", "mistake"), [(20, {"beta1": 4.5}), (45, {"evening": 24})])
@@ -77,12 +78,13 @@ def test_commuters_are_recognised_and_go_to_one_workplace():
 def test_the_fit_recovers_the_rates_that_made_the_records(n_w, beta1, beta2):
     table = diaries(scheduler(n_w, beta1, beta2), people=30, days=7 * 40)
     tile = np.where(table["trip"] == Trip.HOME, 0, 1 + table.index % 499)
-    seen = Observations.of(numbered_records(zip(table["person"], table["hour"] + 1e-3, tile, strict=True)))
-    habits = fit_weekly_rates(seen, SquareTiles.over_points(np.linspace(45, 46, 500), np.full(500, 9), 100))
+    habits = learnt(
+        "timegeo", numbered_records(zip(table["person"], table["hour"] + 1e-3, tile, strict=True))
+    )
     commuter, *rates = np.average(habits.types[:, :-1], weights=habits.types[:, -1], axis=0)
     assert commuter == 0
     assert np.corrcoef(habits.rhythm[0], RHYTHM)[0, 1] > 0.9
     assert rates[:2] == pytest.approx([n_w, beta1], rel=0.2)  # n_w is kept in steps of √2
     assert 0.6 < rates[2] / beta2 < 1.7  # the lengths of stays say little about it
-    again = diaries(TimeGeo(habits), people=300, days=7 * 4)
+    again = diaries(TimeGeo(Parameters(), habits), people=300, days=7 * 4)
     assert len(again) / 300 / 4 == pytest.approx(len(table) / 30 / 40, rel=0.07)

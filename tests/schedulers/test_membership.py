@@ -9,14 +9,13 @@ import pytest
 from stsepr_mesa import Scenario
 from stsepr_mesa.core.clock import DAY, Clock
 from stsepr_mesa.core.draws import Stream, person_keys
-from stsepr_mesa.data.outages import observed_spans
-from stsepr_mesa.fitting.bursty import fit_timing
-from stsepr_mesa.fitting.observations import Observations
-from stsepr_mesa.schedulers.base import times_and_trips
-from stsepr_mesa.schedulers.bursty import WEEK, Bursty
+from stsepr_mesa.engine.parameters import Parameters
+from stsepr_mesa.schedulers.bursty import Bursty
+from stsepr_mesa.schedulers.bursty_timing import WEEK
+from tests.fitting.learning import learnt
 from tests.helpers import wanderers
 from tests.plus.towns import records_of, run
-from tests.timing import panels
+from tests.schedulers import panels
 
 PANELS = [panels.late_joiners, panels.early_leavers, panels.visitors, panels.passers_by, panels.check_in_app]
 
@@ -24,14 +23,14 @@ PANELS = [panels.late_joiners, panels.early_leavers, panels.visitors, panels.pas
 @cache
 def fitted(panel):
     """The timing, each real person's records, and the days that they span."""
-    seen = Observations.of(panel().sort_values(["uid", "datetime"]).assign(tile=0))
-    timing = fit_timing(seen, observed_spans(seen.person, seen.time))
-    timing.check()
-    return timing, np.bincount(seen.person), int(np.ptp(seen.time // DAY)) + 1
+    records = panel().sort_values(["uid", "datetime"]).assign(tile=0)
+    timing, days = learnt("bursty", records), records["datetime"].dt.normalize()
+    timing.check(1)
+    return timing, records["uid"].value_counts().to_numpy(), (days.max() - days.min()).days + 1
 
 
 def diaries(timing, start, days, people):
-    return Bursty(timing).wall_diaries(
+    return Bursty(Parameters(), timing).whole(
         Clock(pd.Timestamp(start), days), person_keys(7, Stream.DIARIES, people)
     )
 
@@ -49,7 +48,7 @@ def test_a_short_run_has_the_mean_rate(panel, days, start):
 def test_no_week_of_a_long_run_is_far_from_the_mean_rate(panel):
     timing, real, period = fitted(panel)
     weeks, people = 3 * period // 7, 30_000
-    times = times_and_trips(diaries(timing, panels.OPENING, 7 * weeks, people).entries)[0]
+    times = diaries(timing, panels.OPENING, 7 * weeks, people).start
     weekly = np.bincount(times[times > 0] // WEEK, minlength=weeks) / people
     np.testing.assert_allclose(weekly, 7 * real.mean() / period, rtol=0.2)
 
@@ -66,7 +65,7 @@ def test_a_full_run_has_the_real_total_and_spread(panel):
 def test_visitors_stay_about_as_long_as_the_real_ones():
     timing, _, period = fitted(panels.visitors)
     made = diaries(timing, panels.OPENING, period, 500)
-    times = np.split(times_and_trips(made.entries)[0], np.cumsum(made.lengths)[:-1])
+    times = np.split(made.start, np.cumsum(made.lengths)[:-1])
     assert np.median([np.ptp(own[1:]) for own in times if len(own) > 1]) / DAY == pytest.approx(10, abs=1.5)
 
 
@@ -88,4 +87,4 @@ def test_a_week_of_the_default_model_has_the_mean_rate():
 def test_impossible_memberships_are_refused(change):
     timing = fitted(panels.visitors)[0]._replace(**{name: np.array(value) for name, value in change.items()})
     with pytest.raises(ValueError, match=r"membership|join and leave"):
-        timing.check()
+        timing.check(1)

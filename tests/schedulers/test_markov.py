@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stsepr_mesa import InputError, Trip
-from stsepr_mesa.fitting.markov import fit_transitions
-from stsepr_mesa.fitting.observations import Observations
+from stsepr_mesa.engine.parameters import Parameters
 from stsepr_mesa.schedulers.diary import MarkovDiary, Transitions
+from tests.fitting.learning import learnt
 from tests.helpers import assert_follows, diaries, numbered_records
 
 HOME, AWAY = Trip.HOME, Trip.AWAY
@@ -24,7 +24,7 @@ def hourly(places, first=0):
 
 
 def train(rows):
-    return fit_transitions(Observations.of(numbered_records(rows)))
+    return learnt("diary", numbered_records(rows))
 
 
 def counts(rows):
@@ -62,7 +62,7 @@ def entries(table):
 def test_the_transitions_and_diary_of_one_day():
     day = hourly("HHWWWCCCHH", first=6)
     assert counts(day) == {(6, 1, 0): 1, (7, 1, 3): 1, (10, 0, 3): 1, (13, 0, 0): 1, (14, 1, 0): 1}
-    diary = diaries(MarkovDiary(train(day)), people=1, days=1)
+    diary = diaries(MarkovDiary(Parameters(), train(day)), people=1, days=1)
     assert entries(diary) == [(0, HOME), (8, AWAY), (11, AWAY), (14, HOME)]
 
 
@@ -114,12 +114,12 @@ def test_training_equals_a_walk_over_every_slot(records):
 def test_wrap_replays_a_stay_modulo_a_day(stay, wrapped):
     transitions = train(hourly("HHW" + "." * (stay - 1) + "H"))
     for wrap, length in ((True, wrapped), (False, stay)):
-        diary = diaries(MarkovDiary(transitions, wrap), people=1, days=4)
+        diary = diaries(MarkovDiary(Parameters(wrap=wrap), transitions), people=1, days=4)
         assert entries(diary)[:3] == [(0, HOME), (2, AWAY), (2 + length, HOME)]
 
 
 def chain(*rows):
-    return MarkovDiary(Transitions(*np.array(rows).T))
+    return MarkovDiary(Parameters(), Transitions(*np.array(rows).T))
 
 
 def test_an_unseen_away_state_opens_a_new_place_each_hour():

@@ -9,6 +9,8 @@ CONVINCING = 8  # expected events, of which none came: then there are none
 
 
 class Factor(NamedTuple):
+    """One table of the product."""
+
     cell: np.ndarray  # each row's cell of the table
     size: int
     prior: float  # events that pull each cell towards 1
@@ -21,8 +23,8 @@ def fit_rates(events: np.ndarray, exposure: np.ndarray, factors: list[Factor]) -
 
 
 def fit_odds(outcomes: np.ndarray, base: np.ndarray, factors: list[Factor]) -> list[np.ndarray]:
-    """Tables whose product with `base` gives the odds of each row's outcomes, which are one-hot."""
-    return _fit(outcomes, base, factors, shares=True)
+    """Tables whose product with `base` gives the odds of each row's outcomes, which are counts."""
+    return _fit(outcomes, base * outcomes.sum(axis=1, keepdims=True), factors, shares=True)
 
 
 def _fit(events: np.ndarray, base: np.ndarray, factors: list[Factor], shares: bool) -> list[np.ndarray]:
@@ -30,6 +32,7 @@ def _fit(events: np.ndarray, base: np.ndarray, factors: list[Factor], shares: bo
         return np.column_stack([np.bincount(factor.cell, column, factor.size) for column in rows])
 
     events, expected = np.ascontiguousarray(events.T, float), np.array(base.T, float, order="C")
+    trials = events.sum(axis=0)
     seen = [totals(factor, events) for factor in factors]
     tables = [
         1.0
@@ -41,7 +44,7 @@ def _fit(events: np.ndarray, base: np.ndarray, factors: list[Factor], shares: bo
     for _ in range(_ROUNDS):
         for factor, table, count in zip(factors, tables, seen, strict=True):
             if shares:
-                expected /= expected.sum(axis=0)
+                expected *= trials / expected.sum(axis=0)
             step = (count + factor.prior) / (
                 totals(factor, expected) + factor.prior * np.where(table, table, 1)
             )

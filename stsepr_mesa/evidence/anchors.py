@@ -1,0 +1,69 @@
+"""Where each person lives and works, going by their own records alone."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from stsepr_mesa.core.arrays import NONE
+from stsepr_mesa.core.clock import DAY, HOUR
+from stsepr_mesa.data.stays import Stays
+from stsepr_mesa.evidence.groups import is_first, opens_group, pair_numbers
+
+T = TypeVar("T")
+_MOST_NIGHTS = 3  # a weekend's; a longer silence says no more about where someone slept
+
+
+def remembered(find: Callable[[Stays], T]) -> Callable[[Stays], T]:
+    """For what several statistics need of the same records. It is forgotten with them."""
+    found: WeakKeyDictionary[Stays, T] = WeakKeyDictionary()
+
+    @wraps(find)
+    def recall(records: Stays) -> T:
+        return found[records] if records in found else found.setdefault(records, find(records))
+
+    return recall
+
+
+def favourites(records: Stays, taken: list[np.ndarray], *weights: np.ndarray) -> np.ndarray:
+    """Each person's tile of most weight, other than those `taken`, or `NONE`.
+
+    Later weights break ties, then the number of records, and then the tile seen first wins.
+    """
+    pair = pair_numbers(records.person, records.tile)
+    first = is_first(pair)
+    person, tile = records.person[first], records.tile[first]
+    leading, firsts = np.ones(len(tile), bool), np.flatnonzero(opens_group(person))
+    for place in taken:
+        leading &= tile != place[person]
+    for weight in (*weights, None):
+        total = np.where(leading, np.bincount(pair, weight), -np.inf)
+        leading &= total == np.maximum.reduceat(total, firsts)[person]
+    places, rows = np.full(len(records.people), NONE), np.flatnonzero(leading)
+    rows = rows[opens_group(person[rows])]
+    places[person[rows]] = tile[rows]
+    return places
+
+
+@remembered
+def find_homes(records: Stays) -> np.ndarray:
+    """Each person's tile with most records at night, or else where they were last seen before most nights.
+
+    Someone who is seen only on arriving, at 09:00 and 17:00, has no record at night.
+    """
+    hour, nights = records.hour, np.diff((records.seconds - 3 * HOUR) // DAY, append=0)
+    nights = np.where(np.roll(records.continues, -1), np.minimum(nights, _MOST_NIGHTS), 1)
+    return favourites(records, [], (hour >= 19) | (hour < 7), nights)
+
+
+@remembered
+def find_workplaces(records: Stays) -> tuple[np.ndarray, np.ndarray]:
+    """Each person's tile, other than home, with most weekdays seen there in office hours; and those days."""
+    hour, workday = records.hour, np.zeros(len(records), bool)
+    office = (records.weekday < 5) & (hour >= 9) & (hour < 17)
+    day = np.cumsum(opens_group(records.person, records.seconds // DAY))
+    workday[office] = is_first(pair_numbers(day[office], records.tile[office]))
+    work = favourites(records, [find_homes(records)], workday, office)
+    return work, np.bincount(records.person, workday & (records.tile == work[records.person]))

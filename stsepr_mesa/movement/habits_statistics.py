@@ -1,0 +1,168 @@
+"""What the fit of `sts-epr-plus` asks of each person. Simulated people answer `moves` and `likeness` too."""
+
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from stsepr_mesa.data.stays import MICROS, Stays
+from stsepr_mesa.evidence.anchors import find_homes, remembered
+from stsepr_mesa.evidence.groups import is_first, opens_group, pair_numbers, rounded
+from stsepr_mesa.evidence.sums import Counts, Kinds, OnTiles, Scope, Tally
+from stsepr_mesa.movement.attraction import HOME_GROUPS
+from stsepr_mesa.movement.habits import ACTIVITY_GROUPS, RHO_VALUES, RINGS, WAIT_CLASSES, WAITS, rings_between
+from stsepr_mesa.movement.tree import tile_rows
+from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, nearest, unit_vectors
+from stsepr_mesa.space.tessellation import Tessellation
+
+GAMMAS = np.arange(0, 1.001, 0.03)
+_STEPS = 2 ** (np.arange(-7 * 16, 24 * 16) / 16)  # fine bins of records, and of kilometres
+_MOST_SURPRISE = 50  # in log-likelihood: how much one person can hold against a gamma
+_MOST_FRIENDS = 1000
+
+
+class Groups(NamedTuple):
+    """How people are grouped, by edges that came from earlier sums."""
+
+    activity: np.ndarray  # by step of records
+    range: np.ndarray  # by step of gyration
+    home: np.ndarray  # by tile of `tiles`
+    tiles: Tessellation
+
+
+@remembered
+def _visit_numbers(records: Stays) -> np.ndarray:
+    """How many earlier records the person has on each record's tile."""
+    pair = pair_numbers(records.person, records.tile)
+    return pd.Series(pair).groupby(pair, sort=False).cumcount().to_numpy()
+
+
+def is_new(records: Stays, home: np.ndarray) -> np.ndarray:
+    """The records at a place that is new to the person. Home is never new."""
+    return (_visit_numbers(records) == 0) & (records.tile != home[records.person])
+
+
+def visitors(records: Stays, scope: Scope) -> OnTiles:
+    """People on each tile who do not live there."""
+    new = is_first(pair_numbers(records.person, records.tile))
+    new &= records.tile != find_homes(records)[records.person]
+    return OnTiles(records.person[new], records.tile[new], scope.most_records)
+
+
+def residents(records: Stays, scope: Scope, appeal: np.ndarray) -> OnTiles:
+    """People by the tile of their home."""
+    return OnTiles(np.arange(len(records.people)), find_homes(records), appeal=appeal)
+
+
+@remembered
+def _steps(records: Stays) -> np.ndarray:
+    """Each person's step of records, and of radius of gyration."""
+    person, count = records.person, records.counts
+    points = unit_vectors(*records.tiles.to_numpy().T)[records.tile]
+    centre = np.column_stack([np.bincount(person, axis) / count for axis in points.T])
+    km = EARTH_RADIUS_KM * np.sqrt(np.bincount(person, ((points - centre[person]) ** 2).sum(axis=1)) / count)
+    return np.digitize([count, km], _STEPS)
+
+
+def sizes(records: Stays, scope: Scope) -> list[Tally]:
+    """People by step of records, and by step of gyration."""
+    return [Counts(np.arange(len(step)), (step,), (len(_STEPS) + 1,), 1) for step in _steps(records)]
+
+
+def grouped(records: Stays, scope: Scope, groups: Groups) -> list[Tally]:
+    """People by activity, home and range; explorers by activity and their choices; and then `moves`."""
+    home, (step, gyration) = find_homes(records), _steps(records)
+    activity, span, ranges = groups.activity[step], groups.range[gyration], groups.range.max() + 1
+    shown = nearest(groups.tiles.lat, groups.tiles.lng, *records.tiles.to_numpy()[home].T)
+    cell, shape = (activity, groups.home[shown], span), (ACTIVITY_GROUPS, HOME_GROUPS, ranges)
+    person, known, explored, returned = _choices(records)
+    new, trips = explored.sum(axis=1), (explored + returned).sum(axis=1)
+    usual = np.exp((explored + returned) @ np.log(known) / trips)
+    kind = activity[person], rounded(trips, 2), np.round(new / trips * 40) / 40, rounded(usual, 2)
+    return [
+        Counts(np.arange(len(home)), cell, shape, 1),
+        Kinds(person, kind),
+        *moves(records, scope, home, span, ranges, tile_rows(cast(Tessellation, records.tiles))),
+    ]
+
+
+@remembered
+def _choices(records: Stays) -> tuple[np.ndarray, np.ndarray, Any, Any]:
+    """The people who ever chose; numbers of known places; and by both, explorations and returns."""
+    person, home = records.person, find_homes(records)
+    new, away = is_new(records, home), records.tile != home[person]
+    before = np.cumsum(new) - new
+    others = before - before[records.bounds[:-1]][person]
+    # Someone who knows no other place to return to has no choice.
+    choosing = away & records.continues & opens_group(records.tile) & (others > np.roll(away, 1))
+    people, row = np.unique(person[choosing], return_inverse=True)
+    known, column = np.unique(1.0 + others[choosing], return_inverse=True)
+    explored, returned = (
+        sparse.csr_array((1.0 * trips, (row, column)), (len(people), len(known)))
+        for trips in (new[choosing], ~new[choosing])
+    )
+    return people, known, explored, returned
+
+
+def chance_to_explore(known: np.ndarray, gamma: float) -> np.ndarray:
+    """ρ·S^−γ, by number of known places and each of `RHO_VALUES`."""
+    return np.clip(known[:, None] ** -gamma * RHO_VALUES, 1e-4, 1 - 1e-4)
+
+
+def surprise(records: Stays, scope: Scope, groups: Groups, shares: np.ndarray) -> Counts:
+    """For each of `GAMMAS` with its `shares` of ρ, how far a person's log-likelihood is below their best."""
+    person, known, explored, returned = _choices(records)
+    activity, scores = groups.activity[_steps(records)[0][person]], np.empty((len(person), len(GAMMAS)))
+    for column, gamma in enumerate(GAMMAS):
+        chance = chance_to_explore(known, gamma)
+        likelihood = explored @ np.log(chance) + returned @ np.log1p(-chance)
+        peak = likelihood.max(axis=1)
+        scores[:, column] = peak + np.log(
+            (np.exp(likelihood - peak[:, None]) * shares[column, activity]).sum(1)
+        )
+    below = np.minimum(scores.max(axis=1, keepdims=True) - scores, _MOST_SURPRISE)
+    return Counts(
+        person[:, None], (np.arange(len(GAMMAS)),), GAMMAS.shape, _MOST_SURPRISE * len(GAMMAS), below
+    )
+
+
+def moves(
+    records: Stays, scope: Scope, home: np.ndarray, span: np.ndarray, ranges: int, tiles: np.ndarray
+) -> list[Counts]:
+    """Explorations and returns by wait and ring, explorations by range and ring from home, and familiarity.
+
+    That is the log of the earlier records at a place of return. `home` and `span` are by person.
+    """
+    person, tile, most = records.person, records.tile, scope.most_records
+    new, away = is_new(records, home), records.continues & opens_group(tile) & (tile != home[person])
+
+    def jumps(rows: np.ndarray) -> Counts:
+        wait = np.digitize((records.start[rows] - records.start[rows - 1]) // MICROS, WAITS)
+        ring = rings_between(tiles, tile[rows - 1], tile[rows])
+        return Counts(person[rows], (wait, ring), (WAIT_CLASSES, RINGS), most)
+
+    back, explorer = np.flatnonzero(away & ~new), person[new]
+    return [
+        jumps(np.flatnonzero(away & new)),
+        jumps(back),
+        Counts(
+            explorer, (span[explorer], rings_between(tiles, home[explorer], tile[new])), (ranges, RINGS), most
+        ),
+        Counts(person[back], (), (), most * np.log(most), np.log(_visit_numbers(records)[back])),
+    ]
+
+
+def likeness(records: Stays, scope: Scope, edges: np.ndarray) -> list[Counts]:
+    """Friendships between people with records, and the root of their similarity. Both friends are bounded.
+
+    With the root, a few couples do not outweigh all other friends.
+    """
+    shape = len(records.people), records.tile.max(initial=0) + 1
+    visits = sparse.csr_array((np.ones(len(records)), (records.person, records.tile)), shape)
+    norm = np.sqrt((visits * visits).sum(axis=1))
+    edges = edges[(norm[edges] > 0).all(axis=1)]
+    a, b = edges.T
+    root = np.sqrt((visits[a] * visits[b]).sum(axis=1) / (norm[a] * norm[b]))
+    weight = np.minimum(_MOST_FRIENDS / np.bincount(edges.ravel())[edges].max(axis=1), 1)
+    return [Counts(a, (), (), _MOST_FRIENDS, amount) for amount in (weight, weight * root)]
