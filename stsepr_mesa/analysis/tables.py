@@ -32,6 +32,8 @@ _PART_ROUTES = 50_000  # a line holds hundreds of points
 
 @dataclass
 class RunTables:
+    """A run's folder and the options of an export. Each file is read once, when a table needs it."""
+
     folder: Path
     tiling: Tessellation  # the profile's
     per: str | None = None
@@ -96,6 +98,7 @@ class RunTables:
 
     @cached_property
     def stays(self) -> Stays:
+        """The run's trajectories, which most tables are made from."""
         return Stays.read(self.folder)
 
     @cached_property
@@ -120,6 +123,7 @@ class RunTables:
 
     @cached_property
     def run(self) -> dict[str, Any]:
+        """The contents of `run.json`."""
         path = self.folder / "run.json"
         with files.reading(str(path)):
             run = json.loads(path.read_bytes())
@@ -129,6 +133,7 @@ class RunTables:
 
     @cached_property
     def roads_file(self) -> Path:
+        """The file that was given, or else the run's own if it has not changed."""
         if self.roads:
             return files.existing(self.roads)
         named, remedy = self.run["scenario"].get("roads"), "Name a GraphML file with --roads."
@@ -144,6 +149,7 @@ class RunTables:
 
     @cached_property
     def network(self) -> RoadNetwork:
+        """The roads, checked to be within reach of the visited tiles."""
         network = RoadNetwork.read(self.roads_file)
         network.check_reach(*self.stays.tiles.to_numpy().T)
         return network

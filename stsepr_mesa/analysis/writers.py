@@ -23,6 +23,7 @@ _GEOPARQUET = {
 
 
 def parquet(parts: Iterable[pd.DataFrame], path: Path, facts: dict[str, str]) -> int:
+    """A row group for each part, and `facts` as metadata. Geometry makes it GeoParquet."""
     rows, writer = 0, None
     with ExitStack() as files:
         for part in parts:
@@ -39,6 +40,7 @@ def parquet(parts: Iterable[pd.DataFrame], path: Path, facts: dict[str, str]) ->
 
 
 def csv(parts: Iterable[pd.DataFrame], path: Path) -> int:
+    """One header, and geometry as WKT."""
     rows, piece = 0, path.with_suffix(".part")
     with path.open("wb") as whole:
         for part in parts:

@@ -1,5 +1,6 @@
 """The one table of trajectories: who was on which tile, from when until when, as arrays."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
+from stsepr_mesa.core.arrays import NONE
 from stsepr_mesa.core.clock import DAY, HOUR
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data import files
@@ -20,7 +22,6 @@ from stsepr_mesa.space.tessellation import Tessellation
 
 MICROS = 1_000_000  # in a second
 MONDAY = np.datetime64("1900-01-01", "s")
-NOWHERE = -1  # the origin of a person's first stay
 MAX_YEARS = 100
 PART_ROWS = 500_000
 _TIMES = ["datetime", "leaving_datetime"]
@@ -52,8 +53,12 @@ def wall_micros(times: pd.Series) -> np.ndarray:
 def count_rows(*columns: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
     """The distinct rows of columns of numbers from 0, in order, and how often each occurs."""
     shape = [int(column.max(initial=0)) + 1 for column in columns]
-    keys, counts = np.unique(np.ravel_multi_index(columns, shape), return_counts=True)
-    return np.unravel_index(keys, shape), counts
+    keys = np.zeros(len(columns[0]), np.min_scalar_type(math.prod(shape)))  # narrow keys sort faster
+    for column, size in zip(columns, shape, strict=True):
+        keys *= size
+        keys += column.astype(keys.dtype)
+    keys, counts = np.unique(keys, return_counts=True)
+    return np.unravel_index(keys.astype(np.int64), shape), counts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -109,7 +114,8 @@ class Stays:
         del parts
         records = records.where(np.lexsort((records.end, records.start, records.person)))
         records._check_times(name)
-        joined = (records.origin == records.tile) & (records.start == np.roll(records.end, 1))
+        joined = records.origin == records.tile
+        joined[1:] &= records.start[1:] == records.end[:-1]
         return replace(records.where(~joined), end=records.end[~np.roll(joined, -1)])
 
     def _check_times(self, name: str) -> None:
@@ -158,18 +164,20 @@ class Stays:
         """Whether each stay has the same person as the one before it."""
         return np.diff(self.person, prepend=-1) == 0
 
-    @property
+    @cached_property
     def origin(self) -> np.ndarray:
         """The tile from which each stay was reached: the `extra` column of that name, or the one before."""
         if "origin" in self.extra:
             return self.extra["origin"]
-        return np.where(self.continues, np.roll(self.tile, 1), NOWHERE)
+        origin = np.roll(self.tile, 1)
+        origin[~self.continues] = NONE
+        return origin
 
     @property
     def arrives(self) -> np.ndarray:
         """Whether each stay was reached from another tile, and so ends a trip."""
         origin = self.origin
-        return (origin != NOWHERE) & (origin != self.tile)
+        return (origin != NONE) & (origin != self.tile)
 
     @cached_property
     def trip_km(self) -> np.ndarray:

@@ -33,6 +33,8 @@ _FEW_PEOPLE = 100
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
+    """Both sides' histograms, with their scores and verdict. Printing it gives the verdict."""
+
     real: Summary
     synthetic: Summary
     tiles: Tessellation
@@ -48,6 +50,7 @@ class Comparison:
 
     @property
     def headline(self) -> str:
+        """How many measures have each grade, as a sentence."""
         return headline(self.findings)
 
     @property

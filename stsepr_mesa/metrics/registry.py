@@ -1,25 +1,18 @@
 """Every measure in `metrics/measures`, by where it is seen."""
 
-import pkgutil
 from collections.abc import Iterator
-from importlib import import_module
 from typing import Literal, TypeVar
 
 import pandas as pd
 
+from stsepr_mesa.core.components import discover
 from stsepr_mesa.data.stays import Stays
-from stsepr_mesa.metrics import measures
 from stsepr_mesa.metrics.kinds import Collective, Distribution, Effect, Individual, Measure, Sample
 
 Kind = TypeVar("Kind", bound=Measure)
 Level = Literal["collective", "individual"]
 
-_FOUND = {
-    cls.name: cls()
-    for module in pkgutil.iter_modules(measures.__path__, f"{measures.__name__}.")
-    for cls in vars(import_module(module.name)).values()
-    if isinstance(cls, type) and issubclass(cls, Measure) and "name" in vars(cls)
-}
+_FOUND = {name: cls() for name, cls in discover("stsepr_mesa.metrics.measures", Measure).items()}
 
 
 def _of_kind(kind: type[Kind], leading: str) -> dict[str, Kind]:

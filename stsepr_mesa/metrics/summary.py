@@ -25,6 +25,8 @@ _BY_TILE = "visits_per_location"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Summary:
+    """One side of a comparison. It lacks any measure that was added after it was stored."""
+
     people: int  # with at least one record that is not a placement
     records: int
     first_day: date | None
@@ -50,6 +52,7 @@ class Summary:
         return f"Summary(people={self.people}, records={self.records}, days={self.days})"
 
     def to_json(self) -> dict[str, Any]:
+        """As plain lists, with dates in ISO form."""
         return {
             "people": self.people,
             "records": self.records,
@@ -62,6 +65,7 @@ class Summary:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
+        """From what `to_json` gives. Outages may be absent."""
         first, last = (day and date.fromisoformat(day) for day in stored["days"])
         histograms = {key: np.array(counts, float) for key, counts in stored["histograms"].items()}
         visits = np.array(stored["tile_visits"])
@@ -99,10 +103,12 @@ class Reference:
         return replace(self, summary=replace(self.summary, tile_visits=visits))
 
     def to_json(self) -> dict[str, Any]:
+        """As a profile stores it, with the version of the bins."""
         return {"version": FORMAT_VERSION, "summary": self.summary.to_json(), "floor": self.floor}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
+        """From what `to_json` gives. Histograms on other bins are refused."""
         if stored.get("version") != FORMAT_VERSION:
             raise InputError(
                 f"The stored histograms have version {stored.get('version')}, and this release reads "
@@ -171,6 +177,7 @@ class Totals:
         self._days: set[date] = set()
 
     def add(self, sample: Sample) -> None:
+        """Count more values of a measure."""
         if sample.key == _BY_TILE:  # a tile's visits are known only once everyone is in
             return
         if sample.key not in self._tallies:
@@ -187,6 +194,7 @@ class Totals:
             self._days |= {pd.Timestamp(end(records.wall_clock)).date() for end in (np.min, np.max)}
 
     def summary(self) -> Summary:
+        """Of all that was counted so far."""
         visits, by_tile = self._tile_visits, _Tally(MEASURES[_BY_TILE])
         by_tile.add(visits[visits > 0])
         found = self._tallies | {_BY_TILE: by_tile}

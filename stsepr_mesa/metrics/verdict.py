@@ -16,6 +16,8 @@ _ALIKE = 1.25  # a ratio nearer to 1 than this is not what sets two histograms a
 
 @dataclass(frozen=True)
 class Finding:
+    """How one measure of the synthetic side stands against the real one."""
+
     measure: Distribution
     grade: str  # one of GRADES
     direction: str  # how the synthetic side differs
@@ -24,6 +26,7 @@ class Finding:
 
 
 def grade(divergence: float, floor: float) -> str:
+    """One of `GRADES`, for a Jensen-Shannon divergence and its noise floor."""
     if np.isnan(divergence):
         return NOT_MEASURED
     if divergence <= NOISE_FACTOR * floor:
@@ -66,6 +69,7 @@ def direction(measure: Distribution, real: Summary, synthetic: Summary) -> str:
 
 
 def headline(findings: Sequence[Finding]) -> str:
+    """A sentence that counts the measures with each grade."""
     grades = [finding.grade for finding in findings]
     parts = [
         f"{count} {'is' if count == 1 else 'are'} {name}" for name in GRADES if (count := grades.count(name))

@@ -37,6 +37,8 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class HeldOut:
+    """What a model fitted to half the people scores against the other half."""
+
     fitted_people: int
     unseen_people: int
     all_people: int  # more than the two halves if they are a sample
@@ -47,6 +49,7 @@ class HeldOut:
 
     @property
     def mean(self) -> Row:
+        """The score and the floor, each averaged over the measures."""
         _, values, floors = zip(*self.scores, strict=True)
         return Row("Mean", float(np.mean(values)), float(np.mean(floors)))
 
@@ -59,6 +62,7 @@ class HeldOut:
 
     @property
     def copies(self) -> bool:
+        """Whether any check finds synthetic people retracing the fitted ones."""
         return any(map(self.is_copied, self.copying))
 
 

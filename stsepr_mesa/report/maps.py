@@ -52,6 +52,7 @@ def bulk_of_visits(tiles: Tessellation, weight: np.ndarray) -> tuple[_Plane, np.
 
 
 def projected_shapes(tiles: Tessellation, which: np.ndarray, plane: _Plane) -> np.ndarray:
+    """The outlines of some tiles, in kilometres on the plane."""
     if isinstance(tiles, SquareTiles):  # building two million squares to draw a few would take seconds
         shapes = tiles.keep(which).geometry().to_numpy()
     else:
@@ -128,6 +129,7 @@ class _Layout:
 
 
 def scale_bar(axes: Axes, width_km: float) -> None:
+    """Draw a round distance of up to a quarter of the map's width."""
     power = 10 ** np.floor(np.log10(width_km / 4))
     km = max(step * power for step in (1, 2, 5) if step * power <= width_km / 4 * 1.001)
     axes.plot([0.97 - km / width_km, 0.97], [0.035] * 2, color=INK, lw=1.5, transform=axes.transAxes)

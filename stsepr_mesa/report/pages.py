@@ -35,4 +35,5 @@ def _environment() -> jinja2.Environment:
 
 
 def render_page(template: str, *, title: str, **context: object) -> str:
+    """A file of `templates` as HTML. Text is escaped, and a name that is missing is an error."""
     return _environment().get_template(template).render(title=title, **context)

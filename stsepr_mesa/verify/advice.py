@@ -17,6 +17,8 @@ SMALLEST_MAPE = 1e-3  # so that one perfect measure does not make a geometric me
 
 @dataclass(frozen=True)
 class Advice:
+    """The best model at one level of questions, and how sure that is."""
+
     level: Level
     scores: dict[str, float]  # the geometric mean of the level's MAPEs, lowest first
     best: Entrant
@@ -26,14 +28,17 @@ class Advice:
 
     @property
     def is_useful(self) -> bool:
+        """Whether the best model does clearly better than predicting nothing."""
         return self.scores[self.best.name] <= USELESS_MAPE
 
     @property
     def summary(self) -> str:
+        """The recommendation and its remarks, on one line."""
         return f"For {self.level} questions: {self.best.name}. {' '.join(self.remarks)}"
 
     @property
     def remarks(self) -> list[str]:
+        """Sentences on the best model's error, its rivals, the baseline and anonymity."""
         score, baseline = self.scores[self.best.name], self.scores[BASELINE.name]
         others = [name for name in self.scores if name not in (self.best.name, BASELINE.name)]
         remarks = [f"Its typical MAPE is {score:.2f}."]

@@ -147,6 +147,7 @@ def _scatter(
 
 
 def taxonomy_chart(cases: Sequence[Case]) -> Figure:
+    """Locations against records a day, for these cases and the paper's."""
     paper = {f"paper: {name}": case for name, case in PAPER.items() if np.isfinite(case.locations)}
     placed = paper | {case.name: case.taxonomy for case in cases}
     vehicles = PAPER["vehicle"].records_a_day
@@ -163,6 +164,7 @@ def taxonomy_chart(cases: Sequence[Case]) -> Figure:
 
 
 def lesson_chart(lesson: Lesson) -> Figure:
+    """A named point for each use case that can test the lesson."""
     points = {name: point for name, point in lesson.points.items() if np.isfinite(point[1])}
     figure, axes = _scatter(points, [REAL] * len(points))
     label_axes(axes, lesson.x_label, lesson.y_label)

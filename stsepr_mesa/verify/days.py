@@ -9,8 +9,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.core.arrays import NONE
 from stsepr_mesa.core.clock import DAY
-from stsepr_mesa.data.stays import MICROS, NOWHERE, Stays, wall_micros
+from stsepr_mesa.data.stays import MICROS, Stays, wall_micros
 
 _DAY = DAY * MICROS
 
@@ -49,7 +50,7 @@ def day_of(visits: Stays) -> np.ndarray:
 def _days(
     tiles: pd.DataFrame, owner: np.ndarray, time: np.ndarray, tile: np.ndarray, origin: np.ndarray
 ) -> Stays:
-    starts = origin == NOWHERE
+    starts = origin == NONE
     person, people = np.cumsum(starts, dtype=np.int32) - 1, pd.RangeIndex(np.count_nonzero(starts))
     return Stays(person, tile, time, time, people, tiles, extra={"owner": owner, "origin": origin})
 
@@ -65,7 +66,7 @@ def person_days(visits: Stays, dates: np.ndarray, only_trips: bool) -> Stays:
     del rows, day
     # Each leg offers a start and then a hop.
     kept = np.stack([first, origin != tile], axis=1)
-    pairs = ((owner, owner), (departure, arrival), (origin, tile), (np.full_like(origin, NOWHERE), origin))
+    pairs = ((owner, owner), (departure, arrival), (origin, tile), (np.full_like(origin, NONE), origin))
     return _days(visits.tiles, *(np.stack(pair, axis=1)[kept] for pair in pairs))
 
 
@@ -76,7 +77,7 @@ def owners(days: Stays) -> np.ndarray:
 
 def followed(days: Stays, tile: np.ndarray) -> Stays:
     """These days on other tiles. Staying put is no hop."""
-    origin = np.where(days.continues, np.roll(tile, 1), NOWHERE)
+    origin = np.where(days.continues, np.roll(tile, 1), NONE)
     return replace(days, tile=tile, extra={**days.extra, "origin": origin}).where(origin != tile)
 
 

@@ -44,6 +44,8 @@ class DestinationModel(Protocol):
 
 @dataclass(frozen=True)
 class Entrant:
+    """A model under verification. With neither `model` nor `own`, it is a file or the baseline."""
+
     name: str
     family: Family
     replays_history: bool = False

@@ -54,6 +54,7 @@ def _section(case: Case) -> dict[str, object]:
 
 
 def render_report(cases: Sequence[Case], lessons: Sequence[Lesson]) -> str:
+    """The page as HTML, with figures across the cases if there are several."""
     several = len(cases) > 1
     families = {entrant.family for case in cases for entrant in case.entrants}
     return render_page(

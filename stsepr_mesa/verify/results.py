@@ -13,6 +13,8 @@ from stsepr_mesa.verify.measures import COMMON_PART
 
 @dataclass(frozen=True, repr=False)
 class Verification:
+    """The scores of every use case. Printing it gives the advice."""
+
     cases: list[Case]
 
     @cached_property
@@ -61,6 +63,7 @@ class Verification:
             self.write_into(draft)
 
     def write_into(self, folder: Path) -> None:
+        """The files of `write`, into a folder that exists."""
         from stsepr_mesa.verify.report import render_report  # matplotlib is slow to import
 
         write_csv(self.mape, folder / "mape.csv")

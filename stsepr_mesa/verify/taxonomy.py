@@ -11,6 +11,8 @@ from stsepr_mesa.verify.trial import Trial
 
 @dataclass(frozen=True)
 class Taxonomy:
+    """How finely a use case sees space, and how often it sees people."""
+
     locations: float  # spatial granularity: those in use
     records_a_day: float  # temporal continuity: per person and active day, as logged
     hops_a_day: float
@@ -37,6 +39,7 @@ PAPER = {
 
 
 def place(trial: Trial, records: int) -> Taxonomy:
+    """The taxonomy of a trial whose source logged so many `records`."""
     periods = trial.past, trial.truth
     used = np.flatnonzero(sum(np.bincount(days.tile, minlength=len(trial.locations)) for days in periods))
     points = unit_vectors(trial.locations.lat[used], trial.locations.lng[used])

@@ -8,7 +8,7 @@ from stsepr_mesa.data.records import read_records
 from stsepr_mesa.metrics.comparison import compare, compare_summaries
 from stsepr_mesa.metrics.registry import MEASURES
 from stsepr_mesa.metrics.scores import SCORES
-from stsepr_mesa.metrics.summary import reference, summarise
+from stsepr_mesa.metrics.summary import Reference, reference, summarise
 from stsepr_mesa.metrics.verdict import grade
 from stsepr_mesa.space.squares import SquareTiles
 from tests.metrics.tables import crowd, ring, snapped
@@ -150,3 +150,12 @@ def test_real_people_against_other_real_people_are_seldom_beyond_noise(real_data
         sides = reference(table[half], tiles, friends), summarise(table[~half], tiles, friends)
         grades += [finding.grade for finding in compare_summaries(*sides, tiles).findings]
     assert grades.count("within noise") >= 0.8 * len(grades)
+
+
+def test_a_reference_from_before_a_measure_is_compared_without_it():
+    table, tiles = snapped(crowd(30))
+    stored = reference(table, tiles).to_json()
+    for part in stored["summary"]["histograms"], stored["summary"]["typical"], stored["floor"]:
+        del part["jump_length"]
+    comparison = compare_summaries(Reference.from_json(stored), summarise(table, tiles), tiles)
+    assert set(comparison.scores["measure"]) == set(MEASURES) - {"jump_length", "mobility_similarity"}

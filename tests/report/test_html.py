@@ -47,7 +47,7 @@ def test_the_report_is_one_inert_file_beside_its_scores(comparison, tmp_path):
 
 @pytest.mark.filterwarnings("error")
 def test_one_record_against_none():
-    record = line(("x", 0, 0))
+    record = line(("x", 0, 0)).assign(lat=51.5, lng=-0.1)
     page = render_report(compare(record, record.assign(action="start")), title="t", series=ticks("2024", 2))
     assert "The real and synthetic data have no jumps." in page
     assert "There is no noise floor" in page
