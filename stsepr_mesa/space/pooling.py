@@ -13,10 +13,12 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.space.areas import NO_AREA, Areas, centres_of, codes_at, scrambled
+from stsepr_mesa.space.places import Places
 from stsepr_mesa.space.plane import local_crs
 from stsepr_mesa.space.sphere import nearest
 from stsepr_mesa.space.squares import Grid, SquareTiles
 from stsepr_mesa.space.tessellation import OUTSIDE, Tessellation
+from stsepr_mesa.space.voronoi import VoronoiTiles
 
 MIN_PEOPLE = 5
 _STAND_INS = 3  # for each rare tile, since a sample that saw so few people there missed other places too
@@ -152,7 +154,9 @@ class PooledMap:
 def _grid_under(tiles: Tessellation) -> Grid:
     if isinstance(tiles, SquareTiles) and tiles.grid.size >= _FINEST_M:
         return tiles.grid
-    return Grid(local_crs(tiles.lat, tiles.lng), _SQUARE_M)
+    # Towers may stand a few doors apart. Stand-ins that could not would turn every short hop into a long one.
+    are_sites = isinstance(tiles, VoronoiTiles) or (isinstance(tiles, Places) and tiles.are_points)
+    return Grid(local_crs(tiles.lat, tiles.lng), _FINEST_M if are_sites else _SQUARE_M)
 
 
 def _areas(
