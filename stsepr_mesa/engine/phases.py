@@ -72,25 +72,21 @@ def select_action(world: World, who: int) -> int:
     return timegeo.select_action(world, person) if rules.by_rank else sts_epr.select_action(world, person)
 
 
-@jitable
-def _proposal(world: World, person: Row, reach: float, key: Key) -> int:
-    rules = world.rules[0]
-    if rules.where:
-        return where.hop(world, person, key)
-    if rules.universal:
-        return universal.hop(world, person, key)
-    if rules.buscope:
-        return buscope.hop(world, person, key)
-    if rules.epr and rules.by_rank:
-        return timegeo.individual_exploration(world, person, reach, key)
-    return walks.hop(world, person, reach, key)
-
-
 @not_inlined
 def _draw_until_permitted(world: World, person: Row, reach: float, key: Key) -> int:
     """For the rules that know nothing of roads and interventions."""
+    rules = world.rules[0]
     for attempt in range(_REDRAWS):
-        tile = _proposal(world, person, reach, key)
+        if rules.where:
+            tile = where.hop(world, person, key)
+        elif rules.universal:
+            tile = universal.hop(world, person, key)
+        elif rules.buscope:
+            tile = buscope.hop(world, person, key)
+        elif rules.epr and rules.by_rank:
+            tile = timegeo.individual_exploration(world, person, reach, key)
+        else:
+            tile = walks.hop(world, person, reach, key)
         if tile == NONE or in_reach(world, person, tile, np.inf):
             return tile
         key = branch(key, -3 - attempt)
@@ -151,18 +147,17 @@ def should_postpone(world: World, who: int, failed: int) -> bool:
     return later_time(world, person) < following
 
 
-@not_inlined
-def correct(world: World, who: int, action: int) -> tuple[int, int]:
-    """Replace an action that had no candidate by the first that has one, or wait."""
-    tile = NONE
-    for step in range(world.corrections.shape[1]):
-        if should_postpone(world, who, action):
-            return POSTPONE, world.people[who].tile
-        fallback = world.corrections[action, step]
-        tile = select_location(world, who, fallback)
+@jitable
+def select_or_correct(world: World, who: int, drawn: int) -> tuple[int, int]:
+    """The drawn action and its place. If it has none: the first correction that has, or a wait."""
+    action, step = drawn, 0
+    while True:  # with one call, since each is compiled anew
+        tile = select_location(world, who, action)
         if tile != NONE:
-            break
-    return fallback, tile
+            return action, tile
+        if should_postpone(world, who, drawn):
+            return POSTPONE, world.people[who].tile
+        action, step = world.corrections[drawn, step], step + 1
 
 
 @jitable

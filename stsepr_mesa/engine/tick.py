@@ -7,7 +7,7 @@ import numpy as np
 from stsepr_mesa.core.arrays import NONE, Row
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.jit import jitable, kernel, prefetch
-from stsepr_mesa.engine.phases import correct, next_time, plan, select_action, select_location
+from stsepr_mesa.engine.phases import next_time, plan, select_action, select_or_correct
 from stsepr_mesa.movement.base import POSTPONE, START, Action, World
 from stsepr_mesa.movement.memory import forget
 from stsepr_mesa.movement.sts_epr import weigh_ties
@@ -46,10 +46,7 @@ def decide(world: World, due: np.ndarray, until: int) -> None:
         prefetch_places(world, _look_ahead(world, due, place))
         time = next_time(world, world.people[who])
         while time < until:
-            action = select_action(world, who)
-            tile = select_location(world, who, action)
-            if tile == NONE:
-                action, tile = correct(world, who, action)
+            action, tile = select_or_correct(world, who, select_action(world, who))
             time = plan(world, who, action, tile)
 
 
