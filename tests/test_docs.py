@@ -2,7 +2,9 @@
 
 import os
 import re
+import runpy
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,13 +17,36 @@ from stsepr_mesa.cli import commands
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+IN_PACKAGE = "# stsepr_mesa/"
+
+
+def blocks(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def package_for(page, folder):
+    """The project or, if the page adds files and lines to the package, a copy that has them."""
+    changes = [(kind, *text[2:].split("\n", 1)) for kind, text in blocks(page) if text.startswith(IN_PACKAGE)]
+    if not changes:
+        return ROOT
+    for name in ("stsepr_mesa", "scenarios"):
+        shutil.copytree(ROOT / name, folder / name)
+    for kind, name, text in changes:
+        file = folder / name
+        if kind == "diff":
+            lines, source = text.splitlines(keepends=True), file.read_text("utf-8")
+            before = "".join(line[1:] for line in lines if line[0] != "+")
+            assert source.count(before) == 1, (name, before)
+            text = source.replace(before, "".join(line[1:] for line in lines))
+        file.write_text(text, "utf-8")
+    return folder
 
 
 def program(page):
     """A page's Python blocks, `$ stsepr` lines and named TOML files, in order, as one script."""
     steps = []
-    for language, text in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S):
-        if language == "python":
+    for language, text in blocks(page):
+        if language == "python" and not text.startswith(IN_PACKAGE):
             steps.append(text)
         elif language == "toml" and (name := re.match(r"# (\S+\.toml)\n", text)):
             steps.append(f"with open({name[1]!r}, 'w', encoding='utf-8') as _file: _file.write({text!r})")
@@ -47,7 +72,7 @@ def test_the_examples_run(page, tmp_path, request):
     if "data/" in script or "data = " in script:
         (tmp_path / "data").symlink_to(request.getfixturevalue("real_data"), target_is_directory=True)
     (tmp_path / "examples.py").write_text(PRELUDE + script, "utf-8")
-    environment = os.environ | {"PYTHONPATH": str(ROOT), "MPLBACKEND": "agg"}
+    environment = os.environ | {"PYTHONPATH": str(package_for(page, tmp_path)), "MPLBACKEND": "agg"}
     ran = subprocess.run(
         [sys.executable, "examples.py"], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
@@ -69,6 +94,8 @@ def test_links_lead_somewhere():
 
 def test_the_manual_is_complete():
     readme, settings = (path.read_text("utf-8") for path in (ROOT / "README.md", ROOT / "docs/scenarios.md"))
+    tables = runpy.run_path(str(ROOT / "docs/write_keys.py"))["tables"]()
+    assert settings.endswith(tables), "run python docs/write_keys.py"
     assert set(re.findall(r"^\| `(\w+)`", settings, re.M)) == {"base", *Scenario.model_fields}
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
     names = [command.callback.__name__ for command in commands.registered_commands]

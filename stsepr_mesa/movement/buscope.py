@@ -18,7 +18,7 @@ from stsepr_mesa.movement.walks import HOPPING, WAITING, any_other
 
 
 class BuScopeSettings(HistorySettings):
-    """When a trip counts as a person's usual one."""
+    """When BuScope takes a trip for a person's usual one."""
 
     min_trips: int = Field(3, ge=1, description="A usual trip needs this many trips from its place.")
     min_support: float = Field(0, ge=0, le=1, description="The share of a person's trips that start there.")

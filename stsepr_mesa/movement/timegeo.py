@@ -18,7 +18,7 @@ _FIRST_EXPLORATIONS = 2  # the first places other than home and work are always 
 
 
 class RankSettings(Settings):
-    """Exploration by rank."""
+    """Exploration by rank, as in TimeGeo."""
 
     rank_exponent: float = Field(
         0.86, ge=0, le=10, description="The k-th nearest new place has pull k^−this."

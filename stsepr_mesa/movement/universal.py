@@ -19,7 +19,7 @@ MAX_TILES = 15_000  # its table has a row and a column for each
 
 
 class HistorySettings(Settings):
-    """The places that people know from their history."""
+    """The places that people know from their history, in `universal` and `buscope`."""
 
     first_visit: bool = Field(False, description="Rank the places in a person's history by first visit.")
 

@@ -21,7 +21,7 @@ _REACH = 4  # days; nothing that began longer ago bears on the present
 
 
 class OpeningHours(Settings):
-    """Working and opening hours. Hours that end before they begin run past midnight."""
+    """The scheduler `hours`. Hours that end before they begin run past midnight."""
 
     employment: float = Field(0.6, ge=0, le=1, description="The share of people with a workplace.")
     work_hours: Hours = Field((9, 17), description="When work begins and ends.")
