@@ -12,19 +12,19 @@ import time
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from stsepr_mesa.core.arrays import record
+from stsepr_mesa.core.arrays import aligned_zeros, record
 from stsepr_mesa.core.draws import Stream
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.output import output_file
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.runs.folder import input_digests
-from stsepr_mesa.runs.version_1 import THEN, Version1, was_bundled
+from stsepr_mesa.runs.version_1 import Version1, stand_ins
+from stsepr_mesa.scenario import Scenario
 
 FORMAT = "stsepr-checkpoint"
 # Raise it when a rule changes, or a field's meaning: an older run would then not continue as it began.
@@ -41,17 +41,16 @@ class Checkpoint:
     def __init__(self, model: MobilityModel, path: str | Path) -> None:
         self.model, self.path = model, Path(path)
         self._identity = _identity(model)  # now, since the files may change during the run
-        self._saved_tick: int | None = None
 
     def save(self) -> None:
         """Replace the file in one step, so that a failure or a kill leaves the last one whole."""
         self.model.take_edits()
         run = self.model.simulation
-        if self._saved_tick == run.tick and self.path.exists() and not run.edited:
-            return
         state, added = run.state(), self.model.ids[len(run.planner.setup.people) :].tolist()
         layout = {name: {"rows": len(array), "fields": _layout(array)} for name, array in state.items()}
         header = {"format": FORMAT, "version": VERSION, **self._identity, "added": added, "arrays": layout}
+        # Mesa's generators, from which a user's own rules may draw.
+        header |= {"random": self.model.random.getstate(), "rng": self.model.rng.bit_generator.state}
         try:
             with (
                 output_file(self.path, overwrite=True, is_ours=is_checkpoint) as draft,
@@ -71,7 +70,6 @@ class Checkpoint:
         except InputError as error:
             kept = " The last checkpoint is intact: make room, and resume." * is_checkpoint(self.path)
             raise InputError(f"{error}{kept}") from error
-        self._saved_tick = self.model.simulation.tick
 
     def restore(self) -> None:
         """Bring a new model to where the saved one was. A file that is refused leaves the model as it is."""
@@ -85,7 +83,7 @@ class Checkpoint:
                     raise ValueError("a wrong checksum")
                 fresh = self.model.simulation.state() if header["version"] == VERSION else {}
                 arrays = {
-                    name: _read(archive, name, layout, fresh.get(name))
+                    name: _read(archive, name, layout, fresh.get(name), len(header.get("added", ())))
                     for name, layout in header["arrays"].items()
                 }
         except InputError:
@@ -99,30 +97,12 @@ class Checkpoint:
                 f"{self.path} is cut short, damaged or not a checkpoint. Delete it, and start again."
             ) from None
         if header["version"] == 1:
-            self._replay(Version1(header, arrays))
-        else:
-            self.model.restore(fresh | arrays, header["added"])
-            self._saved_tick = self.model.simulation.tick
-
-    def _replay(self, old: Version1) -> None:
-        """Continue if today's rules make the same moves. If they do not, write out the file's own."""
-        if old.is_replayed_by(twin := deepcopy(self.model)):
-            self.model.restore(twin.simulation.state(), [])
+            Version1(self.path, header, arrays).restore(self.model)
             return
-        path = self.path.with_name(f"{self.path.name}-trajectories.parquet")
-        with output_file(path, overwrite=True) as draft:
-            old.trajectories(self.model).to_parquet(draft, index=False)
-        exact = " ".join(f"--set {key}={json.dumps(value)}" for key, value in THEN.items())
-        differs = any(getattr(self.model.scenario, key) != value for key, value in THEN.items())
-        advice = (
-            f"It had real ids and unpooled places, and may resume with {exact}. Or start"
-            if differs and self.model.scenario.records is not None
-            else "Start"
-        )
-        raise InputError(
-            f"{self.path} is from an earlier release, whose draws differ from this one's, so it cannot be "
-            f"continued. The moves that it holds are now in {path}. {advice} again with --overwrite."
-        )
+        self.model.restore(fresh | arrays, header["added"])
+        kind, words, spare = header["random"]
+        self.model.random.setstate((kind, tuple(words), spare))
+        self.model.rng.bit_generator.state = header["rng"]
 
     def run_to_end(self, every: float = 300, progress: Callable[[int, int], None] | None = None) -> None:
         """Save every so many seconds. Ctrl-C saves at the end of the tick; a second one stops at once."""
@@ -132,7 +112,7 @@ class Checkpoint:
                 self.model.step()
                 if progress:
                     progress(simulation.tick, simulation.clock.ticks)
-                if time.monotonic() - saved >= every:
+                if time.monotonic() - saved >= every and not interrupted.is_set():
                     self.save()
                     saved = time.monotonic()
         if interrupted.is_set():
@@ -147,7 +127,7 @@ class Checkpoint:
                 f"{self.path} has version {header['version']}, and this release reads up to "
                 f"version {VERSION}. Upgrade stsepr-mesa."
             )
-        if change := _change(header, self._identity):
+        if change := _change(header, self._identity, self.model.scenario):
             raise InputError(
                 f"{self.path} belongs to another run: {change}. Resume it as it began, or start again."
             )
@@ -173,7 +153,7 @@ def _identity(model: MobilityModel) -> dict[str, Any]:
     return json.loads(json.dumps(identity | {"population": drawn.hexdigest()}))
 
 
-def _change(then: dict[str, Any], now: dict[str, Any]) -> str | None:
+def _change(then: dict[str, Any], now: dict[str, Any], scenario: Scenario) -> str | None:
     is_first = then["version"] == 1  # its replay shows whether what has changed since then matters
     # A setting that only one of two releases knows is harmless unless it was given.
     known = {*then["given"], *now["given"]} | (then["settings"].keys() & now["settings"].keys())
@@ -182,7 +162,8 @@ def _change(then: dict[str, Any], now: dict[str, Any]) -> str | None:
         if before != after:
             return f"{key} was {before!r}, and is now {after!r}"
     for key, digest in now["inputs"].items():
-        if then["inputs"].get(key) != digest and not (is_first and was_bundled(then["inputs"].get(key))):
+        before = then["inputs"].get(key)
+        if before != digest and (not is_first or stand_ins(before, getattr(scenario, key, None)) is None):
             return f"the content of {key} has changed"
     if not is_first and then["population"] != now["population"]:
         return "its homes, friendships or diaries differ"
@@ -198,14 +179,16 @@ def _layout(array: np.ndarray) -> dict[str, list[Any]]:
 
 
 def _read(
-    archive: zipfile.ZipFile, name: str, layout: dict[str, Any], fresh: np.ndarray | None
+    archive: zipfile.ZipFile, name: str, layout: dict[str, Any], fresh: np.ndarray | None, added: int
 ) -> np.ndarray:
     """In the form of the new model's `fresh` array, which also supplies any field that the file lacks."""
     kinds = {field: np.dtype((kind, tuple(shape))) for field, (kind, *shape) in layout["fields"].items()}
     if fresh is None or not fresh.dtype.names:
         array = np.zeros(layout["rows"], kinds["values"] if [*kinds] == ["values"] else record(**kinds))
     else:
-        array = fresh.copy() if len(fresh) == layout["rows"] else np.zeros(layout["rows"], fresh.dtype)
+        array = aligned_zeros(layout["rows"], fresh.dtype)
+        if len(array) - len(fresh) in (0, added):  # the same rows, and one for each person who was added
+            array[: len(fresh)] = fresh
     for field, column in _columns(array).items():
         if field in kinds:
             with archive.open(f"{name}/{field}") as member:

@@ -20,6 +20,7 @@ RESULTS = (
     "trajectories.parquet",
     "friendships.parquet",
     "series.csv",
+    "people.parquet",
     "scores.csv",
     "report.html",
     "run.json",
@@ -73,7 +74,7 @@ def sample_model():
 
 
 def test_a_stored_checkpoint_still_resumes():
-    """If a changed rule fails this, raise VERSION and store anew: `after(sample_model(), 70, SAMPLE)`."""
+    """A file of version 1 is replayed, and a published model on a given map still makes the same moves."""
     resumed = sample_model()
     checkpoint = Checkpoint(resumed, SAMPLE)
     with zipfile.ZipFile(SAMPLE) as archive:  # digests of tables in memory may differ between pandas releases
@@ -101,7 +102,7 @@ def test_other_settings_and_other_inputs_are_refused(tmp_path):
 def test_damaged_and_newer_files_are_refused_and_leave_the_model_alone(tmp_path):
     path, model = after(small(), 50, tmp_path / "saved").path, small()
     whole = path.read_bytes()
-    flip = whole.index(b"moves/tile") + 200
+    flip = whole.index(b"activities/tile") + 200
     for damaged in (b"", whole[: len(whole) // 2], whole[:-9], whole[:flip] + b"\x55" + whole[flip + 1 :]):
         path.write_bytes(damaged)
         with pytest.raises(InputError, match="cut short, damaged"):
