@@ -44,12 +44,13 @@ class Size(NamedTuple):
         return int(np.clip(_WINDOW_MOVES * self.days / self.moves, 1, LONGEST_WINDOW))
 
 
-def size_of(setup: Setup, people: int | None = None) -> Size:
+def size_of(setup: Setup, engine: str, people: int | None = None) -> Size:
     """From a sample of the schedules. With `people`, the size of a run like this one with so many."""
     people = people or len(setup.people)
     sample = setup.people.head(min(max(people // 100, 16), PILOT))
     schedule = setup.scheduler.whole(setup.clock, setup.keys(Stream.DIARIES, sample), sample)
-    outings = schedule.where(~np.isin(schedule.purpose, (HOME, SAME))).lengths
+    # A rule in Python may make any activity an outing.
+    outings = schedule.where(~np.isin(schedule.purpose, (HOME, SAME)) | (engine == "mesa")).lengths
     places = np.minimum(1 + outings, len(setup.tiles)).mean() * people + len(setup.known)
     edges = len(setup.edges) * people / len(setup.people)
     return Size(people, setup.clock.end / DAY, schedule.lengths.mean() * people, places, edges)
@@ -81,7 +82,7 @@ def estimate(setup: Setup, size: Size, engine: str) -> dict[str, float]:
 
 def check_setup(setup: Setup, engine: str, people: int | None = None) -> Size:
     """The run's size, or an error if it cannot fit."""
-    size = size_of(setup, people)
+    size = size_of(setup, engine, people)
     what = f"{size.people:,} people would make about {size.moves:,.0f} moves"
     needs = estimate(setup, size, engine)
     if size.moves > MAX_MOVES:

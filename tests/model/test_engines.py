@@ -112,15 +112,16 @@ def test_the_compiled_engine_refuses_a_subclass():
 def test_the_compile_cache_notices_an_edit_to_a_callee_in_another_file(tmp_path):
     rules = tmp_path / "tiny" / "rules"
     rules.mkdir(parents=True)
-    shutil.copy(Path(jit.__file__), rules.parent)
+    rules.with_name("core").mkdir()
+    shutil.copy(Path(jit.__file__), rules.with_name("core"))
     (rules / "caller.py").write_text(
-        "from tiny.jit import kernel\nfrom tiny.rules.callee import value\n\n"
+        "from tiny.core.jit import kernel\nfrom tiny.rules.callee import value\n\n"
         "@kernel\ndef answer():\n    return value()\n"
     )
 
     def answer_and_cache_hits(value):
         (rules / "callee.py").write_text(
-            f"from tiny.jit import jitable\n\n@jitable\ndef value():\n    return {value}\n"
+            f"from tiny.core.jit import jitable\n\n@jitable\ndef value():\n    return {value}\n"
         )
         code = "from tiny.rules.caller import answer; print(answer(), len(answer.stats.cache_hits))"
         return subprocess.check_output([sys.executable, "-B", "-c", code], cwd=tmp_path, text=True).split()

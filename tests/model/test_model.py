@@ -11,9 +11,21 @@ from mesa.discrete_space import DiscreteSpace
 from mesa.space import NetworkGrid
 
 from stsepr_mesa import Action, InputError, MobilityModel, Person, Scenario
-from tests.helpers import Timetable, commuters, line, moves, on_map, ring_of_friends, scattered, wanderers
+from tests.helpers import (
+    EXACT,
+    Timetable,
+    commuters,
+    line,
+    moves,
+    on_map,
+    ring_of_friends,
+    scattered,
+    wanderers,
+)
 
-SCENARIO = Scenario(records=wanderers(), friends=ring_of_friends(), model="sts-epr", days=4, alpha=0.5)
+SCENARIO = Scenario(
+    records=wanderers(), friends=ring_of_friends(), model="sts-epr", days=4, alpha=0.5, **EXACT
+)
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +95,16 @@ def test_the_space_connects_touching_tiles_and_finds_points():
             space[n] for n in np.flatnonzero((km > 0) & (km < 2.5))
         }
     assert space.tile_at(48.85, 2.35) is None
+
+
+def test_snapping_gives_the_tiles_ids_as_the_trajectories_do():
+    model = MobilityModel(
+        on_map(line([0, 1, 2]).assign(tile=["west", "mid", "east"]), "geosim", people=5, days=1)
+    )
+    table = model.run()
+    snapped = model.tiles.snap(table.drop(columns="tile").assign(lng=table["lng"] + 0.001))
+    assert set(table["tile"]) == {"west", "mid", "east"}
+    pd.testing.assert_frame_equal(snapped[list(table)], table)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from stsepr_mesa import InputError, MobilityModel, Scenario, load_inputs
 from stsepr_mesa.fitting.fitters import FITS
 from stsepr_mesa.schedulers.hours import WEEKDAYS
-from tests.helpers import MONDAY, records_on, ring_of_friends, scattered, wanderers
+from tests.helpers import EXACT, MONDAY, records_on, ring_of_friends, scattered, wanderers
 from tests.model.test_small_cases import _no_hang, assert_sound, between  # noqa: F401
 
 TOWN = scattered(40)
@@ -98,13 +98,15 @@ def test_any_what_if_runs_alike_on_both_engines_or_is_refused(town, run, schedul
 
 
 @settings(max_examples=15)
-@given(ROWS, st.none() | FRIENDS, TILINGS)
-def test_any_table_on_any_tiling_runs_under_the_default_model_or_is_refused(rows, friends, tiling):
-    scenario = Scenario(records=records_on(TOWN, rows), friends=friends, tie_kinds=True, **tiling)
+@given(ROWS, st.none() | FRIENDS, TILINGS, st.sampled_from([{}, EXACT]))
+def test_any_table_on_any_tiling_runs_under_the_default_model_or_is_refused(rows, friends, tiling, exact):
+    scenario = Scenario(records=records_on(TOWN, rows), friends=friends, tie_kinds=True, **tiling, **exact)
     try:
         model = MobilityModel(scenario, engine="compiled")
     except InputError:
         return
     assert_sound(model)
-    assert {uid for uid, _, _ in rows} <= set(model.ids)
+    real = {uid for uid, _, _ in rows}
+    assert len(model.ids) >= len(real)
+    assert real.intersection(model.ids) == (real if exact else set())
     assert model.compare().headline

@@ -70,6 +70,7 @@ def test_an_unknown_scenario_lists_the_bundled_ones():
     ("key", "value"),
     [
         *[("rho", 5), ("alpha", -1), ("gamma", float("nan")), ("speed", 0), ("people", 0), ("people", 2.5)],
+        *[("people", True), ("days", True), ("rho", False)],
         *[("days", -1), ("days", 1e9), ("seed", -1), ("tile_size", 0), ("model", "sts"), ("start", 2012)],
         *[
             ("start", "2012-13-01"),

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from stsepr_mesa import InputError, MobilityModel, Profile, Scenario, fit, load_inputs
 from stsepr_mesa.catalogue import CATALOGUE
 from stsepr_mesa.fitting.inputs import needed_fits
-from tests.helpers import commuters, line, on_map, records_on, scattered, simulate
+from tests.helpers import EXACT, commuters, line, on_map, records_on, scattered, simulate
 
 
 @pytest.fixture(autouse=True)
@@ -39,18 +39,27 @@ def test_a_run_in_which_nobody_leaves_ends():
 
 
 def test_one_row_a_person_is_refused_with_the_cause():
+    scenario = Scenario(records=commuters(days=1).groupby("uid").head(1), model="sts-epr")
+    with pytest.raises(InputError, match="'uid' do not recur, so they name rows"):
+        MobilityModel(scenario)
     with pytest.raises(InputError, match="more records a person"):
-        MobilityModel(Scenario(records=commuters(days=1).groupby("uid").head(1), model="sts-epr"))
+        MobilityModel(scenario.replace(columns={"uid": "uid"}))
 
 
-@pytest.mark.parametrize(("text", "edges"), [("source,target\np1,p2\n", 1), ("source,target\n", 0), ("", 0)])
-def test_people_with_no_friend_are_kept(tmp_path, text, edges):
-    (tmp_path / "friends.csv").write_text(text)
-    model = MobilityModel(
-        Scenario(records=commuters(people=10), friends=tmp_path / "friends.csv", model="sts-epr")
-    )
+@pytest.mark.parametrize("exact", [EXACT, {}])
+@pytest.mark.parametrize("pairs", [[("p1", "p2")], []])
+def test_people_with_no_friend_are_kept(pairs, exact):
+    friends = pd.DataFrame(pairs, columns=["source", "target"])
+    model = MobilityModel(Scenario(records=commuters(people=10), friends=friends, model="sts-epr", **exact))
     assert model.run()["uid"].nunique() == 10
-    assert len(model.friendships) == edges
+    assert len(model.friendships) == len(pairs)
+
+
+@pytest.mark.parametrize("text", ["source,target\n", ""])
+def test_an_empty_file_of_friendships_is_taken_for_a_mistake(tmp_path, text):
+    (tmp_path / "friends.csv").write_text(text)
+    with pytest.raises(InputError, match="has no friendships"):
+        MobilityModel(Scenario(records=commuters(people=10), friends=tmp_path / "friends.csv"))
 
 
 @pytest.mark.parametrize("km", [[0], [0, 1], [0, 1, 2], [0, 0]], ids=str)

@@ -1,7 +1,8 @@
 import psutil
 import pytest
 
-from stsepr_mesa import InputError, MobilityModel, Scenario, memory, model
+from stsepr_mesa import InputError, MobilityModel, Scenario, populate
+from stsepr_mesa.engine import memory
 
 
 def allow(monkeypatch, gigabytes):
@@ -10,7 +11,13 @@ def allow(monkeypatch, gigabytes):
 
 def test_a_large_run_is_refused_before_anyone_is_drawn(monkeypatch):
     allow(monkeypatch, 8)
-    monkeypatch.setattr(model, "populate", None)
+    usual = populate._with_people
+
+    def only_a_pilot(setup, inputs, ids):
+        assert len(ids) == memory.PILOT
+        return usual(setup, inputs, ids)
+
+    monkeypatch.setattr(populate, "_with_people", only_a_pilot)
     with pytest.raises(InputError, match=r"8,000,000 people .* need about \d\d\.\d GB \(.* for moves"):
         MobilityModel(Scenario.load("nyc", model="sts-epr", people=8_000_000), engine="compiled")
     with pytest.raises(InputError, match="for Mesa's objects"):
@@ -29,10 +36,11 @@ def test_a_table_that_cannot_fit_is_refused_before_the_first_step(monkeypatch):
 
 @pytest.mark.parametrize("engine", ["compiled", "mesa"])
 def test_the_sampled_size_is_near_the_real_one(engine):
-    simulation = MobilityModel(Scenario.load("nyc", model="sts-epr", people=1000), engine=engine).simulation
-    size = memory.size_of(simulation.setup, engine == "mesa")
+    scenario = Scenario.load("nyc", model="sts-epr", people=1000, days=21)  # one window
+    simulation = MobilityModel(scenario, engine=engine).simulation
+    size = memory.size_of(simulation.setup, engine)
     assert (size.moves, size.places) == pytest.approx(
-        (len(simulation.world.moves), len(simulation.world.visits)), rel=0.15
+        (len(simulation.world.activities), len(simulation.world.visits)), rel=0.15
     )
 
 

@@ -12,7 +12,7 @@ from stsepr_mesa.core.messages import collect_notes
 from stsepr_mesa.fitting.inputs import load_inputs
 from tests.batch.test_cluster import cluster  # noqa: F401
 from tests.cli.conftest import stsepr  # noqa: F401
-from tests.helpers import wanderers
+from tests.helpers import EXACT, wanderers
 from tests.scale.test_checkpoint import RESULTS
 
 TRIOS = pd.DataFrame([(f"p{one}", f"p{one + 10}") for one in range(20)], columns=["source", "target"])
@@ -24,8 +24,12 @@ def test_real_workers_write_what_one_machine_writes(cluster, stsepr):  # noqa: F
     wanderers().to_csv("town.csv", index=False)
     for words, names, connected in (
         ("nyc --people 200 --days 5 --set alpha=0", RESULTS, False),
-        ("nyc --people 200 --days 5 --model sts-epr --no-report", RESULTS[:3], True),
-        ("--records town.csv --friends friends.csv --set tie_kinds=true --no-report", RESULTS[:3], False),
+        ("nyc --people 200 --days 5 --model sts-epr --no-report", RESULTS[:4], True),
+        (
+            "--records town.csv --friends friends.csv --set tie_kinds=true --set keep_ids=true --no-report",
+            RESULTS[:4],
+            False,
+        ),
     ):
         outcome = stsepr(f"run {words} --overwrite --out many --scheduler {cluster.address}")
         assert outcome.status == stsepr(f"run {words} --overwrite --out one").status == 0, outcome.err
@@ -47,10 +51,10 @@ def test_every_model_splits_exactly(monkeypatch, name):
         return (Outcome(index, function(parts[index])) for index in reversed(range(len(parts))))
 
     monkeypatch.setattr(split, "execute", backwards)
-    monkeypatch.setattr(split, "_MOVES_AT_ONCE", 100)
     limit = [{"km": 2, "until": "2024-01-03"}]
+    period = {"start": "2024-01-01", "days": 30}  # two windows
     scenario = Scenario(
-        records=wanderers(), friends=TRIOS, model=name, start="2024-01-01", days=5, distance_limits=limit
+        records=wanderers(), friends=TRIOS, model=name, distance_limits=limit, **period, **EXACT
     )
     inputs = load_inputs(scenario)
     many, one = (
@@ -59,6 +63,8 @@ def test_every_model_splits_exactly(monkeypatch, name):
     )
     pd.testing.assert_frame_equal(many.trajectories(), one.run())
     pd.testing.assert_frame_equal(*(model.datacollector.get_model_vars_dataframe() for model in (many, one)))
+    pd.testing.assert_frame_equal(many.stays(), one.stays())
+    pd.testing.assert_frame_equal(many.population(), one.population())
 
 
 def test_parts_hold_everyone_once_and_cut_no_friendship():
