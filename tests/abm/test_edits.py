@@ -97,6 +97,21 @@ def test_an_added_person_lives_from_then_on(name):
     pd.testing.assert_frame_equal(table.head(len(alone)), alone)
 
 
+def test_births_within_a_tick_keep_the_counts_true_when_a_window_ends(monkeypatch):
+    class Parent(Person):
+        def step(self):
+            super().step()
+            if self.index < 30 and self.model.now.hour == 12:
+                assert Person(self.model, home=self.home).tile == self.home
+
+    monkeypatch.setattr("stsepr_mesa.engine.memory.LONGEST_WINDOW", 1)
+    model = MobilityModel(town().scenario, person=Parent)
+    table, series = model.run(), model.datacollector.get_model_vars_dataframe()
+    assert len(model.people) > 50
+    hourly = table[table["action"] != "start"].resample("h", on="datetime").size()
+    assert series["moves"].tolist() == hourly.reindex(series.index, fill_value=0).tolist()
+
+
 def test_an_added_person_gets_a_diary_of_a_users_scheduler():
     scenario = on_map(scattered(20), "ditras", people=2, days=1)
     model = after(MobilityModel(scenario, scheduler=Timetable(2, 8, (12, Trip.HOME))), 5)
