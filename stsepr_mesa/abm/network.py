@@ -1,10 +1,10 @@
 """The social network as Mesa sees it. Mesa 4 drops `NetworkGrid`, so only this file names it."""
 
 from collections import UserDict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from copy import deepcopy
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import networkx as nx
@@ -17,14 +17,14 @@ from stsepr_mesa.movement.ties import KINDS
 from stsepr_mesa.people.graph import pair_ends, pair_keys
 
 _NODES = "The nodes are the people: add one with Person(model), and remove one with person.remove()."
-_UNCHANGED = "stsepr"  # a mark in the graph's cache, which networkx empties at each change
 
 
 class _Tie(UserDict[str, Any]):
     """An edge's attributes. Its weight is read from the run when asked for, so it is never stale."""
 
     def __init__(self, network: "SocialNetwork") -> None:
-        self.data, self.network, self.ends = {}, network, (0, 0)
+        self.data, self.network = {}, network
+        self.ends: Any = ()  # people's numbers, once the run knows of the tie
 
     def __getitem__(self, key: str) -> Any:
         value = self.data[key]
@@ -36,7 +36,7 @@ class _Tie(UserDict[str, Any]):
         if key == "kind" and self.network.has_kinds:
             if value not in KINDS:
                 raise InputError(f"A tie's kind is one of {', '.join(KINDS)}, not {value!r}.")
-            self.network.G.__networkx_cache__.clear()
+            self.network.touched.update([self.ends] if self.ends else [])
         self.data[key] = value
 
     def copy(self) -> Any:
@@ -75,8 +75,36 @@ class _Nodes(dict):
         return type(self), (), None, None, iter(self.items())  # a copy is filled unlocked
 
 
+class _Friends(dict):
+    """A node's edges. Every change of an edge passes through here, and is reported to the network."""
+
+    owner: "tuple[SocialNetwork, int] | None" = None  # with the node's number; a copy has none
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._report(key)
+        super().__setitem__(key, value)
+
+    def __delitem__(self, key: Any) -> None:
+        self._report(key)
+        super().__delitem__(key)
+
+    def clear(self) -> None:
+        for key in list(self):
+            del self[key]
+
+    def _report(self, key: Any) -> None:
+        if self.owner:
+            network, number = self.owner
+            if network.numbers[key] == number:
+                raise InputError(f"Person {key!r} cannot have an edge to themselves.")
+            network.touched.add((number, network.numbers[key]))
+
+    __reduce__ = _Nodes.__reduce__
+
+
 class _Graph(nx.Graph):
     node_dict_factory = adjlist_outer_dict_factory = _Nodes
+    adjlist_inner_dict_factory = _Friends
 
 
 class SocialNetwork(NetworkGrid):
@@ -89,13 +117,14 @@ class SocialNetwork(NetworkGrid):
         self.simulation, self.has_kinds = simulation, simulation.setup.parameters.tie_kinds
         self.names: list[str] = simulation.setup.people["uid"].tolist()
         self.numbers = {name: number for number, name in enumerate(self.names)}
-        self._pairs, self._kinds, self._shown = np.empty(0, np.int64), np.empty(0, np.int32), -1
+        self._pairs, self._shown = np.empty(0, np.int64), -1
+        self.touched: set[tuple[int, int]] = set()  # pairs whose edge the run has yet to hear of
         graph = _Graph()
         graph.edge_attr_dict_factory = partial(_Tie, self)
         graph.add_nodes_from(self.names)
         super().__init__(graph)
-        self._lock(True)
         self.follow()
+        self._watch(self.names)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "G" and "G" in vars(self):
@@ -104,16 +133,15 @@ class SocialNetwork(NetworkGrid):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
+        self._watch(self.G)
+
+    def _watch(self, nodes: Iterable[str]) -> None:
+        for uid in nodes:
+            self.G._adj[uid].owner = self, self.numbers[uid]
         self._lock(True)
 
     def _lock(self, locked: bool) -> None:
         self.G._node.locked = self.G._adj.locked = locked
-
-    @contextmanager
-    def _unlocked(self) -> Iterator[None]:
-        self._lock(False)
-        yield
-        self._lock(True)
 
     def move_agent(self, agent: Any, node_id: Any) -> None:
         """For agents other than people, each of whom has a node of their own."""
@@ -130,51 +158,53 @@ class SocialNetwork(NetworkGrid):
         """A node for the next person."""
         self.numbers[uid] = len(self.names)
         self.names.append(uid)
-        with self._unlocked():
-            self.G.add_node(uid, agent=self.default_val())
+        self._lock(False)
+        self.G.add_node(uid, agent=self.default_val())
+        self._watch([uid])
 
     def remove_person(self, uid: str) -> None:
         """Their node goes, and their ties with it."""
-        with self._unlocked():
-            self.G.remove_node(uid)
+        self._lock(False)
+        self.G.remove_node(uid)
+        self._lock(True)
 
     def push(self) -> None:
         """Hand any edits of `G` over to the run."""
-        if _UNCHANGED in self.G.__networkx_cache__:
+        if not self.touched:
             return
-        if loops := list(nx.nodes_with_selfloops(self.G)):
-            raise InputError(f"Person {loops[0]!r} has an edge to themselves. Remove it.")
-        ties = [(self.numbers[a], self.numbers[b], tie) for a, b, tie in self.G.edges(data=True)]
-        pairs = pair_keys(*np.array([ends for *ends, _ in ties], np.int64).reshape(-1, 2).T)
-        kinds = np.array(
-            [KINDS.index(tie.get("kind", KINDS[0])) if self.has_kinds else 0 for *_, tie in ties], int
-        )
-        run = self.simulation
+        run, pairs = self.simulation, np.unique(pair_keys(*np.array([*self.touched]).T))
+        ends = np.column_stack(pair_ends(pairs)).tolist()
+        present = np.array([self.G.has_edge(self.names[a], self.names[b]) for a, b in ends])
+        ties = [self._tie(a, b) for a, b in compress(ends, present)]
+        kinds = [KINDS.index(tie.data.setdefault("kind", KINDS[0])) if self.has_kinds else 0 for tie in ties]
         run.settle()
-        # An edge that was removed and added again has new attributes, and counts as new.
-        changed = np.array(["weight" not in tie for *_, tie in ties], bool)
-        if self.has_kinds:
-            changed[~changed] = self._kinds[np.searchsorted(self._pairs, pairs[~changed])] != kinds[~changed]
-        removed = np.setdiff1d(self._pairs, pairs)
-        run.world = run.friendships.edited(run.world, removed, pairs[changed], kinds[changed], run.now)
-        self._pairs = np.sort(pairs[~changed])
-        self.follow()
+        run.world = run.friendships.edited(
+            run.world, pairs[~present], pairs[present], np.array(kinds), run.now
+        )
+        self._pairs, self._shown = run.friendships.bonds["pair"], run.friendships.changes
+        self.touched.clear()
 
     def follow(self) -> None:
         """Show the run's ties as they are now. Any edits must have been pushed."""
         friendships, names = self.simulation.friendships, self.names
-        if self._shown != friendships.changes:
-            edges, kinds = friendships.edges, friendships.kinds
-            pairs = pair_keys(*edges.T)
-            gone = zip(*pair_ends(np.setdiff1d(self._pairs, pairs)), strict=True)
-            self.G.remove_edges_from((names[a], names[b]) for a, b in gone)
-            for a, b in edges[~np.isin(pairs, self._pairs)].tolist():
-                self.G.add_edge(names[a], names[b])
-                tie = self.G[names[a]][names[b]]
-                tie.data["weight"], tie.ends = None, (a, b)
-            if kinds is not None:  # a tie that faded may have formed again as another kind
-                for (a, b), kind in zip(edges.tolist(), kinds.tolist(), strict=True):
-                    self.G[names[a]][names[b]].data["kind"] = KINDS[kind]
-                self._kinds = kinds.copy()
-            self._pairs, self._shown = pairs, friendships.changes
-        self.G.__networkx_cache__[_UNCHANGED] = True
+        if self._shown == friendships.changes:
+            return
+        edges, kinds = friendships.edges, friendships.kinds
+        pairs = pair_keys(*edges.T)
+        gone = zip(*pair_ends(np.setdiff1d(self._pairs, pairs)), strict=True)
+        self.G.remove_edges_from((names[a], names[b]) for a, b in gone)
+        new = edges[~np.isin(pairs, self._pairs)].tolist()
+        self.G.add_edges_from((names[a], names[b]) for a, b in new)
+        for a, b in new:
+            self._tie(a, b)
+        if kinds is not None:  # a tie that faded may have formed again as another kind
+            for (a, b), kind in zip(edges.tolist(), kinds.tolist(), strict=True):
+                self._tie(a, b).data["kind"] = KINDS[kind]
+        self._pairs, self._shown = pairs, friendships.changes
+        self.touched.clear()
+
+    def _tie(self, a: int, b: int) -> _Tie:
+        """The attributes of an edge that the run has, which then include its weight."""
+        tie = self.G._adj[self.names[a]][self.names[b]]
+        tie.data["weight"], tie.ends = None, (a, b)
+        return tie

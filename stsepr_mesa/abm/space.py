@@ -38,10 +38,12 @@ class TileCell(Cell):
             raise TypeError("The rules know of no capacity. Refuse a full tile in your own select_location.")
 
     def add_agent(self, agent: Any) -> None:
+        """For agents other than people."""
         _check_move(agent)
         super().add_agent(agent)
 
     def remove_agent(self, agent: Any) -> None:
+        """For agents other than people."""
         _check_move(agent)
         super().remove_agent(agent)
 

@@ -8,6 +8,7 @@ TINY, HUGE = 1e-12, 1e30  # a product of a few such values is still a number
 
 
 def require(fit: Any, name: str, shape: tuple[int, ...], low: float = 0, high: float = HUGE) -> np.ndarray:
+    """Raise a ValueError unless a fit's array has this shape, and values within these bounds."""
     values = getattr(fit, name)
     if values.shape != shape:
         raise ValueError(f"its {name} has the shape {values.shape}, not {shape}")
@@ -17,5 +18,6 @@ def require(fit: Any, name: str, shape: tuple[int, ...], low: float = 0, high: f
 
 
 def require_shares(fit: Any, name: str, shape: tuple[int, ...]) -> None:
+    """The same, for weights that can be drawn from."""
     if not np.allclose(require(fit, name, shape, high=1).sum(axis=-1), 1, atol=0.01):
         raise ValueError(f"its {name} do not add up to 1")

@@ -119,9 +119,10 @@ class Friendships:
         order = np.argsort(directed)
         directed, bonds = directed[order], self.bonds[order % max(len(a), 1)]
         before = np.repeat(np.arange(len(people)), people["degree"]) << 32 | world.ties["contact"]
-        _, kept, known = np.intersect1d(directed, before, assume_unique=True, return_indices=True)
+        known = np.searchsorted(before, directed)
+        kept = np.append(before, -1)[known] == directed
         ties = np.zeros(len(directed), TIE)  # a new tie's similarity has expired
-        ties[kept] = world.ties[known]
+        ties[kept] = world.ties[known[kept]]
         owner, ties["contact"] = pair_ends(directed)
         ties["kind"], ties["idle"] = bonds["kind"], (now - bonds["met"]) // DAY
         people["degree"] = np.bincount(owner, minlength=len(people))

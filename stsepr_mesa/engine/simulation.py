@@ -153,9 +153,10 @@ class Simulation:
     def _lay_out(self, parts: list[Part], inserted: np.ndarray | None = None) -> None:
         people = self.world.people
         made = people["cursor"] - people["first"]
-        # The rules read a person's latest move, and those that they have yet to forget.
-        oldest = people["forgotten"] if self.world.rules["memory"][0] else np.maximum(made - 1, 0)
-        kept = (made - np.minimum(oldest, self.logged)).astype(np.int64)
+        # A person's moves stay until they are logged, and so do the one before and those still remembered.
+        oldest = np.maximum(self.logged - 1, 0)
+        oldest = np.minimum(oldest, people["forgotten"]) if self.world.rules["memory"][0] else oldest
+        kept = (made - oldest).astype(np.int64)
         inserted = np.zeros(len(people), bool) if inserted is None else inserted
         self.world = laid_out(self.world, parts, kept, inserted, self._any_tile, self.pool.map)
 

@@ -39,16 +39,20 @@ class Attraction(NamedTuple):
 
 
 class Landscape(NamedTuple):
+    """A profile's map, with any squares that were added around it."""
+
     tiles: Tessellation  # the profile's, and then any that were added around them
     popularity: np.ndarray
     residents: np.ndarray
     region_of: np.ndarray  # for each tile, the profile's tile whose regional factor it takes
 
     def relevance(self, attraction: Attraction) -> np.ndarray:
+        """Popularity, with the fit's corrections."""
         return self.popularity**attraction.sharpness * attraction.regional[self.region_of]
 
 
 def lay_out(attraction: Attraction, tiles: Tessellation, relevance: np.ndarray, smoothing: bool) -> Landscape:
+    """The map of a fit. With `smoothing`, visitors and residents spill over to the tiles nearby."""
     own, counted = len(tiles), len(attraction.visitors) > 0
     if not smoothing:
         popularity = np.maximum(attraction.visitors, 0.1) if counted else relevance
@@ -80,6 +84,7 @@ def ranks(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def home_groups(tiles: Tessellation, relevance: np.ndarray, residents: np.ndarray) -> np.ndarray:
+    """For each tile, the quarter of the homes that it belongs to, from the most central."""
     return np.digitize(
         ranks(remoteness(tiles, relevance), residents), np.arange(1, HOME_GROUPS) / HOME_GROUPS
     )

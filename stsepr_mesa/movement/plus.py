@@ -167,12 +167,14 @@ def _fill_table(blocks: np.ndarray, outer_km: np.ndarray, table: np.ndarray) -> 
 
 @jitable
 def wait_class(world: World, person: Row) -> int:
+    """Which of the classes of `WAITS` the stay that is ending falls in."""
     wait = world.activities[person.cursor].start - world.activities[person.cursor - 1].start
     return (wait >= WAITS[0]) + (wait >= WAITS[1]) + (wait >= WAITS[2]) + (wait >= WAITS[3])
 
 
 @jitable
 def return_pull(world: World, person: Row, wait: int, tile: int) -> float:
+    """What its distance from here adds to a known place's pull."""
     if not world.rules[0].distance_in_returns:
         return 1.0
     return world.distance_pulls[BACK + wait, ring_between(world.tiles[person.tile], world.tiles[tile])]
@@ -180,6 +182,7 @@ def return_pull(world: World, person: Row, wait: int, tile: int) -> float:
 
 @jitable
 def exploration_pull(world: World, person: Row, wait: int, tile: int) -> float:
+    """What its distances from here and from home add to a new place's pull."""
     near = world.distance_pulls[NEAR + wait, ring_between(world.tiles[person.tile], world.tiles[tile])]
     return (
         near

@@ -38,6 +38,7 @@ def _sources(scenario: Scenario) -> dict[str, Any]:
 
 
 def input_digests(scenario: Scenario) -> dict[str, str]:
+    """Of each file or table that the scenario reads, by its key."""
     areas = {f"area {path}": path for path in scenario.area_files}
     return {key: digest(source) for key, source in (_sources(scenario) | areas).items()}
 
@@ -130,6 +131,7 @@ def real_data_name(scenario: Scenario) -> str:
 
 
 def run_facts(model: MobilityModel) -> dict[str, str]:
+    """What a report's heading says of the run."""
     scenario, clock = model.scenario, model.clock
     start, end = clock.timestamps([clock.start, clock.end])
     return {
@@ -148,6 +150,7 @@ def write_run_report(
     held_out: HeldOut | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Comparison:
+    """Compare the run with the real data, and write that as `report.html` and `scores.csv`."""
     from stsepr_mesa.report.html import write_report  # matplotlib is slow to import
 
     comparison, series = model.compare(notes, progress), model.collector.get_model_vars_dataframe()
@@ -163,6 +166,8 @@ def write_run_report(
 
 
 class StoredRun(NamedTuple):
+    """The parts of a run's folder that exports read."""
+
     trajectories: Path
     friendships: Path | None  # a version 1 folder lacks them if they were the real ones
     tiles: Tessellation

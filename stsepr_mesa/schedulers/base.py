@@ -50,7 +50,7 @@ class Schedule(NamedTuple):
     def of(cls, lengths: Any, start: Any, purpose: Any, duration: Any = 0, tile: Any = NONE) -> Self:
         """From columns, any of which but the first two may be one value for all."""
         columns = (
-            np.require(column, kind, "CW") if np.ndim(column) else np.full(len(start), column, kind)
+            np.require(column, kind, ["C", "W"]) if np.ndim(column) else np.full(len(start), column, kind)
             for column, kind in zip((start, purpose, duration, tile), _KINDS, strict=True)
         )
         return cls(np.array(lengths, np.int64), *columns)

@@ -217,7 +217,7 @@ REFUSED = {
     "another node": lambda model, person: model.network.move_agent(person, "3"),
     "another graph": lambda model, person: setattr(model.network, "G", nx.Graph()),
     "a weight": lambda model, person: nx.set_edge_attributes(model.network.G, 1, "weight"),
-    "a loop": step_after(lambda model: model.network.G.add_edge("1", "1")),
+    "a loop": lambda model, person: model.network.G.add_edge(person.uid, person.uid),
     "a centre": step_after(lambda model: model.space.tiles.__setitem__("lat", 0.0)),
     "negative relevance": step_after(lambda model: setattr(model.space[0], "relevance", -1)),
     "people": lambda model, person: model.people.pop(),
@@ -241,7 +241,15 @@ def test_a_write_that_could_have_no_effect_raises(name):
 
 def test_a_refused_write_leaves_the_run_as_it_was():
     model = after(town(), 5)
-    for name in ("a node more", "a node less", "another node", "into a cell", "no cell", "a weight"):
+    for name in (
+        "a node more",
+        "a node less",
+        "another node",
+        "into a cell",
+        "no cell",
+        "a weight",
+        "a loop",
+    ):
         with pytest.raises((AttributeError, TypeError, InputError)):
             REFUSED[name](model, model.people[0])
     pd.testing.assert_frame_equal(model.run(), town().run())
