@@ -63,8 +63,9 @@ class RecordTiming(NamedTuple):
             raise ValueError("its people join and leave within a day")
 
     def without_variety(self) -> Self:
-        """Everyone at the level nearest to the mean."""
-        typical = np.abs(np.log(self.daily / (self.levels @ self.daily))).argmin()
+        """Everyone at a level near the mean, and if possible at one whose people do not come and go."""
+        doublings = np.abs(np.log2(self.daily / (self.levels @ self.daily)))
+        typical = (doublings + 0.5 * (self.membership < 1)).argmin()
         return self._replace(levels=1.0 * (np.arange(len(self.levels)) == typical))
 
     def without_bursts(self) -> Self:

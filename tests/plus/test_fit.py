@@ -12,10 +12,10 @@ from stsepr_mesa.evidence.factors import Factor, fit_rates
 from stsepr_mesa.movement.habits import RING_KM
 from stsepr_mesa.movement.habits_fit import fit_mixture
 from stsepr_mesa.space.smoothing import smoothed
-from tests.helpers import on_map, records_on, ring_of_friends, scattered, wanderers
+from tests.helpers import EXACT, on_map, records_on, ring_of_friends, scattered, wanderers
 from tests.plus.towns import PLUS, run
 
-TOWN = Scenario(records=wanderers(), friends=ring_of_friends())
+TOWN = Scenario(records=wanderers(), friends=ring_of_friends(), **EXACT)
 
 
 @pytest.fixture(scope="module")
@@ -30,9 +30,11 @@ def saved(inputs, tmp_path_factory):
     return path
 
 
-def test_neither_the_seed_nor_the_order_of_rows_changes_the_fit(saved, tmp_path):
+def test_neither_the_seed_nor_the_order_of_rows_changes_the_fit(tmp_path):
+    pooled, saved = TOWN.replace(min_people=5), tmp_path / "first.json"
+    load_inputs(pooled).profile.save(saved)
     shuffled = {key: getattr(TOWN, key).sample(frac=1, random_state=1) for key in ("records", "friends")}
-    load_inputs(TOWN.replace(seed=9, **shuffled)).profile.save(tmp_path / "again.json")
+    load_inputs(pooled.replace(seed=9, **shuffled)).profile.save(tmp_path / "again.json")
     assert (tmp_path / "again.json").read_bytes() == saved.read_bytes()
 
 
@@ -68,7 +70,10 @@ def test_a_sample_of_a_large_population_gives_its_rate(monkeypatch):
     ids=["one record", "one record each", "two people"],
 )
 def test_thin_data_fall_back_on_the_priors(rows, tmp_path):
-    load_inputs(Scenario(records=records_on(scattered(30), rows))).profile.save(tmp_path / "thin.json")
+    named = {"uid": "uid"}  # ids that never recur are otherwise taken for numbers of rows
+    load_inputs(Scenario(records=records_on(scattered(30), rows), columns=named)).profile.save(
+        tmp_path / "thin.json"
+    )
     habits = Profile.load(tmp_path / "thin.json").fits["habits"]
     assert (habits.rho, habits.gamma, habits.alpha, habits.loyalty) == pytest.approx((0.6, 0.21, 0.2, 1))
     gravity = ((1 + RING_KM[0]) / (1 + RING_KM)) ** 2

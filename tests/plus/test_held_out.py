@@ -97,8 +97,11 @@ def test_the_fit_never_sees_the_people_it_is_scored_on(monkeypatch):
 def test_a_better_model_scores_better_and_lost_days_are_not_scored(caplog):
     records = wanderers(120, 21)
     records = records[~(records["datetime"] - MONDAY).dt.days.between(8, 14)]
+    scenario = Scenario(records=records)
+    tables = read_tables(scenario)
+    caplog.clear()
     with collect_notes() as notes:
-        good, poor = trial_of(records), trial_of(records, model="rwp")
+        good, poor = held_out(scenario, tables), held_out(scenario.replace(model="rwp"), tables)
         note("afterwards")
     assert notes == caplog.messages == ["afterwards"]
     assert good.lost_days == 7
@@ -114,8 +117,10 @@ def test_large_data_are_sampled(monkeypatch):
 
 
 def test_too_few_people_give_a_reason():
+    scenario = Scenario(records=wanderers(39))
+    tables = read_tables(scenario)
     with collect_notes() as notes:
-        assert trial_of(wanderers(39)) is None
+        assert held_out(scenario, tables) is None
         assert trial_of(None, profile="nyc") is None
     assert notes == [
         "There is no held-out score or copying check. They take 40 people with records, and there are 39."

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from stsepr_mesa import Scenario, fit, load_inputs
-from tests.helpers import commuters, on_map, records_on, scattered, wanderers
+from tests.helpers import EXACT, commuters, on_map, records_on, scattered, wanderers
 from tests.plus.towns import HOUR, PLUS, arrivals, away_when, outings, records_of, run, weekday_commuters
 
 
@@ -83,7 +83,7 @@ def test_home_is_the_night_place_and_not_the_most_recorded():
     tiles = scattered(20)
     day = [(2, 0), (10, 10), (15, 10)]
     rows = [(f"p{p}", 24 * d + h, p % 10 + far) for p in range(40) for d in range(10) for h, far in day]
-    scenario = Scenario(records=records_on(tiles, rows), tiles=tiles.drop(columns="relevance"))
+    scenario = Scenario(records=records_on(tiles, rows), tiles=tiles.drop(columns="relevance"), **EXACT)
     table = run(scenario)
     assert table["home"].astype(int).max() < 10
     night = table["datetime"].dt.hour == 2

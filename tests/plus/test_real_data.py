@@ -26,7 +26,9 @@ def test_synthetic_people_are_nearly_as_close_as_real_ones(real_data, tmp_path, 
         yardstick("split", records, split, half)
         arguments = ["run", "--records", half, "--friends", friends, "--no-report", "--out", out]
         assert CliRunner().invoke(commands, list(map(str, arguments))).exit_code == 0
-        printed = yardstick("score", records, friends, split, out / "trajectories.parquet")
+        printed = yardstick(
+            "score", records, friends, split, out / "trajectories.parquet", out / "friendships.parquet"
+        )
         tables.append(pd.read_csv(io.StringIO(printed), sep=r"\s+"))
     scores = sum(tables) / len(tables)
     excess = scores["synthetic"] - scores["floor"]

@@ -6,6 +6,7 @@ import pytest
 
 from stsepr_mesa import MobilityModel, Scenario, load_inputs
 from stsepr_mesa.catalogue import MECHANISMS
+from tests.helpers import EXACT, simulate, wanderers
 from tests.plus.towns import HOUR, km_apart
 
 CITY = Scenario.load("nyc", people=3000, days=42)
@@ -62,9 +63,11 @@ def share_keeping_near_home(run):
     return (people.median()[people.size() >= 8] < 1.2).mean()
 
 
-def on_real_homes(run):
-    residents = run.model.inputs.profile.fits["attraction"].residents
-    return run.homes["tile"].isin(np.flatnonzero(residents)).mean()
+def in_residential_places(run):
+    """The share of homes on tiles that have twice as much of the real nights as of the real visits."""
+    visitors, residents, *_ = run.model.inputs.profile.fits["attraction"]
+    residential = residents / residents.sum() > 2 * visitors / visitors.sum()
+    return run.homes["tile"].isin(np.flatnonzero(residential)).mean()
 
 
 # What is measured, and how many times greater the mechanism makes it at least.
@@ -77,8 +80,7 @@ EFFECTS = {
     "repeats": (lambda run: (run.records["jump"] == 0).mean(), 20),
     "distance_in_returns": (lambda run: 1 / run.returns["jump"][run.returns["wait"] < 1].median(), 1.2),
     "wait_limits_distance": (wait_effect, 2),
-    "night_homes": (on_real_homes, 1.3),
-    "smoothing": (lambda run: (run.records["tile"] >= len(run.model.inputs.profile.tiles)).mean(), 100),
+    "night_homes": (in_residential_places, 1.3),
 }
 
 
@@ -87,10 +89,20 @@ def whole():
     return Run(load_inputs(CITY))
 
 
-@pytest.mark.parametrize("mechanism", MECHANISMS)
+@pytest.mark.parametrize("mechanism", [name for name in MECHANISMS if name != "smoothing"])
 def test_a_mechanism_has_its_effect(whole, mechanism):
     measure, factor = EFFECTS[mechanism]
     assert measure(whole) > factor * measure(Run(whole.model.inputs, **{mechanism: False}))
+
+
+def test_smoothing_reaches_places_that_the_sample_missed():
+    """On an exact map. A pooled one, such as New York's, has its stand-ins for that, and does not grow."""
+    sample = wanderers()
+    town = Scenario(records=sample.assign(lat=sample["lat"] + 0.01 * (sample.index % 97)), **EXACT)
+    tiles = len(load_inputs(town, ()).profile.tiles)
+    on, off = (simulate(town, smoothing=smoothing)["tile"] >= tiles for smoothing in (True, False))
+    assert on.mean() > 0.1
+    assert not off.any()
 
 
 def test_given_parameters_replace_the_fitted_ones(whole):
