@@ -28,6 +28,7 @@ from stsepr_mesa.movement.tree import build_tree, tile_rows
 from stsepr_mesa.schedulers.bursty_timing import RecordTiming
 
 _ROUNDS, _AVERAGED = 24, 10
+_ROUGH = 12  # the first rounds, whose noise the later ones forget, take a third of the people
 _RECORDS_A_ROUND = 120_000
 _MIXING_ROUNDS = 40
 _RANGE_QUANTILES = (0.04, 0.12, 0.28, 0.5, 0.72, 0.9)
@@ -84,12 +85,13 @@ def estimate_habits(sums: Sums, timing: RecordTiming) -> tuple[Habits, Attractio
         ranges=np.ones(real.ranges.shape),
         range_shares=range_shares / range_shares.sum(axis=-1, keepdims=True),
     )
-    trial, region = _trial_size(scope, timing, people.sum()), _regions(land, real.ranges.sum())
+    (clock, size), region = _trial_size(scope, timing, people.sum()), _regions(land, real.ranges.sum())
     habits, path, points = prior, [], tile_rows(land.tiles)
     for turn in range(_ROUNDS):
         fits = {"habits": habits, "bursty": timing, "home_groups": groups.home}
         town = Map(land.tiles, land.relevance(attraction), land.residents)
-        records, table, edges = scope.simulate("sts-epr-plus", fits, town, *trial, seed=turn)
+        some = max(100, size // 3) if turn < _ROUGH else size
+        records, table, edges = scope.simulate("sts-epr-plus", fits, town, clock, some, seed=turn)
         home, span = (table[name].to_numpy(np.int64) for name in ("home", "range"))
         tallies = statistics.moves(records, scope, home, span, len(real.ranges), points)
         made = _Moves._make(tally.total() for tally in tallies + statistics.likeness(records, scope, edges))
