@@ -60,7 +60,7 @@ def wait_effect(run):
 
 def share_keeping_near_home(run):
     people = run.explorations.groupby("uid")["from_home"]
-    return (people.median()[people.size() >= 8] < 1.2).mean()
+    return (people.quantile(0.9)[people.size() >= 8] < 4).mean()
 
 
 def in_residential_places(run):
