@@ -10,6 +10,7 @@ import psutil
 from stsepr_mesa.core.clock import DAY
 from stsepr_mesa.core.draws import Stream
 from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.engine.planner import look_ahead
 from stsepr_mesa.engine.setup import LONGEST_WINDOW, Setup
 from stsepr_mesa.engine.state import ACTIVITY, PERSON, TIE, VISIT
 from stsepr_mesa.movement.ties import ChangingTies
@@ -20,8 +21,8 @@ PILOT = 2000  # people whose schedules stand for everyone's
 _WINDOW_MOVES = 12_000_000  # a large run has shorter windows
 
 # Bytes. docs/performance.md sets the estimates beside measured peaks.
-_WORKING = 400e6  # compiled code, and the part of the table that is being written or measured
-_PERSON_BESIDE_ROW = 200  # the people table, the scheduler's state, the calendar and the log's offsets
+_WORKING = 300e6  # compiling, and the part of the table that is being written or measured
+_PERSON_BESIDE_ROW = 280  # the people table, the scheduler's state, the calendar and the log's offsets
 _LOGGED_MOVE, _SCHEDULED_MOVE = 11, 17
 _EDGE_BESIDE_TIES, _CHANGING_EDGE = 24, 200
 _TILE, _TILE_A_LEVEL = 600, 80  # the second is the sampler's blocks, for each level of its tree
@@ -73,8 +74,11 @@ def estimate(setup: Setup, size: Size, engine: str) -> dict[str, float]:
         "working space": _WORKING,
     }
     if engine != "cluster":
-        at_once = size.moves * min(size.window / size.days, 1) * (2 * ACTIVITY.itemsize + _SCHEDULED_MOVE)
-        needs["moves"] = size.moves * _LOGGED_MOVE + at_once + size.places * VISIT.itemsize
+        share = min((size.window + look_ahead(setup) / DAY) / size.days, 1)  # of the moves, in one window
+        move = share * (ACTIVITY.itemsize + _SCHEDULED_MOVE)
+        if share < 1:  # a new window is laid out beside the last, whose moves go to the log
+            move += share * ACTIVITY.itemsize + _LOGGED_MOVE
+        needs["moves"] = size.moves * move + size.places * VISIT.itemsize
     if engine == "mesa":
         needs["Mesa's objects"] = size.people * _AGENT + size.edges * _NETWORK_EDGE + tiles * _CELL
     return needs

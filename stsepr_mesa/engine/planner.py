@@ -18,6 +18,11 @@ _WHEREABOUTS = record(key="u8", away="?", astray="?")
 Part = tuple[slice, Schedule]
 
 
+def look_ahead(setup: Setup) -> int:
+    """For how many seconds beyond its window a schedule must be known."""
+    return _LOOK_AHEAD * any(rule.name in ("reach", "memory") for rule in setup.rules)
+
+
 class Planner:
     """Keeps each person's place in their schedule. Everything before `written` has been handed out."""
 
@@ -27,7 +32,7 @@ class Planner:
         self._editors = [each for each in setup.interventions if each.intervention.edits_schedules]
         times = [each.intervention.recalls(each, setup.clock) for each in self._editors]
         self._recalls = np.unique(np.concatenate([np.empty(0, np.int64), *times]))
-        self._margin = _LOOK_AHEAD * any(rule.name in ("reach", "memory") for rule in setup.rules)
+        self._margin = look_ahead(setup)
 
     def _begin(self, people: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         keys, whereabouts = self.setup.keys(Stream.DIARIES, people), np.zeros(len(people), _WHEREABOUTS)

@@ -44,6 +44,16 @@ def test_the_sampled_size_is_near_the_real_one(engine):
     )
 
 
+@pytest.mark.parametrize("speed", [None, 30])
+def test_the_estimate_covers_a_short_window_and_what_is_written_beyond_it(monkeypatch, speed):
+    monkeypatch.setattr(memory, "_WINDOW_MOVES", 1)
+    scenario = Scenario.load("nyc", model="sts-epr", people=1000, days=10, speed=speed)
+    simulation = MobilityModel(scenario, engine="compiled").simulation
+    needs = memory.estimate(simulation.setup, memory.size_of(simulation.setup, "compiled"), "compiled")
+    assert simulation.setup.window == 1
+    assert 2 * simulation.world.activities.nbytes + simulation.world.visits.nbytes < needs["moves"]
+
+
 @pytest.mark.parametrize(
     ("line", "files"),
     [

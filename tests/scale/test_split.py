@@ -10,6 +10,7 @@ from stsepr_mesa.batch.executor import Outcome
 from stsepr_mesa.catalogue import CATALOGUE
 from stsepr_mesa.core.messages import collect_notes
 from stsepr_mesa.fitting.inputs import load_inputs
+from tests.baseline.cases import streets
 from tests.batch.test_cluster import cluster  # noqa: F401
 from tests.cli.conftest import stsepr  # noqa: F401
 from tests.helpers import EXACT, wanderers
@@ -43,8 +44,15 @@ def test_real_workers_write_what_one_machine_writes(cluster, stsepr):  # noqa: F
     assert "this machine does the run" in changing.err
 
 
-@pytest.mark.parametrize("name", CATALOGUE)
-def test_every_model_splits_exactly(monkeypatch, name):
+@pytest.mark.parametrize(
+    ("name", "more"),
+    [
+        *((name, {}) for name in CATALOGUE),
+        ("sts-epr", {"roads": streets(), "attributes": pd.DataFrame({"age": range(30)})}),
+        ("sts-epr", {"scheduler": "hours", "curfews": [{"hours": [11, 14]}]}),
+    ],
+)
+def test_every_model_splits_exactly(monkeypatch, name, more):
     def backwards(function, parts, scheduler):
         assert len(parts) > 5
         assert isinstance(parts[0].parameters.records, Path)  # the table stays at home
@@ -54,7 +62,7 @@ def test_every_model_splits_exactly(monkeypatch, name):
     limit = [{"km": 2, "until": "2024-01-03"}]
     period = {"start": "2024-01-01", "days": 30}  # two windows
     scenario = Scenario(
-        records=wanderers(), friends=TRIOS, model=name, distance_limits=limit, **period, **EXACT
+        records=wanderers(), friends=TRIOS, model=name, distance_limits=limit, **period, **EXACT, **more
     )
     inputs = load_inputs(scenario)
     many, one = (
