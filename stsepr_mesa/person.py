@@ -21,6 +21,23 @@ _TRIPS = np.array([purpose if purpose <= max(Trip) else Trip.AWAY for purpose in
 _TRIPS[Purpose.EDUCATION] = Trip.WORK
 
 
+def _drawn(name: str, doc: str) -> property:
+    """A value that is fixed for the run. A subclass may use the name for something of its own."""
+
+    def read(person: "Person") -> Any:
+        value = person._row[name].item()
+        return vars(person).get(name, None if value == NONE else value)
+
+    def write(person: "Person", value: Any) -> None:
+        if type(person) is Person:
+            raise AttributeError(
+                f"A person's {name} is fixed. To change the rule, write a subclass of Person."
+            )
+        vars(person)[name] = value
+
+    return property(read, write, doc=doc)
+
+
 class Person(CellAgent):
     """One person of a `MobilityModel`. Tiles are numbers: rows of `model.space.tiles`.
 
@@ -79,6 +96,8 @@ class Person(CellAgent):
         if not 0 <= tile < len(world.tiles) or not Action.START <= action <= Action.POSTPONE:
             raise ValueError(f"Cannot plan {action!r} to tile {tile!r} of {len(world.tiles)}.")
         if self._next_time is not None:
+            if not self._simulation.in_tick:
+                raise RuntimeError("The model steps each person when their diary says so. Call model.step().")
             raise RuntimeError("plan() makes one move, so it must be called once in each step().")
         self._next_time = self._simulation.python_phases[2](world, self._index, int(action), int(tile))
 
@@ -138,6 +157,8 @@ class Person(CellAgent):
     @home.setter
     def home(self, tile: int) -> None:
         self._simulation.set_home(self._index, self._checked(tile))
+        if not self._simulation.in_tick:
+            Person.advance(self)
 
     def _checked(self, tile: Any) -> int:
         if self.has_left or self._simulation.finished:
@@ -182,15 +203,8 @@ class Person(CellAgent):
             raise AttributeError("pos is a person's own node. To move them, use person.move_to(cell).")
         self._pos = node
 
-    @property
-    def work(self) -> int | None:
-        """The tile where they work or study, if they have one."""
-        return None if self._row["work"] == NONE else int(self._row["work"])
-
-    @property
-    def rho(self) -> float:
-        """Their own urge to explore. For another chance, override `select_action`."""
-        return float(self._row["rho"])
+    work = _drawn("work", "The tile where they work or study, or None.")
+    rho = _drawn("rho", "Their own urge to explore.")
 
     @property
     def attributes(self) -> Mapping[str, Any]:

@@ -143,10 +143,11 @@ class SocialNetwork(NetworkGrid):
     def _lock(self, locked: bool) -> None:
         self.G._node.locked = self.G._adj.locked = locked
 
-    def move_agent(self, agent: Any, node_id: Any) -> None:
-        """For agents other than people, each of whom has a node of their own."""
-        self.remove_agent(agent)
-        self.place_agent(agent, node_id)
+    def place_agent(self, agent: Any, node_id: Any) -> None:
+        """A person has a node of their own, and no other."""
+        if getattr(agent, "uid", None) in self.numbers and agent.pos is not None:
+            raise TypeError(_NODES)
+        super().place_agent(agent, node_id)
 
     def remove_agent(self, agent: Any) -> None:
         """For agents other than people."""

@@ -18,6 +18,6 @@ def require(fit: Any, name: str, shape: tuple[int, ...], low: float = 0, high: f
 
 
 def require_shares(fit: Any, name: str, shape: tuple[int, ...]) -> None:
-    """The same, for weights that can be drawn from."""
+    """The same, for shares that add up to 1."""
     if not np.allclose(require(fit, name, shape, high=1).sum(axis=-1), 1, atol=0.01):
         raise ValueError(f"its {name} do not add up to 1")

@@ -237,9 +237,15 @@ class Simulation:
         self.placed[who], self.edited = tile, True
 
     def set_home(self, who: int, tile: int) -> None:
-        """Their next trip home goes there."""
+        """Their next trip home goes there. Someone who has not begun yet begins there."""
         self.settle()
-        self.world.people["home"][who], self.edited = tile, True
+        person, self.edited = self.world.people[who], True
+        person["home"] = tile
+        if person["known"] == person["cursor"] - person["first"] == 1:
+            placement = self.world.activities[person["first"]]
+            if placement["start"] >= self._next_tick_start:
+                person["tile"] = placement["tile"] = self.world.visits[person["visits"]]["tile"] = tile
+                person["filter"] = np.iinfo(np.uint64).max  # which only ever spares a search
 
     def _make_room_for_placed(self) -> dict[int, int]:
         placed, self.placed = self.placed, {}

@@ -151,6 +151,18 @@ def test_trips_home_go_to_a_new_home():
     assert (model.population()["lat"] == model.tiles.lat[11]).all()
 
 
+def test_a_home_that_is_set_before_the_run_is_where_it_begins():
+    class Villager(Person):
+        def __init__(self, *given):
+            super().__init__(*given)
+            self.home = 7
+
+    supplied = town(alpha=0, homes=pd.DataFrame({"uid": np.arange(30), "tile": "7"}))
+    model = MobilityModel(town(alpha=0).scenario, person=Villager)
+    assert len(model.space[7].agents) == 30
+    pd.testing.assert_frame_equal(model.run(), supplied.run())
+
+
 def test_without_edges_nobody_follows_a_friend():
     model = after(town(alpha=0.9), 48)
     assert model.trajectories()["action"].isin(SOCIAL).sum() > 20
@@ -215,11 +227,13 @@ REFUSED = {
     "a node more": lambda model, person: model.network.G.add_edge(person.uid, "stranger"),
     "a node less": lambda model, person: model.network.G.remove_node(person.uid),
     "another node": lambda model, person: model.network.move_agent(person, "3"),
+    "a second node": lambda model, person: model.network.place_agent(person, "3"),
     "another graph": lambda model, person: setattr(model.network, "G", nx.Graph()),
     "a weight": lambda model, person: nx.set_edge_attributes(model.network.G, 1, "weight"),
     "a loop": lambda model, person: model.network.G.add_edge(person.uid, person.uid),
     "a centre": step_after(lambda model: model.space.tiles.__setitem__("lat", 0.0)),
     "negative relevance": step_after(lambda model: setattr(model.space[0], "relevance", -1)),
+    "a step out of turn": lambda model, person: person.step(),
     "people": lambda model, person: model.people.pop(),
     "scenario": lambda model, person: setattr(model, "scenario", model.scenario.replace(rho=0.1)),
     "a setting": lambda model, person: setattr(model.scenario, "rho", 0.1),
@@ -235,7 +249,7 @@ REFUSED = {
 @pytest.mark.parametrize("name", REFUSED)
 def test_a_write_that_could_have_no_effect_raises(name):
     model = after(town(), 5)
-    with pytest.raises((AttributeError, TypeError, ValueError, InputError)):
+    with pytest.raises((AttributeError, TypeError, ValueError, RuntimeError, InputError)):
         REFUSED[name](model, model.people[0])
 
 
@@ -254,6 +268,21 @@ def test_a_refused_write_leaves_the_run_as_it_was():
             REFUSED[name](model, model.people[0])
     pd.testing.assert_frame_equal(model.run(), town().run())
     assert nx.utils.edges_equal(model.network.G.edges, town().network.G.edges)
+
+
+def test_a_subclass_may_have_a_workplace_or_a_gamma_of_its_own():
+    class Clerk(Person):
+        def __init__(self, *given):
+            super().__init__(*given)
+            self.work = "office"
+
+    class Epidemic(MobilityModel):
+        pass
+
+    model = Epidemic(town().scenario, person=Clerk)
+    model.gamma = 0.1
+    assert (model.people[0].work, town().people[0].work, model.people[0].rho) == ("office", None, 0.6)
+    pd.testing.assert_frame_equal(model.run(), town().run())
 
 
 def test_relevance_cannot_change_in_a_model_that_would_not_notice():
