@@ -33,7 +33,7 @@ def _drawn(name: str, doc: str) -> property:
             raise AttributeError(
                 f"A person's {name} is fixed. To change the rule, write a subclass of Person."
             )
-        vars(person)[name] = value
+        person.__dict__[name] = value
 
     return property(read, write, doc=doc)
 

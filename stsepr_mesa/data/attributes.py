@@ -4,7 +4,7 @@ import pandas as pd
 
 from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data.columns import USUAL_NAMES
-from stsepr_mesa.data.layers import _ungrouped
+from stsepr_mesa.data.layers import ungrouped
 from stsepr_mesa.data.tables import Source, Table, read_table
 from stsepr_mesa.data.values import as_numbers, is_missing
 
@@ -59,7 +59,7 @@ def _values(table: Table, column: str) -> pd.Series:
         )
     if words.any() or not given.any() or text.str.match(r"0\d").any():
         return text.where(text != "")
-    numbers = as_numbers(_ungrouped(table, text.str.removeprefix("-")))
+    numbers = as_numbers(ungrouped(table, text.str.removeprefix("-")))
     numbers = numbers.mask(text.str.startswith("-"), -numbers)
     if not (numbers % 1 == 0)[given].all():
         return numbers

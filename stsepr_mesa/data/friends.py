@@ -23,7 +23,7 @@ def read_friends(source: "Source | nx.Graph", encoding: str | None = None) -> pd
     table = _table(source, encoding)
     is_file = isinstance(source, str | Path | list | tuple)
     if table.frame.empty and is_file:  # more likely a failed export than a world without friends
-        raise InputError(f"{table.name} has no friendships. To run without any, leave out the friends file.")
+        raise InputError(f"{table.name} has no friendships. For people who follow nobody, set alpha = 0.")
     if table.frame.empty:
         return pd.DataFrame(columns=ENDS, dtype="str")
     if table.frame.shape[1] < 2:

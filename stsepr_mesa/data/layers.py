@@ -163,7 +163,7 @@ def _shapes(table: Table) -> gpd.GeoSeries | None:
 
 
 def _relevance(table: Table, cells: pd.Series, what: str = "relevance") -> pd.Series:
-    relevance = as_numbers(cells if cells.dtype.kind in "fiu" else _ungrouped(table, cells))
+    relevance = as_numbers(cells if cells.dtype.kind in "fiu" else ungrouped(table, cells))
     wrong = ~np.isfinite(relevance) | (relevance < 0)
     if wrong.any():
         row = wrong.idxmax()
@@ -176,7 +176,7 @@ def _relevance(table: Table, cells: pd.Series, what: str = "relevance") -> pd.Se
     return relevance
 
 
-def _ungrouped(table: Table, cells: pd.Series) -> pd.Series:
+def ungrouped(table: Table, cells: pd.Series) -> pd.Series:
     """Numbers without their thousands separators. The coordinates help to show which mark that is."""
     text = as_text(cells).str.replace("[ '\u00a0\u202f]", "", regex=True)
     marks = decimal_marks(text)
