@@ -80,5 +80,10 @@ def main(arguments: list[str] | None = None) -> None:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        print(f"Error: {error.filename} cannot be opened: {error.strerror}.", file=sys.stderr)
+        sys.exit(2)
     finally:
         logger.removeHandler(notes)

@@ -210,6 +210,12 @@ def test_an_out_that_cannot_exist_is_a_plain_error(stsepr):
     assert sorted(Path().rglob("*")) == before
 
 
+@pytest.mark.parametrize("command", ["run", "fit", "whatif", "batch", "verify", "export"])
+def test_an_input_that_the_system_refuses_gives_one_message(stsepr, command):
+    outcome = stsepr(f"{command} {'x' * 300} --out out")
+    assert (outcome.status, outcome.err.count("\n"), "x" * 300 in outcome.err) == (2, 1, True)
+
+
 EACH_COMMAND = """
 import sys
 from stsepr_mesa.cli import main
