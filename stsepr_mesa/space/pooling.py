@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.space.areas import NO_AREA, Areas, centres_of, codes_at, scrambled
+from stsepr_mesa.space.hexagons import HexTiles, nearest_resolution
 from stsepr_mesa.space.places import Places
 from stsepr_mesa.space.plane import local_crs
 from stsepr_mesa.space.sphere import nearest
@@ -154,9 +155,12 @@ class PooledMap:
 def _grid_under(tiles: Tessellation) -> Grid:
     if isinstance(tiles, SquareTiles) and tiles.grid.size >= _FINEST_M:
         return tiles.grid
-    # Towers may stand a few doors apart. Stand-ins that could not would turn every short hop into a long one.
+    # Towers and small tiles lie a few doors apart. Stand-ins that could not would make every short hop long.
     are_sites = isinstance(tiles, VoronoiTiles) or (isinstance(tiles, Places) and tiles.are_points)
-    return Grid(local_crs(tiles.lat, tiles.lng), _FINEST_M if are_sites else _SQUARE_M)
+    are_small = isinstance(tiles, SquareTiles) or (
+        isinstance(tiles, HexTiles) and tiles.resolution > nearest_resolution(_SQUARE_M)
+    )
+    return Grid(local_crs(tiles.lat, tiles.lng), _FINEST_M if are_sites or are_small else _SQUARE_M)
 
 
 def _areas(
