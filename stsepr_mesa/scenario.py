@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import networkx as nx
-from pydantic import Field, InstanceOf, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic import Field, InstanceOf, ValidationError, field_validator, model_validator
 
 from stsepr_mesa.catalogue import CATALOGUE, DEFAULT_MODEL
 from stsepr_mesa.core.messages import InputError
@@ -118,13 +118,6 @@ class Scenario(Parameters, SourceSettings, MapSettings, InterventionSettings):
         sources = [getattr(self, key) for key in TABLE_KEYS + PROFILE_KEYS]
         each = [one for source in sources for one in (source if isinstance(source, tuple) else [source])]
         return [path for path in each if isinstance(path, Path)] + self.area_files
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _no_truth_for_a_number(cls, value: Any, info: ValidationInfo) -> Any:
-        if isinstance(value, bool) and "bool" not in str(cls.model_fields[str(info.field_name)].annotation):
-            raise ValueError("should not be true or false")  # pydantic would read true as 1
-        return value
 
     @field_validator("model")
     @classmethod

@@ -12,7 +12,7 @@ import pandas as pd
 import shapely
 
 from stsepr_mesa.core.clock import DAY
-from stsepr_mesa.core.messages import InputError, note
+from stsepr_mesa.core.messages import InputError, logger, note
 from stsepr_mesa.data.attributes import read_attributes
 from stsepr_mesa.data.friends import read_friends
 from stsepr_mesa.data.layers import read_area, read_homes
@@ -225,9 +225,9 @@ def _learn(
     relevance = counted_relevance(visits) if tiling.relevance is None else tiling.relevance
     days, fits = sums.scope.days, learn(sums, wanted)
     if "bursty" in fits and (lost := days - np.diff(sums.scope.spans).sum() / DAY) > 0:
-        note(
-            f"Collection seems to have failed for {lost:.1f} of the {days} days. Synthetic people carry on "
-            "through them, so expect more records than the real data hold."
+        logger.warning(  # not a note, since the report's comparison has its own
+            f"Collection seems to have failed for {round(lost, 1):g} of the {days} days. Synthetic people "
+            "carry on through them, so expect more records than the real data hold."
         )
     real = reference(records, pooled.exact, friends, scenario.outages)
     real = replace(real, summary=replace(real.summary, tile_visits=visits))

@@ -124,6 +124,17 @@ def _exploration(used: Parameters) -> dict[str, str]:
     return {"Parameters": values} if used.destination == "epr" else {}
 
 
+def _disclosure(model: MobilityModel) -> dict[str, str]:
+    """What the owner of the data must know before handing the run out."""
+    inputs, fewest = model.inputs, model.inputs.profile.min_people
+    real = model.scenario.people is None and inputs.ids is not None and model.ids.isin(inputs.ids).any()
+    facts = {"People": "Real ids and friendships" if real else "New ids, and generated friendships"}
+    if inputs.profile.reference is not None:
+        pooled = f"Pooled where fewer than {fewest} real people went"
+        facts["Places"] = pooled if fewest > 1 else "Not pooled, so they may show where one person lives"
+    return facts | ({} if inputs.homes is None else {"Homes": "As you supplied them"})
+
+
 def real_data_name(scenario: Scenario) -> str:
     """The name of the records, or else of the profile, without its folder."""
     source = _shared_settings(scenario)["profile" if scenario.records is None else "records"]
@@ -139,7 +150,9 @@ def run_facts(model: MobilityModel) -> dict[str, str]:
         "Seed": str(scenario.seed),
         "Period": f"{start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M}, {clock.timezone or 'local time'}",
         "Real data": real_data_name(scenario),
-    } | _exploration(model.parameters)
+        **_exploration(model.parameters),
+        **_disclosure(model),
+    }
 
 
 def write_run_report(

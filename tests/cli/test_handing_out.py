@@ -90,3 +90,17 @@ def test_a_run_carries_its_roads_and_not_their_folder(stsepr):
     Path("run").rename("moved")
     assert stsepr("export moved --what routes --out routes.parquet").status == 0
     assert len(pd.read_parquet("routes.parquet"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ("", ["New ids", "Pooled where fewer than 5"]),
+        ("--set keep_ids=true --set min_people=1", ["Real ids", "Not pooled"]),
+        ("--set keep_ids=true --people 9 --set min_people=3", ["New ids", "Pooled where fewer than 3"]),
+    ],
+)
+def test_the_report_says_what_the_run_gives_away(stsepr, city, settings, said):
+    assert stsepr(f"run {settings} --out run", city).status == 0
+    page = Path("run/report.html").read_text("utf-8")
+    assert [words for words in said if words not in page] == []

@@ -38,11 +38,12 @@ def test_a_shorter_gap_is_left_out_only_on_request():
 
 
 @pytest.mark.parametrize("days", [[2, 9, 10, 16, 23, 24, 30], range(7, 35)], ids=["scattered", "four weeks"])
-def test_people_carry_on_at_the_same_rate_through_lost_days(days):
+def test_people_carry_on_at_the_same_rate_through_lost_days(days, caplog):
     scenario = Scenario(records=WHOLE[~(HOURS // 24).isin(days)], people=300)
     with collect_notes() as notes:
         times = records_of(run(scenario))["datetime"]
-    assert any(f"failed for {len(days)}.0 of the 42 days" in text for text in notes)
+    assert f"failed for {len(days)} of the 42 days" in caplog.text
+    assert "failed for" not in "".join(notes)  # a report would say it twice
     real = len(WHOLE) / 60 / 42
     daily = times.dt.normalize().value_counts() / 300
     assert len(daily) == 42

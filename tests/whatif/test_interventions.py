@@ -166,6 +166,7 @@ def test_an_area_comes_from_a_file_beside_the_scenario(tmp_path):
         ({"curfews": [{"hours": [22, 6], "from": "2012-04-12T08:30"}]}, "whole hour"),
         ({"curfews": [{"hours": [22, 6]}], "model": "geosim", "speed": 5}, "another scheduler"),
         ({"reduced_activity": [{"activity": 2}]}, "activity = 2"),
+        ({"distance_limits": [{"km": True}]}, "should not be true or false"),
         ({"relevance_changes": EVERY_KIND["relevance_changes"], "model": "where"}, "would do nothing"),
     ],
 )
