@@ -124,7 +124,8 @@ class MobilityModel(mesa.Model):
         if not self.simulation.finished:
             self.take_edits()
             self.simulation.step(self._step_people if self.engine == "mesa" else None)
-            self._take_network_edits()
+            if self._network is not None:
+                self._take_network_edits()
             self.collector.collect(self)
             # As anywhere in Mesa, a `step` of your own says when a collector of your own collects.
             if self.datacollector is not self.collector and type(self).step is MobilityModel.step:

@@ -66,6 +66,7 @@ def _stsepr(arguments):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if program(page)], ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, request):
     script = program(page)

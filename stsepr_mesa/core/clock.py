@@ -42,6 +42,8 @@ class Clock:
         """The wall-clock time of an elapsed time within the run."""
         if elapsed >= self.end:
             return self.wall_end
+        if not self.changes:
+            return elapsed
         return int((self.timestamps([elapsed])[0].tz_localize(None) - self.wall_origin).total_seconds())
 
     def noon_after(self, elapsed: int) -> int:

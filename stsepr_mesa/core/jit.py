@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
@@ -16,6 +17,7 @@ from numba.extending import intrinsic, register_jitable
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_BOUND: dict[Any, Any] = {}
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^from %b\.([\w.]+) import (\([^)]*\)|.*)" % _PACKAGE.name.encode(), re.MULTILINE)
 
@@ -71,7 +73,16 @@ def allocating_kernel(function: F) -> F:
 
 def bound(function: F, *example: Any) -> F:
     """A kernel for arguments of the example's types only, without the search for types on every call."""
-    return function.compile(tuple(map(numba.typeof, example)))  # type: ignore[attr-defined]
+    key = function, _form(example)
+    if key not in _BOUND:  # numba takes milliseconds to work out the types of a run's arrays
+        _BOUND[key] = function.compile(tuple(map(numba.typeof, example)))  # type: ignore[attr-defined]
+    return _BOUND[key]
+
+
+def _form(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable, value.flags.aligned
+    return (type(value), *map(_form, value)) if isinstance(value, tuple) else type(value)
 
 
 def jitable(function: F) -> F:

@@ -49,9 +49,10 @@ class Log(NamedTuple):
         edges = start + np.flatnonzero(np.diff(firsts(self.lengths[people]) // moves, prepend=-1))
         return [slice(*ends) for ends in pairwise([*edges.tolist(), stop])]
 
-    def packed(self, mapper: Mapper = map) -> Window:
-        """All of it as one window, without gaps."""
-        columns = dict(zip(KEPT, mapper(self.column, KEPT), strict=True))
+    def packed(self, mapper: Mapper = map, without: Sequence[str] = ()) -> Window:
+        """All of it as one window, with no gaps, and `without` the columns that are known to be 0."""
+        names = [name for name in KEPT if name not in without]
+        columns = dict(zip(names, mapper(self.column, names), strict=True))
         used = {name: values for name, values in columns.items() if values.any()}
         return Window(firsts(self.lengths).astype(np.int32), self.lengths.astype(np.int32), used)
 

@@ -24,7 +24,7 @@ from stsepr_mesa.engine.window import laid_out
 from stsepr_mesa.movement.base import HOME, HOP
 from stsepr_mesa.schedulers.base import Purpose, Schedule
 
-_PEOPLE_PER_THREAD = 400  # for fewer, waking a thread costs more than it saves
+_PEOPLE_PER_THREAD = 800  # for fewer, waking a thread costs more than it saves
 _REBUILT = ("pool", "_compiled_commit", "_compiled_decide", "python_phases", "_scratches", "_log")
 
 
@@ -99,10 +99,12 @@ class Simulation:
     def step(self, deciding: Callable[[np.ndarray, int], None] | None = None) -> None:
         """One hour. `deciding(due, until)` replaces the compiled decisions."""
         self.world = self.timeline.applied(self.world, self.setup, self.tick * HOUR, self.pool.map)
-        self.settle()
+        if self.joining:
+            self.settle()
         edited, renewed = self.edited, self.planner.is_due(self.tick)
         if renewed:
-            self.closed.append(Log.of([self._open_window()], self.left).packed(self.pool.map))
+            unused = () if self.setup.roads else ("travel",)
+            self.closed.append(Log.of([self._open_window()], self.left).packed(self.pool.map, unused))
             self.logged += self.closed[-1].lengths
             self._write_window()
         placed = self._make_room_for_placed() if self.placed else {}
@@ -118,8 +120,8 @@ class Simulation:
         self.world = self.friendships.end_tick(self.world, due, self.tick, self.left)
         self._due_count = self._compiled_commit(self.world, self.calendar, due, self.tick)
         self.tick += 1
-        self.settle()
         if edited or self.edited:  # the tally follows moves, and knows nothing of other changes
+            self.settle()
             people = self.world.people
             self.calendar.tally[self.tick, AT_HOME] = (
                 (people["tile"] == people["home"]) & (self.left == NEVER)

@@ -8,6 +8,7 @@ from stsepr_mesa.core.arrays import NONE, Row
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.jit import jitable, kernel, prefetch
 from stsepr_mesa.engine.phases import next_time, plan, select_action, select_or_correct
+from stsepr_mesa.engine.state import ACTIVITY
 from stsepr_mesa.movement.base import POSTPONE, START, Action, World
 from stsepr_mesa.movement.memory import forget
 from stsepr_mesa.movement.sts_epr import weigh_ties
@@ -15,7 +16,7 @@ from stsepr_mesa.movement.visits import count_visit, mark_known, prefetch_places
 
 # A tick's tally has a column for each action, and then these.
 CORRECTIONS, AT_HOME = len(Action), len(Action) + 1
-_AHEAD = 4
+_AHEAD, _ROW = 4, ACTIVITY.itemsize
 
 
 class Calendar(NamedTuple):
@@ -34,8 +35,8 @@ def _look_ahead(world: World, due: np.ndarray, place: int) -> Row:
     prefetch(world.people, later, 0)
     prefetch(world.people, later, 64)
     soon = world.people[due[min(place + _AHEAD, len(due) - 1)]]
-    prefetch(world.activities, soon.cursor, -32)
-    prefetch(world.activities, soon.cursor, 32)
+    prefetch(world.activities, soon.cursor, -_ROW)
+    prefetch(world.activities, soon.cursor, 2 * _ROW - 1)
     return soon
 
 

@@ -31,6 +31,7 @@ def later_moves(model):
     return table[(table["datetime"] >= now) & (table["action"] != "start")]
 
 
+@pytest.mark.slow
 def test_removed_people_stop_and_the_others_carry_on_as_they_would():
     model, whole = after(town(alpha=0), 40), town(alpha=0).run()
     gone, now = [person.uid for person in model.people[::2]], model.now
@@ -63,6 +64,7 @@ def test_each_of_mesas_ways_to_remove_everyone_works(how):
     assert not model.people
 
 
+@pytest.mark.slow
 def test_people_can_die_in_their_own_step_or_in_anothers():
     class Mortal(Person):
         def step(self):
@@ -79,6 +81,7 @@ def test_people_can_die_in_their_own_step_or_in_anothers():
     assert all(last[uid] < time for uid, time in model.deaths.items())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sts-epr-plus", "sts-epr", "timegeo", "where3", "memory-epr", "universal"])
 def test_an_added_person_lives_from_then_on(name):
     model = after(MobilityModel(Scenario.load("nyc", model=name, people=5, days=40)), 30)
@@ -97,6 +100,7 @@ def test_an_added_person_lives_from_then_on(name):
     pd.testing.assert_frame_equal(table.head(len(alone)), alone)
 
 
+@pytest.mark.slow
 def test_births_within_a_tick_keep_the_counts_true_when_a_window_ends(monkeypatch):
     class Parent(Person):
         def step(self):
@@ -141,6 +145,7 @@ def test_move_to_is_a_move_and_the_next_one_starts_from_there():
     assert person.visits == {0: 1, 2: 1, 3: 1}
 
 
+@pytest.mark.slow
 def test_trips_home_go_to_a_new_home():
     model = after(MobilityModel(Scenario.load("nyc", model="sts-epr", people=20, days=14)), 50)
     for person in model.people:
@@ -171,6 +176,7 @@ def test_without_edges_nobody_follows_a_friend():
     assert model.friendships.empty
 
 
+@pytest.mark.slow
 def test_an_added_edge_is_followed():
     model = after(town(alpha=0.9, friends=nx.Graph(), days=20), 100)
     a, b = model.people[:2]
@@ -246,6 +252,7 @@ REFUSED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", REFUSED)
 def test_a_write_that_could_have_no_effect_raises(name):
     model = after(town(), 5)
@@ -319,6 +326,7 @@ EDITS = st.lists(
 VARIANTS = [{}, {"speed": 1.0}, {"memory_days": 0.5}, {"tie_formation": 0.3, "tie_fade_days": 1}]
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(EDITS, EDITS, st.sampled_from(VARIANTS))
 def test_after_any_edits_the_views_agree_and_a_copy_continues_alike(before, since, variant):

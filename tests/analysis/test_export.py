@@ -61,6 +61,7 @@ def export(arguments):
     return stop.value.code
 
 
+@pytest.mark.slow
 def test_every_table_is_the_same_in_every_format_and_carries_the_warning(run, capsys):
     amend(run, warning="Not anonymous.")
     for out in ("pq", "text --format csv", "all.gpkg"):
@@ -93,6 +94,7 @@ def test_every_table_is_the_same_in_every_format_and_carries_the_warning(run, ca
     assert "name a folder" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_squares_added_by_the_model_have_their_own_shapes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "run").mkdir()
@@ -124,6 +126,7 @@ def test_tables_with_no_rows_keep_their_columns(run):
         assert "weight" in empty
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("per", ["hour", "day"])
 def test_road_loads_are_split_by_when_trips_leave(run, per):
     command = "run --what road_loads --roads run/town.graphml"

@@ -98,6 +98,7 @@ def test_a_long_stay_meets_every_visitor_exactly_while_the_crowd_is_small():
     assert contacts(table(rows), crowd=1)["weight"].tolist() == [1] * 100
 
 
+@pytest.mark.slow
 @given(
     st.lists(
         st.lists(
@@ -199,6 +200,7 @@ def test_refusals(spoil, cause):
 NIGHT = [("a", "A", 0, 1), ("a", "A", 1, 1.75), ("a", "B", 1.75, 2.25), ("a", "A", 2.5, 4), ("7", "B", 0, 4)]
 
 
+@pytest.mark.slow
 def test_trackintel_measures_the_stays():
     import trackintel
 

@@ -23,6 +23,8 @@ from stsepr_mesa.app.workspace import MAX_UPLOAD_BYTES
 from stsepr_mesa.catalogue import CATALOGUE
 from tests.app.browser import CHROMIUM, chromium, running_app
 
+pytestmark = pytest.mark.slow
+
 PATIENCE = 60  # seconds; only a failure waits this long
 expect.set_options(timeout=PATIENCE * 1000)
 # The middle of a solidly painted spot on the people's canvas, clear of the tools in its corners.
@@ -426,7 +428,7 @@ def test_an_area_is_drawn_dated_watched_saved_and_cleared(page):
     assert ((west + east) / 2, (south + north) / 2) == pytest.approx(middle, abs=0.001)
     assert (east - west) * np.cos(np.radians(south)) / (north - south) == pytest.approx(1.2, abs=0.02)
     press(page, "Baseline")
-    expect(page.locator(".sides .chosen")).to_have_text("Baseline")
+    expect(page.locator(".sides .chosen")).to_have_text(["Baseline"])
     assert Scenario.load(download(page, "Scenario file")).closures == ()
 
     draw_area(page, (-40, -40), (40, 40))

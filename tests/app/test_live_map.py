@@ -13,6 +13,8 @@ from stsepr_mesa.app.realism import measurement
 from stsepr_mesa.app.scene import scene
 from stsepr_mesa.catalogue import CATALOGUE
 
+pytestmark = pytest.mark.slow
+
 
 def nyc(**changes):
     return MobilityModel(Scenario.load("nyc", **{"model": "sts-epr", "people": 300, "days": 9} | changes))

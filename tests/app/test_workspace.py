@@ -12,6 +12,8 @@ from stsepr_mesa.app.scene import scene
 from stsepr_mesa.app.workspace import Workspace
 from stsepr_mesa.cli import main
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def temporary(tmp_path, monkeypatch):
@@ -184,7 +186,7 @@ def test_a_files_interventions_are_shown_and_stay_with_their_city(tmp_path):
         [[24, 54]],
     ]
     space.choose_city("london")
-    assert [model.scenario.interventions for model in space.models] == [False]
+    assert [bool(model.scenario.interventions) for model in space.models] == [False]
     space.choose_city("plan.toml")
     space.amend("curfews", 0, None)
     assert (len(space.models[1].scenario.closures), space.models[1].scenario.curfews) == (1, ())

@@ -18,6 +18,8 @@ from stsepr_mesa.batch.plan import Batch
 from stsepr_mesa.batch.runner import run_batch
 from tests.batch.tasks import obey
 
+pytestmark = pytest.mark.slow
+
 
 class Cluster:
     def __init__(self, folder):

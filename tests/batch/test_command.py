@@ -13,6 +13,8 @@ from stsepr_mesa.batch.plan import Batch
 from stsepr_mesa.batch.runner import run_batch
 from stsepr_mesa.cli import main
 
+pytestmark = pytest.mark.slow
+
 
 def stsepr(*arguments):
     with pytest.raises(SystemExit) as ended:

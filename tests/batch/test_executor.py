@@ -8,6 +8,8 @@ from stsepr_mesa import InputError
 from stsepr_mesa.batch.executor import execute, workers_that_pay
 from tests.batch.tasks import obey
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_failed_task_or_a_killed_worker_loses_nothing_else(tmp_path):
     outcomes = sorted(execute(obey, [2, "raise", 3, "die", tmp_path / "died", 4], workers=2))

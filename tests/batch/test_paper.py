@@ -10,6 +10,8 @@ from stsepr_mesa.batch.paper.reproduce import reproduce, tile_counts
 from stsepr_mesa.batch.plan import Batch
 from stsepr_mesa.cli import main
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def folder(real_data, tmp_path_factory):

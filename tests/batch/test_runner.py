@@ -9,6 +9,8 @@ from stsepr_mesa.batch import job, runner
 from stsepr_mesa.batch.plan import Batch
 from stsepr_mesa.catalogue import CATALOGUE
 
+pytestmark = pytest.mark.slow
+
 
 def run(scenario, out, *, sweep=None, replicates=1, **options):
     batch = Batch(scenario, sweep=sweep or {}, replicates=replicates)

@@ -63,6 +63,7 @@ def test_with_no_folder_named_each_run_gets_a_new_one(stsepr):
     assert sorted(path.name for path in Path("results").iterdir()) == ["records", "records-2"]
 
 
+@pytest.mark.slow
 def test_fit_writes_a_profile_that_replaces_the_records(stsepr):
     command = "fit --records records.csv --friends friends.csv --out town.json"
     assert "30 people" in stsepr(command).out
@@ -73,6 +74,7 @@ def test_fit_writes_a_profile_that_replaces_the_records(stsepr):
     pd.testing.assert_frame_equal(trajectories("later"), trajectories("direct"))
 
 
+@pytest.mark.slow
 def test_compare_scores_a_runs_folder_as_the_model_does(stsepr):
     stsepr(f"{QUICK} --friends friends.csv --tile-size 700 --out out")
     assert stsepr("compare records.csv out --friends friends.csv --out scores").status == 0
@@ -104,6 +106,7 @@ def test_awkward_ids_are_unchanged_in_every_output(stsepr):
     assert set(trajectories("again")["tile"]) == set(tiles["tile"])
 
 
+@pytest.mark.slow
 def test_a_run_that_replays_history_says_so_wherever_it_writes(stsepr):
     outcome = stsepr("run --records records.csv --model buscope --days 1 --out out")
     assert "not anonymous" in outcome.err
@@ -112,6 +115,7 @@ def test_a_run_that_replays_history_says_so_wherever_it_writes(stsepr):
         assert b"not anonymous" in Path("out", name).read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "named"),
     [
@@ -149,6 +153,7 @@ def test_a_mistake_exits_with_status_2_and_one_message(stsepr, command, named):
     assert sorted(path.name for path in Path().rglob("*") if path.is_file()) == ["friends.csv", "records.csv"]
 
 
+@pytest.mark.slow
 def test_a_run_in_which_nobody_moves_still_writes_its_report(stsepr):
     commuters(days=2).to_csv("records.csv", index=False)
     assert "made 0 moves" in stsepr("run --records records.csv --model sts-epr --days 0.25 --out out").out
@@ -171,6 +176,7 @@ def test_help_does_not_import_the_numeric_stack():
     assert not imported & {"numpy", "pandas", "numba", "mesa"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("city", "people", "report"), [("nyc", 1001, "--no-report"), ("london", 622, "--report")]
 )

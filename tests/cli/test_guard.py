@@ -17,6 +17,8 @@ from stsepr_mesa.data.output.workspace import Workspace
 from tests.batch.conftest import in_process  # noqa: F401
 from tests.helpers import ring_of_friends, wanderers
 
+pytestmark = pytest.mark.slow
+
 STORED = Path(__file__).parents[1] / "stored"
 QUICK = "--set model=sts-epr --set days=2"
 RUN = f"run {QUICK} --no-report"

@@ -12,6 +12,8 @@ from tests.batch.conftest import in_process  # noqa: F401
 from tests.helpers import line, ring_of_friends, wanderers
 from tests.roads.towns import bypass
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def city(tmp_path):

@@ -9,6 +9,8 @@ from scipy import stats
 
 from stsepr_mesa import MobilityModel, Scenario
 
+pytestmark = pytest.mark.slow
+
 
 def run_city(stsepr, real_data, city):
     records, friends = (

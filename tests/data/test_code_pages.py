@@ -23,6 +23,7 @@ def files(folder, names, encoding):
     return {"records": folder / "r.csv", "friends": folder / "f.csv", "model": "geosim"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("encoding", "names"), NAMES.items())
 def test_a_named_code_page_gives_the_ids_of_the_clean_file(tmp_path, encoding, names):
     inputs = load_inputs(Scenario(**files(tmp_path, names, encoding), encoding=encoding))

@@ -386,6 +386,7 @@ def test_real_records_come_out_whole(real_data, name, rows, people, zone):
     assert (len(records), records["uid"].nunique(), str(records["datetime"].dt.tz)) == (rows, people, zone)
 
 
+@pytest.mark.slow
 def test_real_cabs_lose_their_false_fixes_and_little_else(real_data):
     records = read_records(real_data / "vehicle/sf_cabs.csv.gz")
     assert 1_454_616 - 100 < len(records) < 1_454_616

@@ -22,6 +22,7 @@ def saved(tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [name for name in CATALOGUE if name != "buscope"])
 def test_a_profile_runs_exactly_like_its_records(saved, model):
     changes = {"model": model, "people": 20, "days": 3}
@@ -50,6 +51,7 @@ def test_own_tiles_survive_the_round_trip(tmp_path):
     pd.testing.assert_frame_equal(MobilityModel(stored).run(), MobilityModel(scenario).run())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["universal", "buscope"])
 def test_no_id_and_no_history_enters_a_profile(saved, tmp_path, model):
     named = wanderers().assign(uid=lambda table: "secret-" + table["uid"])
@@ -70,6 +72,7 @@ def test_timing_can_be_borrowed_by_a_map_with_no_records(tmp_path):
         simulate(scenario)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kept", [0, 0.01, 0.5, 0.999])
 def test_a_truncated_profile_is_refused(saved, tmp_path, kept):
     whole = saved.read_bytes()
@@ -124,6 +127,7 @@ def tolerance(key):
     return {"rel": 0.02 if key.startswith("/fits/bursty") else 1e-6}
 
 
+@pytest.mark.slow
 def test_the_bundled_profiles_are_what_their_script_rebuilds(real_data, tmp_path):
     runpy.run_path(str(SCENARIOS / "rebuild_profiles.py"))["rebuild"](real_data, tmp_path)
     for name in ("nyc.profile.json", "london.profile.json"):

@@ -84,6 +84,7 @@ def test_nobody_adds_more_than_the_bound(name, records, places):
         assert sum(map(abs, cells(tally).values())) <= tally.bound * (1 + 1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cut", [1, 17])
 @pytest.mark.parametrize("name", FITS)
 def test_the_sums_of_two_groups_add_up(name, cut):

@@ -139,6 +139,7 @@ def test_summaries_of_different_tilings_are_refused():
         compare_summaries(reference(table, tiles), summarise(*snapped(REAL, size=900)), tiles)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("city", ["nyc", "london"])
 def test_real_people_against_other_real_people_are_seldom_beyond_noise(real_data, city):
     records = read_records(real_data / f"foursquare/trajectories_{city}.csv")

@@ -85,6 +85,7 @@ def test_placements_are_left_out(measure):
 rows = st.tuples(st.sampled_from(["7", "007", "NA"]), st.integers(0, 4), st.integers(0, 3))
 
 
+@pytest.mark.slow
 @given(st.lists(rows, min_size=1, max_size=20), st.randoms())
 def test_row_order_changes_nothing_even_with_equal_times(records, random):
     table, shuffled = line(*records), line(*random.sample(records, len(records)))
@@ -93,6 +94,7 @@ def test_row_order_changes_nothing_even_with_equal_times(records, random):
         pd.testing.assert_series_equal(measure(table), measure(shuffled), check_exact=True)
 
 
+@pytest.mark.slow
 @given(st.lists(rows, min_size=1, max_size=20), st.permutations("ABCD"))
 def test_relabelling_locations_changes_nothing(records, labels):
     table = line(*records)

@@ -32,6 +32,7 @@ def days_of_moves(model):
     return (moves["datetime"] - model.clock.wall_origin).dt.days
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sts-epr-plus", "sts-epr", "where"])
 def test_the_run_fills_the_gap_and_its_comparison_leaves_it_out(name):
     model = finished(SCENARIO.replace(model=name))
@@ -44,6 +45,7 @@ def test_the_run_fills_the_gap_and_its_comparison_leaves_it_out(name):
     assert "length of the period" not in "".join(comparison.notes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("start", "days", "lost"),
     [

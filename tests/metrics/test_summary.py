@@ -92,6 +92,7 @@ def test_too_few_people_have_no_floor():
     assert all(reference(*snapped(crowd(MIN_PEOPLE))).floor.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("people", [75, 300, 1200])
 def test_the_floor_is_what_other_people_of_one_population_score(people):
     keys = ["jump_length", "activity_per_hour", "waiting_time", "uncorrelated_entropy", "records_per_person"]

@@ -26,6 +26,7 @@ OPTIONS = {
 SPRING = {"start": "2024-03-29T13:30", "timezone": "Europe/London"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "settings"),
     [(model, {}) for model in CATALOGUE]
@@ -54,6 +55,7 @@ def test_the_engines_agree_exactly(model, settings):
     assert (len(mesa.agents), len(compiled.agents)) == (30, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "settings"), [("sts-epr", OPTIONS), ("geosim-gravity", OPTIONS), ("timegeo", {})]
 )
@@ -67,6 +69,7 @@ def test_threads_do_not_change_the_result(model, settings):
     assert all(one.equals(other) for other in more)
 
 
+@pytest.mark.slow
 def test_shuffled_rows_and_another_hash_seed_give_the_same_output(tmp_path):
     RECORDS.sample(frac=1, random_state=0).to_csv(tmp_path / "records.csv", index=False)
     reversed_edges = FRIENDS.set_axis(["target", "source"], axis=1)
@@ -109,6 +112,7 @@ def test_the_compiled_engine_refuses_a_subclass():
         )
 
 
+@pytest.mark.slow
 def test_the_compile_cache_notices_an_edit_to_a_callee_in_another_file(tmp_path):
     rules = tmp_path / "tiny" / "rules"
     rules.mkdir(parents=True)

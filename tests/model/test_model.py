@@ -107,6 +107,7 @@ def test_snapping_gives_the_tiles_ids_as_the_trajectories_do():
     pd.testing.assert_frame_equal(snapped[list(table)], table)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings", [{}, {"model": "recency-epr", "start": "2024-01-01T08:30"}, {"model": "timegeo"}]
 )
@@ -131,6 +132,7 @@ def test_the_series_count_the_table_of_moves(settings):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["mesa", "compiled"])
 def test_a_finished_model_is_garbage_collected(engine):
     model = MobilityModel(on_map(scattered(10), "geosim", people=10, days=1), engine=engine)

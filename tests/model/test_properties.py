@@ -83,6 +83,7 @@ def town():
     return scenario, load_inputs(scenario, FITS)
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(RUNS, SCHEDULERS)
 def test_any_what_if_runs_alike_on_both_engines_or_is_refused(town, run, scheduler):
@@ -97,6 +98,7 @@ def test_any_what_if_runs_alike_on_both_engines_or_is_refused(town, run, schedul
     assert MobilityModel(scenario, inputs=inputs).run().equals(compiled.trajectories())
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(ROWS, st.none() | FRIENDS, TILINGS, st.sampled_from([{}, EXACT]))
 def test_any_table_on_any_tiling_runs_under_the_default_model_or_is_refused(rows, friends, tiling, exact):

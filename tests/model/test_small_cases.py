@@ -62,6 +62,7 @@ def test_an_empty_file_of_friendships_is_taken_for_a_mistake(tmp_path, text):
         MobilityModel(Scenario(records=commuters(people=10), friends=tmp_path / "friends.csv"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("km", [[0], [0, 1], [0, 1, 2], [0, 0]], ids=str)
 def test_every_model_runs_on_the_smallest_maps(km):
     rows = [(uid, 5 * step, (step // 2 + uid) % len(km)) for uid in range(3) for step in range(12)]
@@ -94,6 +95,7 @@ def test_bad_relevance_is_refused_by_value(value, named):
         MobilityModel(on_map(line([0, 1, 2], [1, value, 1]), "geosim"))
 
 
+@pytest.mark.slow
 def test_a_run_too_large_for_any_machine_is_refused():
     with pytest.raises(InputError, match="fewer people or days"):
         MobilityModel(on_map(line([0, 1]), "epr", people=100_000, days=7000), engine="compiled")
@@ -141,6 +143,7 @@ def small_records(rows):
     return records_on(HAMLET, [(uid, quarter / 4, tile) for uid, quarter, tile in rows])
 
 
+@pytest.mark.slow
 @settings(max_examples=50)
 @given(PARAMETERS, TABLES)
 def test_any_scenario_runs_alike_on_both_engines_or_is_refused(parameters, rows):
@@ -153,6 +156,7 @@ def test_any_scenario_runs_alike_on_both_engines_or_is_refused(parameters, rows)
     assert MobilityModel(scenario, inputs=compiled.inputs).run().equals(compiled.trajectories())
 
 
+@pytest.mark.slow
 @settings(max_examples=10)
 @given(TABLES)
 def test_any_profile_that_is_fitted_can_be_read_run_and_compared(tmp_path_factory, rows):

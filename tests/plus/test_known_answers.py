@@ -31,6 +31,7 @@ def clock_times(times):
     return set(times.dropna().dt.strftime("%H:%M"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("start", "first_day"), [("00:00", 1), ("08:00", 1), ("13:30", 2), ("20:00", 2)])
 def test_commuters_leave_at_nine_whenever_the_run_starts(office, start, first_day):
     trips = outings(run(*office, start=f"2024-01-01T{start}", days=3))
@@ -40,6 +41,7 @@ def test_commuters_leave_at_nine_whenever_the_run_starts(office, start, first_da
     assert trips.groupby("uid")["tile"].nunique().mean() < 1.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", [datetime(2024, 3, 28), datetime(2024, 10, 24)], ids=["spring", "autumn"])
 def test_nine_stays_nine_across_a_clock_change(seen, office, start):
     fitted_across = run(Scenario(records=seen(commuters(7, start, "Europe/London"))))
@@ -59,6 +61,7 @@ def test_an_away_trip_never_ends_at_home(office):
     assert (away["tile"] != away["home"]).all()
 
 
+@pytest.mark.slow
 def test_weekday_commuters_stay_at_home_at_weekends(seen):
     scenario = Scenario(records=seen(weekday_commuters()))
     inputs = load_inputs(scenario)
@@ -67,6 +70,7 @@ def test_weekday_commuters_stay_at_home_at_weekends(seen):
         assert days.value_counts().to_dict() == dict.fromkeys(range(5), 100)
 
 
+@pytest.mark.slow
 def test_stays_of_two_days_are_kept(seen):
     def away(hour, person):
         since = hour - 9 - 24 * (person % 5)
@@ -99,6 +103,7 @@ def nights_at_home(tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "rho", "gamma", "settings"),
     [

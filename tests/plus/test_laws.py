@@ -44,6 +44,7 @@ def pull_of_new(tiles, history, wait, span):
     return pull
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("span", RANGES)
 @pytest.mark.parametrize(
     "name", ["hundreds of tiles", "across the 180th meridian", "heavy tails and zeros", "nearly all visited"]
@@ -68,6 +69,7 @@ def visits(tiles):
     return np.bincount(tiles, minlength=len(TOWN)).astype(float)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("hours", "wait"), [(0.5, 1), (1, 2), (15, 3), (16, 4)])
 def test_a_longer_wait_loosens_exploration(lenders, hours, wait):
     found = choices(lenders, {"me": [0, 1, Action.INDIVIDUAL_EXPLORATION]}, hours, copies=5000)

@@ -37,6 +37,7 @@ def test_a_shorter_gap_is_left_out_only_on_request():
     assert lost_hours(WHOLE[HOURS // 24 != 9], "none") == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("days", [[2, 9, 10, 16, 23, 24, 30], range(7, 35)], ids=["scattered", "four weeks"])
 def test_people_carry_on_at_the_same_rate_through_lost_days(days, caplog):
     scenario = Scenario(records=WHOLE[~(HOURS // 24).isin(days)], people=300)

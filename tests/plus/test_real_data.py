@@ -10,6 +10,8 @@ from typer.testing import CliRunner
 
 from stsepr_mesa.cli import commands
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("city", "target"), [("nyc", 0.015), ("london", 0.023)])
 def test_synthetic_people_are_nearly_as_close_as_real_ones(real_data, tmp_path, city, target):

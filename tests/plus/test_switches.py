@@ -89,12 +89,14 @@ def whole():
     return Run(load_inputs(CITY))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mechanism", [name for name in MECHANISMS if name != "smoothing"])
 def test_a_mechanism_has_its_effect(whole, mechanism):
     measure, factor = EFFECTS[mechanism]
     assert measure(whole) > factor * measure(Run(whole.model.inputs, **{mechanism: False}))
 
 
+@pytest.mark.slow
 def test_smoothing_reaches_places_that_the_sample_missed():
     """On an exact map. A pooled one, such as New York's, has its stand-ins for that, and does not grow."""
     sample = wanderers()

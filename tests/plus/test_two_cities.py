@@ -19,6 +19,7 @@ def flights(table):
     return (jump_length(table.drop(columns="action", errors="ignore")) > 100).sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["sts-epr-plus", "sts-epr", "geosim", "timegeo"])
 @pytest.mark.parametrize(
     "friends", [{}, {"friends": ring_of_friends(), "keep_ids": True}], ids=["new", "real"]

@@ -46,6 +46,7 @@ def test_homes_and_history_imply_the_real_ids_and_say_so(settings, caplog):
         MobilityModel(REAL.replace(**settings, keep_ids=False))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "real",
     [

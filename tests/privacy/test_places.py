@@ -52,6 +52,7 @@ MAPS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("min_people", "low", "high"), [(5, 0, 0.15), (1, 0.4, 1)])
 def test_synthetic_people_do_not_live_at_real_homes(min_people, low, high):
     scenario = Scenario(records=RECORDS, people=2000, days=0.01, min_people=min_people)
@@ -149,6 +150,7 @@ def test_too_few_people_are_spread_over_a_wide_area(caplog):
     assert "min_people = 1 keeps the real places" in caplog.text
 
 
+@pytest.mark.slow
 def test_supplied_homes_are_kept_in_the_run_but_not_in_a_fitted_profile():
     homes = pd.DataFrame(HOMES, columns=["lat", "lng"]).assign(uid=RECORDS["uid"].unique())
     scenario = Scenario(records=RECORDS, homes=homes, model="sts-epr", days=0.01)

@@ -81,6 +81,7 @@ def test_dollar_signs_in_figures_stay_text():
     assert data_uri(figure).startswith("data:image/png")
 
 
+@pytest.mark.slow
 def test_slow_modules_stay_unloaded():
     code = (
         "import sys, stsepr_mesa.metrics.comparison; assert 'matplotlib' not in sys.modules;"

@@ -46,6 +46,7 @@ def test_social_exploration_goes_to_the_friends_other_places_by_the_friends_visi
     assert_follows(last["tile"], {2: 3, 4: 1, 5: 1}, unlike={2: 2, 4: 1, 5: 1})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "rho", "gamma", "alpha"),
     [({}, 0.6, 0.21, 0.2), ({"rho": 0.9, "gamma": 1, "alpha": 0.5}, 0.9, 1, 0.5)],

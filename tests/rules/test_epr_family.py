@@ -15,6 +15,7 @@ DAYS_OUT = Timetable(*[(6 * trip + 1, Trip.HOME if trip % 4 == 3 else Trip.AWAY)
 FRESH = {"similarity_lifetime": 0, "days": 3}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "settings", "law", "mistake"),
     [

@@ -58,6 +58,7 @@ def gravity(tiles, history, exponent=2.0, by_relevance=1.0, reach=np.inf):
     return weights
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MAPS)
 def test_gravity_is_exact(name):
     tiles, history = MAPS[name]

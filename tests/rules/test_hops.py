@@ -41,6 +41,7 @@ def test_with_one_place_a_walker_stays(model):
 MASSES = line([0, 1, 3, 7], relevance=[1, 2, 3, 4])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tiles", "path", "strength", "weights", "unlike"),
     [

@@ -45,6 +45,7 @@ def assert_same_end(resumed, whole):
     pd.testing.assert_frame_equal(resumed.friendships, whole.friendships)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["compiled", "mesa"])
 @pytest.mark.parametrize(
     "settings",
@@ -165,6 +166,7 @@ main(words)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX signals")
 def test_ctrl_c_and_kills_at_every_stage_lose_nothing(stsepr):  # noqa: F811
     def stop(where, more):

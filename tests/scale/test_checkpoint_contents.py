@@ -17,6 +17,7 @@ def restored(model, path):
     return model
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "case",
     [
@@ -81,6 +82,7 @@ def seen(model):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("steps_since", [0, 30])
 @pytest.mark.parametrize("settings", [{}, {"own": Timetable(*range(5, 760, 7))}], ids=["hours", "own"])
 def test_mesas_edits_and_clock_are_kept(tmp_path, steps_since, settings):

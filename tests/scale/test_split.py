@@ -16,6 +16,8 @@ from tests.cli.conftest import stsepr  # noqa: F401
 from tests.helpers import EXACT, wanderers
 from tests.scale.test_checkpoint import RESULTS
 
+pytestmark = pytest.mark.slow
+
 TRIOS = pd.DataFrame([(f"p{one}", f"p{one + 10}") for one in range(20)], columns=["source", "target"])
 
 

@@ -24,6 +24,7 @@ SCENARIOS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lost_hours", [(), ((0, 5), (24, 72))])
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_a_summary_in_parts_is_that_of_the_whole_table(name, lost_hours, monkeypatch):

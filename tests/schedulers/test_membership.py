@@ -35,6 +35,7 @@ def diaries(timing, start, days, people):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", [panels.OPENING, "2031-06-14 15:20"])
 @pytest.mark.parametrize("days", [1, 7, 30])
 @pytest.mark.parametrize("panel", PANELS)
@@ -44,6 +45,7 @@ def test_a_short_run_has_the_mean_rate(panel, days, start):
     assert made.mean() / days == pytest.approx(real.mean() / period, rel=0.25 if days == 1 else 0.12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("panel", PANELS)
 def test_no_week_of_a_long_run_is_far_from_the_mean_rate(panel):
     timing, real, period = fitted(panel)
@@ -73,6 +75,7 @@ def test_people_who_are_seen_throughout_never_leave():
     assert (fitted(wanderers)[0].membership == 1).all()
 
 
+@pytest.mark.slow
 def test_a_week_of_the_default_model_has_the_mean_rate():
     records = panels.late_joiners(24)
     made = records_of(run(Scenario(records=records), days=7, people=2000))

@@ -39,6 +39,7 @@ def test_commuters_leave_at_nine_on_both_sides_of_a_clock_change(fitted, run):
     assert_nine_to_five(table, trips=7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", [SPRING, AUTUMN])
 @pytest.mark.parametrize("zone", [LONDON, "Australia/Lord_Howe", "Asia/Kathmandu"])
 def test_times_always_increase_through_a_clock_change(start, zone):

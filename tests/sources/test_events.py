@@ -143,6 +143,7 @@ def test_mistakes_are_named(read, text, settings, message):
         read(text, **settings)
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.tuples(st.sampled_from("pq"), st.integers(0, 3), *[st.sampled_from("AB7")] * 2), min_size=1),
     st.randoms(),

@@ -31,6 +31,7 @@ def stops(fixes, **settings):
     return list(zip(((found["lat"] - 50) * 100).round(3), arrival, leaving, found["hop"], strict=True))
 
 
+@pytest.mark.slow
 def test_stops_by_dwell_and_by_pause():
     assert stops(DRIVE) == [(0, 0, 0, False), (4.03, 6, 16, True), (6, 18, 60, True), (8, 61, 61, True)]
 

@@ -50,6 +50,7 @@ def drive(start, uid="car"):
 KINDS = ["check-ins", "cellular", "payment", "camera"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
     "dates",
@@ -157,6 +158,7 @@ def test_new_york_is_the_same_with_a_bot(real_data, size):
     pd.testing.assert_frame_equal(records, real)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "file", ["foursquare/trajectories_london.csv", "cellular/hangzhou.csv", "vehicle/sf_cabs.csv.gz"]
 )

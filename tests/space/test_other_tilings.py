@@ -229,6 +229,7 @@ def test_a_stored_tiling_that_lost_a_part_is_refused(tiling):
         TILINGS[tiling].from_json(stored)
 
 
+@pytest.mark.slow
 def test_a_batch_scores_each_tiling_on_its_own_tiles(tmp_path):
     scenario = Scenario(records=wanderers(days=4), model="sts-epr", tile_size=2000)
     sweep = {"tiling": ["squares", "hexagons", "adaptive"]}

@@ -58,6 +58,7 @@ def test_a_mistake_writes_nothing(tmp_path, capsys):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_the_four_kinds_of_real_data(tmp_path, real_data):
     folder = shutil.copytree(BUNDLED / "mover", tmp_path / "scenarios" / "mover")
     for kind in ("vehicle", "payment", "cellular"):

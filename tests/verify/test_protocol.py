@@ -46,6 +46,7 @@ def test_history_is_three_quarters_of_the_observed_days_unless_set():
         assert (len(case.history), len(case.verification)) == (count, 8 - count)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["check-ins", "cellular", "payment"])
 def test_no_destination_of_the_verification_period_reaches_a_model(monkeypatch, form):
     """Two worlds differ only in those destinations, which in one are many, new and far away."""

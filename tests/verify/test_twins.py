@@ -45,6 +45,7 @@ def town():
     return twins(range(12), history, pd.DataFrame({"source": CROWD[:39], "target": CROWD[1:40]}))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", CATALOGUE)
 def test_every_model_starts_each_day_as_told_and_changes_place_on_each_hop(town, model):
     path, hours = [3, HOP, HOP, HOP, 8, HOP, 5], [8, 9, 9.5, 20, 31, 40, 80]

@@ -46,6 +46,7 @@ def hours(count):
     return MONDAY + timedelta(hours=count)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", FROM_AGGREGATES)
 def test_nobody_arrives_in_a_closed_area_except_to_go_home(model):
     table = run(new_york(model, people=1500, closures=EVERY_KIND["closures"]))
@@ -58,6 +59,7 @@ def test_nobody_arrives_in_a_closed_area_except_to_go_home(model):
         assert (inside & table["during"]).any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["sts-epr", "sts-epr-plus", "geosim-gravity"])
 @pytest.mark.parametrize("kind", EVERY_KIND)
 def test_a_run_is_its_baseline_until_the_intervention_begins(model, kind):
@@ -71,6 +73,7 @@ def test_a_run_is_its_baseline_until_the_intervention_begins(model, kind):
     assert not changed.equals(baseline)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["sts-epr", "sts-epr-plus", "geosim", "levy"])
 def test_the_engines_agree_under_every_intervention(model):
     scenario = new_york(model, people=150, **EVERY_KIND)

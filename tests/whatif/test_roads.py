@@ -42,6 +42,7 @@ def test_nobody_arrives_after_a_closure_has_begun():
     assert 1 not in trips(1.99, closures=[closure])[:, 2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["sts-epr-plus", "geosim-gravity"])
 def test_westminster(real_data, model):
     roads = real_data / "roads" / "westminster.graphml"

@@ -54,6 +54,7 @@ def test_closing_the_only_workplace_has_a_known_effect():
     assert "time at home +50.0%" in headline(study)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "idle",
     [
@@ -95,6 +96,7 @@ def test_periods_that_split_days_add_up_to_the_run_across_a_clock_change():
     assert totals["contact_hours"] == pytest.approx(contact_time(table)["contact_seconds"].sum() / 3600)
 
 
+@pytest.mark.slow
 def test_a_study_is_the_same_on_workers(monkeypatch):
     scenario = Scenario.load(MIDTOWN, people=100)
     here, steps = run_study(scenario, 3), []
