@@ -34,7 +34,7 @@ def slots(person: Row, count: int) -> range:
 @jitable
 def prefetch_places(world: World, person: Row) -> None:
     """Start loading the person's location vector."""
-    for line in range(min(2 + (person.known >> 2), 12)):  # four places fill a line of the cache
+    for line in range(8):
         prefetch(world.visits, person.visits, 64 * line)
 
 
