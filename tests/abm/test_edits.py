@@ -31,7 +31,6 @@ def later_moves(model):
     return table[(table["datetime"] >= now) & (table["action"] != "start")]
 
 
-@pytest.mark.slow
 def test_removed_people_stop_and_the_others_carry_on_as_they_would():
     model, whole = after(town(alpha=0), 40), town(alpha=0).run()
     gone, now = [person.uid for person in model.people[::2]], model.now
@@ -64,7 +63,6 @@ def test_each_of_mesas_ways_to_remove_everyone_works(how):
     assert not model.people
 
 
-@pytest.mark.slow
 def test_people_can_die_in_their_own_step_or_in_anothers():
     class Mortal(Person):
         def step(self):
@@ -100,7 +98,6 @@ def test_an_added_person_lives_from_then_on(name):
     pd.testing.assert_frame_equal(table.head(len(alone)), alone)
 
 
-@pytest.mark.slow
 def test_births_within_a_tick_keep_the_counts_true_when_a_window_ends(monkeypatch):
     class Parent(Person):
         def step(self):
@@ -145,7 +142,6 @@ def test_move_to_is_a_move_and_the_next_one_starts_from_there():
     assert person.visits == {0: 1, 2: 1, 3: 1}
 
 
-@pytest.mark.slow
 def test_trips_home_go_to_a_new_home():
     model = after(MobilityModel(Scenario.load("nyc", model="sts-epr", people=20, days=14)), 50)
     for person in model.people:
@@ -176,7 +172,6 @@ def test_without_edges_nobody_follows_a_friend():
     assert model.friendships.empty
 
 
-@pytest.mark.slow
 def test_an_added_edge_is_followed():
     model = after(town(alpha=0.9, friends=nx.Graph(), days=20), 100)
     a, b = model.people[:2]

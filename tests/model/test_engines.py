@@ -59,7 +59,8 @@ def test_the_engines_agree_exactly(model, settings):
 @pytest.mark.parametrize(
     ("model", "settings"), [("sts-epr", OPTIONS), ("geosim-gravity", OPTIONS), ("timegeo", {})]
 )
-def test_threads_do_not_change_the_result(model, settings):
+def test_threads_do_not_change_the_result(model, settings, monkeypatch):
+    monkeypatch.setattr("stsepr_mesa.engine.simulation._PEOPLE_PER_THREAD", 400)
     scenario = Scenario(records=RECORDS, model=model, people=30_000, days=1, **settings)
     inputs = load_inputs(scenario)
     one, *more = (
