@@ -112,6 +112,7 @@ def test_squares_added_by_the_model_have_their_own_shapes(tmp_path, monkeypatch)
         assert shapely.equals(layer.geometry.to_numpy(), wider.geometry().to_numpy()[layer["tile"]]).all()
 
 
+@pytest.mark.slow
 def test_tables_with_no_rows_keep_their_columns(run):
     pd.read_parquet(run / "trajectories.parquet")[:1].to_parquet(run / "trajectories.parquet")
     for out in ("pq", "text --format csv", "all.gpkg"):
@@ -138,6 +139,7 @@ def test_road_loads_are_split_by_when_trips_leave(run, per):
     assert split.query("name == 'Bypass'").groupby(per)["trips"].max().to_dict() == arrivals.to_dict()
 
 
+@pytest.mark.slow
 def test_a_long_table_gets_a_few_lines_of_progress(run, capsys, monkeypatch):
     monkeypatch.setattr(copresence, "_PART_PAIRS", 1)
     monkeypatch.setattr(sys.modules["stsepr_mesa.cli.export"], "_FIRST_COUNT", 1)
@@ -146,6 +148,7 @@ def test_a_long_table_gets_a_few_lines_of_progress(run, capsys, monkeypatch):
     assert 0 < capsys.readouterr().err.count("so far") <= 5 < parts / 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("absolute", [True, False])
 def test_the_runs_own_roads_are_used_while_they_are_unchanged(run, capsys, absolute):
     roads = run / "town.graphml"

@@ -142,6 +142,7 @@ def test_everything_agrees_with_counting_quarter_hours(diaries, part):
     )
 
 
+@pytest.mark.slow
 def test_a_crowd_gives_few_rows_and_exact_totals():
     crowd = table([(f"p{n}", "A", 0, 1) for n in range(20_000)])
     with collect_notes() as notes:
@@ -166,6 +167,7 @@ def test_weighted_samples_are_unbiased_for_every_pair():
     assert sample.size().min() < 0.4 * copies
 
 
+@pytest.mark.slow
 def test_a_file_read_in_parts_equals_the_table(tmp_path, monkeypatch):
     whole = table([(uid, "AAB"[n % 3], n, n + 1) for uid in "ba" for n in range(8)], AUTUMN, "Europe/London")
     whole.to_parquet(tmp_path / "trajectories.parquet")

@@ -18,6 +18,7 @@ def written(path, text):
     return path
 
 
+@pytest.mark.slow
 @given(SHARES, SHARES, st.integers(1, 4))
 def test_a_sweep_is_the_product_of_its_values(rhos, alphas, replicates):
     batch = Batch(Scenario.load("nyc"), sweep={"rho": rhos, "alpha": alphas}, replicates=replicates)

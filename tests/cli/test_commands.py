@@ -31,6 +31,7 @@ def described(folder):
     return json.loads(Path(folder, "run.json").read_text(encoding="utf-8"))
 
 
+@pytest.mark.slow
 def test_flags_reach_the_run_and_are_written_down(stsepr):
     flags = (
         "--people 12 --start 2024-06-01T08:00 --timezone Europe/Rome --tile-size 900 --seed 4 --engine mesa"
@@ -47,6 +48,7 @@ def test_flags_reach_the_run_and_are_written_down(stsepr):
     assert not Path("out/report.html").exists()
 
 
+@pytest.mark.slow
 def test_a_result_is_replaced_only_with_overwrite_and_only_by_a_finished_run(stsepr):
     stsepr(f"{QUICK} --out out")
     refused = stsepr(f"{QUICK} --seed 1 --out out")
@@ -58,6 +60,7 @@ def test_a_result_is_replaced_only_with_overwrite_and_only_by_a_finished_run(sts
     assert sorted(path.name for path in Path().iterdir()) == ["friends.csv", "out", "records.csv"]
 
 
+@pytest.mark.slow
 def test_with_no_folder_named_each_run_gets_a_new_one(stsepr):
     assert [stsepr(QUICK).status for _ in range(2)] == [0, 0]
     assert sorted(path.name for path in Path("results").iterdir()) == ["records", "records-2"]
@@ -89,6 +92,7 @@ def test_compare_scores_a_runs_folder_as_the_model_does(stsepr):
     assert Path("scores/report.html").exists()
 
 
+@pytest.mark.slow
 def test_awkward_ids_are_unchanged_in_every_output(stsepr):
     people, tiles = ["007", "7", "NA", "alice"], line([0, 1, 2]).assign(tile=["Home, London", "007", "NA"])
     records_on(tiles, [(uid, hour, hour // 5 % 3) for uid in people for hour in range(48)]).to_csv(

@@ -24,6 +24,7 @@ SHAPES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shapes", SHAPES.values(), ids=SHAPES)
 def test_points_in_a_column_of_text(tmp_path, shapes):
     frame = visits()[["uid", "datetime"]].set_axis(["user_id", "started_at"], axis=1).assign(geom=shapes)
@@ -73,6 +74,7 @@ def test_any_character_may_be_in_the_path_of_a_gis_file(tmp_path, name):
     assert sorted(read_tiles(path).geometry.y) == pytest.approx(sorted(visits()["lat"]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("form", "odd"),
     [

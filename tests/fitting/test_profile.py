@@ -43,6 +43,7 @@ def test_a_profile_scores_like_its_records_and_saves_as_it_was_read(saved, tmp_p
     assert json.loads((tmp_path / "again.json").read_text()) == json.loads(saved.read_text())
 
 
+@pytest.mark.slow
 def test_own_tiles_survive_the_round_trip(tmp_path):
     tiles = scattered(40).assign(tile=lambda table: "Stop, " + table["tile"])
     scenario = on_map(tiles, "sts-epr", records=wanderers(), people=9)
@@ -64,6 +65,7 @@ def test_no_id_and_no_history_enters_a_profile(saved, tmp_path, model):
     assert of_a_run["fits"].items() <= aggregates["fits"].items()
 
 
+@pytest.mark.slow
 def test_timing_can_be_borrowed_by_a_map_with_no_records(tmp_path):
     fit(Scenario(records=commuters(), model="sts-epr")).save(tmp_path / "commuters.json")
     scenario = on_map(scattered(9), "sts-epr", people=5)

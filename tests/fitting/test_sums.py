@@ -74,6 +74,7 @@ def stranger(records, places):
     return Stays(np.zeros(records, np.int32), tile, time, time, RECORDS.people[:1], RECORDS.tiles)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("records", "places"), [(100_000, len(TILES)), (100_000, 1), (300, 3), (1, 1)])
 @pytest.mark.parametrize("name", FITS)
 def test_nobody_adds_more_than_the_bound(name, records, places):
@@ -95,6 +96,7 @@ def test_the_sums_of_two_groups_add_up(name, cut):
         assert dict(cells(one) + cells(other)) == pytest.approx(dict(cells(whole)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FITS)
 def test_the_estimate_follows_from_the_sums_alone(name):
     needed, scope, heard, fits = fitted(name)

@@ -71,6 +71,7 @@ def test_real_points_and_their_own_tile_centres_are_alike():
     assert not comparison.notes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [400, 750, 2000])
 def test_centres_of_a_coarser_tiling_get_a_note(size):
     coarse, tiles = snapped(REAL, size=size)
@@ -91,6 +92,7 @@ def test_default_tiles_are_the_real_grid_extended():
     assert comparison.synthetic.records == len(elsewhere)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("zone", [None, "UTC", "Asia/Tokyo"])
 @pytest.mark.parametrize("real_has_zone", [True, False])
 def test_both_sides_are_on_the_local_clock(zone, real_has_zone):

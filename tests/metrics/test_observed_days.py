@@ -80,6 +80,7 @@ def test_a_profile_keeps_the_days_and_one_without_them_still_loads(inputs, tmp_p
     assert finished(Scenario(profile=path)).compare().synthetic.observed_days == 42
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("timezone", [None, "Asia/Shanghai"])
 def test_two_tables_that_differ_only_in_the_gap_are_alike(timezone):
     comparison = compare(GAPPED, WHOLE, timezone=timezone)

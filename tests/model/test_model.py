@@ -48,6 +48,7 @@ def test_a_trajectory_table_is_a_chain_of_stays():
     assert (model.steps, model.now, model.running) == (96, end, False)
 
 
+@pytest.mark.slow
 def test_stepping_shows_the_moves_so_far(halfway):
     whole = MobilityModel(SCENARIO, engine="compiled").run().drop(columns="leaving_datetime")
     assert halfway.now == pd.Timestamp("2024-01-03 12:00")

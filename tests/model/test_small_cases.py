@@ -46,6 +46,7 @@ def test_one_row_a_person_is_refused_with_the_cause():
         MobilityModel(scenario.replace(columns={"uid": "uid"}))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("exact", [EXACT, {}])
 @pytest.mark.parametrize("pairs", [[("p1", "p2")], []])
 def test_people_with_no_friend_are_kept(pairs, exact):
@@ -75,6 +76,7 @@ def test_every_model_runs_on_the_smallest_maps(km):
         assert_sound(MobilityModel(scenario, engine="compiled", inputs=inputs))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["sts-epr", "geosim", "d-epr", "epr", "timegeo", "levy", "universal"])
 def test_nobody_explores_a_tile_of_no_relevance_even_if_a_friend_lives_there(model):
     shares = np.where(np.arange(25) % 5 == 0, 0, 1 / 20)

@@ -30,6 +30,7 @@ def saved(inputs, tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 def test_neither_the_seed_nor_the_order_of_rows_changes_the_fit(tmp_path):
     pooled, saved = TOWN.replace(min_people=5), tmp_path / "first.json"
     load_inputs(pooled).profile.save(saved)
@@ -38,12 +39,14 @@ def test_neither_the_seed_nor_the_order_of_rows_changes_the_fit(tmp_path):
     assert (tmp_path / "again.json").read_bytes() == saved.read_bytes()
 
 
+@pytest.mark.slow
 def test_a_person_takes_nothing_from_the_real_one_with_their_id():
     records = wanderers()
     swapped = records.assign(uid="p" + (29 - records["uid"].str[1:].astype(int)).astype(str))
     pd.testing.assert_frame_equal(run(Scenario(records=records)), run(Scenario(records=swapped)))
 
 
+@pytest.mark.slow
 def test_with_friendships_too_nobody_inherits_a_home_or_a_level_of_activity(inputs):
     real = inputs.profile.tiles.snap(TOWN.records).groupby("uid")["tile"].agg(["first", "size"])
     runs = [run(TOWN, inputs, seed=seed).groupby("uid")["tile"].agg(["first", "size"]) for seed in range(20)]
@@ -51,6 +54,7 @@ def test_with_friendships_too_nobody_inherits_a_home_or_a_level_of_activity(inpu
     assert abs(np.mean([made["size"].corr(real["size"]) for made in runs])) < 0.15
 
 
+@pytest.mark.slow
 def test_a_sample_of_a_large_population_gives_its_rate(monkeypatch):
     records = wanderers(600, 7)
     monkeypatch.setattr(sums, "_SAMPLED_RECORDS", len(records) // 3)
@@ -59,6 +63,7 @@ def test_a_sample_of_a_large_population_gives_its_rate(monkeypatch):
     assert fits["attraction"].residents.sum() == 600
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize(
     "rows",

@@ -58,6 +58,7 @@ def trials():
     }
 
 
+@pytest.mark.slow
 def test_a_model_that_replays_history_is_caught_and_the_default_is_not(trials):
     assert trials["buscope"].copies
     assert min(row.value for row in trials["buscope"].copying) > 0.5
@@ -65,6 +66,7 @@ def test_a_model_that_replays_history_is_caught_and_the_default_is_not(trials):
     assert max(max(row.value, row.floor) for row in trials["sts-epr-plus"].copying) < 0.05
 
 
+@pytest.mark.slow
 def test_the_report_shows_both_and_warns_of_copying(trials):
     comparison = compare(rounds(), rounds())
     pages = {model: render_report(comparison, title="t", held_out=each) for model, each in trials.items()}
@@ -94,6 +96,7 @@ def test_the_fit_never_sees_the_people_it_is_scored_on(monkeypatch):
     assert not floor & target
 
 
+@pytest.mark.slow
 def test_a_better_model_scores_better_and_lost_days_are_not_scored(caplog):
     records = wanderers(120, 21)
     records = records[~(records["datetime"] - MONDAY).dt.days.between(8, 14)]

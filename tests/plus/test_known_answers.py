@@ -83,6 +83,7 @@ def test_stays_of_two_days_are_kept(seen):
     assert (stays == 48).mean() > 0.98
 
 
+@pytest.mark.slow
 def test_home_is_the_night_place_and_not_the_most_recorded():
     tiles = scattered(20)
     day = [(2, 0), (10, 10), (15, 10)]

@@ -30,6 +30,7 @@ def test_nobody_flies_if_nobody_did(model, friends):
     assert flights(table) == 0
 
 
+@pytest.mark.slow
 def test_a_few_travellers_do_not_make_everyone_fly():
     records = two_cities(travellers=8)
     table = MobilityModel(Scenario(records=records, people=600), engine="compiled").run()

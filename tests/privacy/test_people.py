@@ -34,6 +34,7 @@ def test_a_new_id_is_never_a_real_one():
     assert set(MobilityModel(Scenario(records=records, model="d-epr")).ids).isdisjoint(records["uid"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [{"model": "universal"}, {"model": "buscope"}, {"homes": REAL.records.groupby("uid").head(1)}],
@@ -74,6 +75,7 @@ def test_a_graph_of_other_people_is_refused():
         MobilityModel(REAL.replace(friends=strangers))
 
 
+@pytest.mark.slow
 def test_a_runs_folder_holds_no_real_id_and_no_path(tmp_path):
     folder = tmp_path / "secret-folder"
     folder.mkdir()

@@ -65,6 +65,7 @@ def test_synthetic_people_do_not_live_at_real_homes(min_people, low, high):
     assert np.median(synthetic) == pytest.approx(np.median(real), rel=0.15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", MAPS.values(), ids=MAPS)
 def test_nothing_in_a_profile_points_at_a_real_home(settings):
     profile = load_inputs(Scenario(**{"records": RECORDS, **settings}), {"where"}).profile

@@ -29,6 +29,7 @@ def ticks(start, hours):
     )
 
 
+@pytest.mark.slow
 def test_the_report_is_one_inert_file_beside_its_scores(comparison, tmp_path):
     write_report(comparison, tmp_path, title=TEXT, facts={TEXT: TEXT}, series=ticks("2024-03-30", 71))
     page = (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -30,6 +30,7 @@ def panels(figure):
     return [pixels[south:north, west:east] for west, south, east, north in boxes]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "tiles",
     [

@@ -130,6 +130,7 @@ def test_refusals(tmp_path, monkeypatch):
         RoadNetwork.read(bypass())
 
 
+@pytest.mark.slow
 def test_westminster_agrees_with_networkx_on_the_speeds_of_osmnx(real_data, monkeypatch):
     monkeypatch.setattr(network, "_SEARCH_CELLS", 100_000)
     graph = osmnx.load_graphml(real_data / "roads" / "westminster.graphml")

@@ -64,6 +64,7 @@ def test_trips_in_another_city_are_refused_unless_they_are_part_of_a_checked_run
     assert routes(roads, far, check=False)["metres"].tolist() == pytest.approx([93_000])
 
 
+@pytest.mark.slow
 def test_in_westminster_routes_loads_and_travel_times_agree(real_data, monkeypatch):
     roads = RoadNetwork.read(real_data / "roads" / "westminster.graphml")
     tiles = SquareTiles.over_points(roads.lat, roads.lng, 400)

@@ -131,6 +131,7 @@ def test_a_refreshed_weight_lasts_one_lifetime_from_its_refresh(hour, expected):
     assert set(contacts(scripts, hours=[1, 10, 11, hour], similarity_lifetime=5, copies=100)) == expected
 
 
+@pytest.mark.slow
 def test_with_nobody_similar_the_contact_is_drawn_uniformly():
     chosen = contacts({"me": [0, Action.SOCIAL_EXPLORATION], "ann": [1], "bob": [2], "eve": [3]})
     assert_follows(chosen, {"ann": 1, "bob": 1, "eve": 1}, unlike={"ann": 1.6, "bob": 1, "eve": 1})

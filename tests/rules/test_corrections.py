@@ -149,6 +149,7 @@ def postponed_by_hand(count, n_max, tries=3):
     return stay
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_max", [0, 1, 2])
 def test_an_exploration_out_of_reach_waits_longer_and_at_last_returns(n_max):
     scenario = on_map(line([0, 3]), "geosim-d", people=20_000, days=3, speed=1, rho=1, alpha=0, n_max=n_max)

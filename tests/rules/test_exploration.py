@@ -68,6 +68,7 @@ def test_gravity_is_exact(name):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("exponent", [0, 1, 2.55, 4])
 def test_any_exponent_is_exact(exponent):
     tiles, history = MAPS["heavy tails and zeros"]
@@ -104,6 +105,7 @@ def by_rank(tiles, history, exponent):
     return (km.rank(method="first") ** -exponent).groupby(km).transform("mean").to_dict()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MAPS)
 def test_timegeo_draws_the_kth_nearest_new_place(name):
     tiles, history = MAPS[name]

@@ -29,6 +29,7 @@ def test_commuters_leave_at_nine_whenever_the_run_starts(start):
     assert_nine_to_five(table, trips=3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fitted", "run"), [(SPRING, WINTER), (AUTUMN, WINTER), (WINTER, SPRING), (WINTER, AUTUMN)]
 )

@@ -62,6 +62,7 @@ def test_a_commuter_is_at_work_in_working_hours_on_weekdays_and_then_must_move()
     assert_follows(after["trip"], [1 - onward, onward], unlike=[1 - 1.15 * onward, 1.15 * onward])
 
 
+@pytest.mark.slow
 def test_commuters_are_recognised_and_go_to_one_workplace():
     scenario = Scenario(records=commuters(days=14), model="timegeo")
     habits = fit(scenario).fits["timegeo"]

@@ -38,6 +38,7 @@ def test_the_mean_and_median_wait(shortest, mean, median):
     assert hours.min() == pytest.approx(shortest)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("beta", "tau", "shortest"), [(0.8, 17, 1), (0.05, 2, 0.25), (3, 100, 2)])
 def test_waits_follow_a_power_law_with_a_cut_off(beta, tau, shortest):
     edges = shortest * 1.5 ** np.arange(12)

@@ -126,6 +126,7 @@ def test_a_silence_of_weeks_is_neither_a_stop_nor_a_trip():
     assert "Silences of over a week" in notes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_bots_are_named_and_left_out(kind, caplog):
     people = town()
@@ -169,6 +170,7 @@ def test_real_records_pass_untouched(real_data, file):
     assert notes == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("timezone", ["Asia/Shanghai", None])
 def test_unmarked_times_can_be_on_another_clock(kind, timezone):
@@ -188,6 +190,7 @@ def test_recorded_in_takes_any_zone_and_yields_to_marked_times():
     assert read(marked, kind="vehicle", recorded_in="Europe/London")[0]["datetime"][0].hour == 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
     ("centre", "zone", "timezone"),

@@ -117,6 +117,7 @@ def test_a_layer_that_cannot_be_used_is_refused(layer, message):
         profile(tiles=strip(0, 1, 2), population_layer=layer)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("timing", [{}, {"scheduler": "hours"}], ids=["borrowed", "hours"])
 def test_a_boundary_alone_runs_on_both_engines_and_says_what_it_assumed(timing):
     scenario = Scenario(boundary=LONDON, people=60, **timing)

@@ -207,6 +207,7 @@ def test_a_tiling_that_cannot_be_laid_is_refused(given_settings, message):
         profile(boundary=LONDON, **given_settings)
 
 
+@pytest.mark.slow
 @each_tiling
 def test_both_engines_agree_and_the_stored_tiles_hold_the_trajectories(tiling, tmp_path):
     scenario = Scenario(model="sts-epr", days=2, **laid(tiling, scattered(40), records=wanderers(days=4)))

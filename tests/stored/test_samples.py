@@ -54,6 +54,7 @@ def test_a_stored_scenario_means_what_it_did():
     assert MobilityModel(scenario, engine="compiled").run()["uid"].nunique() == stored["people"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", [HERE / "run-1", HERE / "run-2"], ids=lambda run: run.name)
 def test_a_stored_run_can_be_exported_and_compared(tmp_path, run):
     trajectories = run / "trajectories.parquet"

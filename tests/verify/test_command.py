@@ -16,6 +16,7 @@ def stsepr(*arguments):
     return stopped.value.code
 
 
+@pytest.mark.slow
 def test_the_command_writes_the_table_and_the_report(tmp_path, capsys):
     commuters(people=20).to_csv(records := tmp_path / "town.csv", index=False)
     options = ["--model", "rwp", "--model", "buscope", "--seeds", 2, "--trajectories", records]
@@ -34,6 +35,7 @@ def test_the_command_writes_the_table_and_the_report(tmp_path, capsys):
     assert str(tmp_path) not in page
 
 
+@pytest.mark.slow
 def test_several_use_cases_give_the_cross_case_figures(tmp_path):
     (tmp_path / "base").mkdir()
     commuters(people=20).to_csv(tmp_path / "base" / "town.csv", index=False)

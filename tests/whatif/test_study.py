@@ -117,6 +117,7 @@ def test_the_interval_is_that_of_a_paired_t_test(seeds, seed):
     assert (row["low"], row["high"]) == pytest.approx(tuple(expected))
 
 
+@pytest.mark.slow
 def test_the_command_on_the_example(tmp_path, capsys):
     out = tmp_path / "study"
     with pytest.raises(SystemExit, match="0"):

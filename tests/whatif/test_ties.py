@@ -52,6 +52,7 @@ def test_a_tie_weakens_as_it_fades():
     assert heeded(3 * 24 + 12, tie_fade_days=4) == pytest.approx(0.25, abs=0.04)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "hour", "share"),
     [
@@ -87,6 +88,7 @@ def test_kinds_are_read_from_the_friendships(tmp_path):
         households(4, nx.Graph([("0000", "0001", {"kind": "rival"})]), tie_kinds=True)
 
 
+@pytest.mark.slow
 def test_the_engines_agree_on_a_changing_graph():
     changing = {"tie_formation": 0.2, "tie_fade_days": 3, "tie_kinds": True}
     scenario = Scenario.load("nyc", model="sts-epr", people=500, days=8, alpha=0.6, **changing)
