@@ -36,6 +36,7 @@ def _osmnx() -> ModuleType:
 def load_graph(source: str | Path) -> nx.MultiGraph:
     """A GraphML file. OSMnx's own loader insists on the types of its ids, and of tags that we do not use."""
     path = files.existing(source)
+    _osmnx()  # the speeds need it, and a city's file takes long to read
     rejections = ParseError, nx.NetworkXError, ShapelyError, AttributeError, KeyError, TypeError
     with files.reading(f"{path}, as GraphML saved by OSMnx,", *rejections):
         graph = nx.read_graphml(path, force_multigraph=True)
