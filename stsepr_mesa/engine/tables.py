@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stsepr_mesa.core.arrays import NONE, firsts
+from stsepr_mesa.data.survey import MODES, PURPOSES
 from stsepr_mesa.engine.log import Log
 from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.engine.simulation import Simulation
@@ -21,8 +22,6 @@ from stsepr_mesa.people import ATTRIBUTES
 from stsepr_mesa.schedulers.base import Purpose
 
 ACTION_NAMES = [action.name.lower() for action in Action if action != Action.POSTPONE]
-PURPOSES = ["home", "work", "education", "shop", "leisure", "other"]
-MODES = ["walk", "bike", "car", "transit", "other"]
 _PURPOSE_CODES = np.array([pd.Index(PURPOSES).get_indexer([purpose.name.lower()])[0] for purpose in Purpose])
 _MOVES_AT_ONCE = 100_000  # whose columns stay in the processor's cache
 
