@@ -11,7 +11,8 @@ from stsepr_mesa.app.workspace import Workspace
 from stsepr_mesa.data.output import write_csv
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.report.html import render_report
-from stsepr_mesa.runs.folder import run_facts, write_trajectories
+from stsepr_mesa.runs.folder import run_facts
+from stsepr_mesa.runs.tables import write_trajectories
 from stsepr_mesa.scenario import BUNDLED, PROFILE_KEYS
 
 

@@ -12,7 +12,7 @@ from stsepr_mesa.core.messages import InputError, collect_notes
 from stsepr_mesa.fitting.inputs import Inputs
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.populate import NOT_ANONYMOUS
-from stsepr_mesa.runs.folder import write_trajectories
+from stsepr_mesa.runs.tables import write_trajectories
 from stsepr_mesa.scenario import TABLE_KEYS, Scenario
 
 _NO_PART_IN_RESULTS = ("app", "cli", "scenarios")

@@ -33,7 +33,7 @@ def compare(
     from stsepr_mesa.data.output import output_folder
     from stsepr_mesa.metrics import comparison
     from stsepr_mesa.report.html import write_report
-    from stsepr_mesa.runs.folder import stored_run
+    from stsepr_mesa.runs.tables import stored_run
     from stsepr_mesa.scenario import Scenario
 
     reading = options.parse_settings(settings)

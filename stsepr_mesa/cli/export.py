@@ -67,7 +67,7 @@ def export(
     from stsepr_mesa.cli.progress import stages
     from stsepr_mesa.data.files import expanded
     from stsepr_mesa.data.output import output_file, output_folder
-    from stsepr_mesa.runs.folder import stored_run
+    from stsepr_mesa.runs.tables import stored_run
 
     names = _table_names(what or ["tiles,occupancy,flows"])
     kind, one_file = _destination(out, kind, names)

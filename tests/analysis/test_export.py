@@ -17,7 +17,8 @@ from stsepr_mesa.cli import main
 from stsepr_mesa.cli.export import TABLES
 from stsepr_mesa.data import stays
 from stsepr_mesa.data.output import digest
-from stsepr_mesa.runs.folder import stored_run, write_run
+from stsepr_mesa.runs.folder import write_run
+from stsepr_mesa.runs.tables import stored_run
 from tests.helpers import commuters, line, on_map
 from tests.roads.towns import bypass
 

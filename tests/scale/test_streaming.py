@@ -10,7 +10,7 @@ from stsepr_mesa import MobilityModel, Scenario
 from stsepr_mesa.metrics import loops, measures
 from stsepr_mesa.metrics.outages import Outages
 from stsepr_mesa.metrics.summary import _Median, summarise
-from stsepr_mesa.runs import folder as run
+from stsepr_mesa.runs import folder, tables
 from stsepr_mesa.space.sphere import haversine_km
 from tests.helpers import ring_of_friends, wanderers
 
@@ -68,12 +68,12 @@ def test_threads_and_runs_of_ids_change_no_measure(monkeypatch, shuffled):
 
 
 def test_files_written_in_parts_hold_the_whole_tables(monkeypatch, tmp_path):
-    monkeypatch.setattr(run, "_ROWS_AT_ONCE", 50)
+    monkeypatch.setattr(tables, "_ROWS_AT_ONCE", 50)
     scenario = Scenario.load("nyc", people=80, days=4, tie_kinds=True, tie_formation=0.5, tie_fade_days=2)
     model = MobilityModel(scenario, engine="compiled")
     graph, at_first = model.network.G, model.friendships
     table = model.run()
-    run.write_run(model, tmp_path)
+    folder.write_run(model, tmp_path)
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "trajectories.parquet"), table)
     friendships = pd.read_parquet(tmp_path / "friendships.parquet")
     pd.testing.assert_frame_equal(friendships, model.friendships)
