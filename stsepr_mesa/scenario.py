@@ -25,7 +25,17 @@ _PACKAGE = Path(__file__).parent
 # The wheel carries the folder inside the package; a checkout has it beside the package.
 BUNDLED = next(path for path in (_PACKAGE / "scenarios", _PACKAGE.parent / "scenarios") if path.is_dir())
 
-TABLE_KEYS = ("records", "friends", "homes", "attributes", "stations", "roads", *MAP_TABLES)
+TABLE_KEYS = (
+    "records",
+    "persons",
+    "zones",
+    "friends",
+    "homes",
+    "attributes",
+    "stations",
+    "roads",
+    *MAP_TABLES,
+)
 PROFILE_KEYS = ("profile", "timing_from", "relevance_law_from")
 SCENARIO_FILES = SettingsFiles(BUNDLED, TABLE_KEYS, PROFILE_KEYS, tuple(INTERVENTIONS))
 

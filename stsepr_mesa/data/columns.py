@@ -29,6 +29,15 @@ _USUAL = {
     "target": "target dst to user2 userid2 uid2 id2 node2 person2 userb personb friendid friend v",
     "kind": "kind tiekind relationship relation",
     "venue": "venueid locationid venue location placeid poiid id",
+    "zone": "zone zoneid zona taz tazid zonenumber zoneno zonecode geoid tract tractid id",
+    "household": "household householdid hhid hh houseid hid hhno hhnumber householdnumber hogar idhogar "
+    "hogarid menage haushalt domicilio",
+    "age": "age ageyears edad idade alter eta leeftijd rage ageband agegroup agerange agecategory agecat",
+    "purpose": "purpose destinationpurpose destpurpose dpurpose dpurp topurpose trippurpose purp whyto "
+    "destinationactivity destactivity proposito motivo motivoviaje motivodelviaje motif zweck motief "
+    "activity activitytype actividad reason",
+    "mode": "mode mainmode tripmode travelmode transportmode primarymode modeoftransport trptrans modo "
+    "modoprincipal mododetransporte medio mediodetransporte transporte verkehrsmittel mezzo transport",
     "offset": "timezoneoffset timezone utcoffset tzoffset offset",
 }
 USUAL_NAMES = {ours: usual.split() for ours, usual in _USUAL.items()}

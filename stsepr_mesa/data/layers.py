@@ -1,4 +1,4 @@
-"""Boundaries, tiles, homes, and layers of population or points of interest."""
+"""Boundaries, tiles, zones, homes, and layers of population or points of interest."""
 
 import re
 from pathlib import Path
@@ -120,6 +120,17 @@ def read_homes(source: Source, encoding: str | None = None) -> pd.DataFrame:
     homes = table.one_row_each(homes, "uid", "homes", "{!r} already has another home.")
     table.report()
     return homes.sort_values("uid", ignore_index=True)
+
+
+def read_zones(source: Source, encoding: str | None = None) -> gpd.GeoDataFrame:
+    """Polygons or points in degrees, indexed by `zone`. The rows of one zone are joined."""
+    table, zones = _read_features(source, None, encoding, "zones")
+    zones["zone"] = table.ids(table.require("zone", "Call the column of the zones' ids 'zone'."))
+    zones = table.leave_out(zones, zones["zone"] == "", "with a missing id")
+    if zones.empty:
+        raise table.nothing_left("zones")
+    table.report()
+    return zones.set_index("zone") if zones["zone"].is_unique else zones.dissolve("zone")
 
 
 def _read_layer(

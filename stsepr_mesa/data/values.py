@@ -43,6 +43,12 @@ def as_ids(text: pd.Series) -> pd.Series:
     return text
 
 
+def unpadded(ids: pd.Series) -> pd.Series:
+    """Ids without their leading zeros, which a spreadsheet drops from one file and not from another."""
+    bare = ids.str.replace(r"^0+(\d+)$", r"\1", regex=True)
+    return bare if bare.nunique() == ids.nunique() else ids
+
+
 def as_numbers(cells: pd.Series) -> pd.Series:
     """Floats, with NaN where a cell holds no number. A comma is a decimal mark."""
     if cells.dtype.kind in "fiu":

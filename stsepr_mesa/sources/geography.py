@@ -48,6 +48,14 @@ def check_places(records: pd.DataFrame, settings: SourceSettings, name: str) -> 
         raise InputError(f"The records in {name} lie {describe_place(lat, lng)}. {cause} {_INSIST}")
 
 
+def check_axes(places: pd.DataFrame, settings: SourceSettings, name: str) -> None:
+    """As `check_places`, for positions without times, which can only show that they are swapped."""
+    sample = places.iloc[_sample(len(places), _POINTS)]
+    lat, lng = sample["lat"].to_numpy(), sample["lng"].to_numpy()
+    if cause := _swapped(lat, lng, _regions(lat, lng), settings):
+        raise InputError(f"The places in {name} lie {describe_place(lat, lng)}. {cause} {_INSIST}")
+
+
 def _sample(rows: int, most: int) -> np.ndarray:
     """Drawn, since every n-th row of a table of trips may be only their starts."""
     return np.random.default_rng(0).choice(rows, min(rows, most), replace=False)

@@ -3,12 +3,14 @@
 import zoneinfo
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from stsepr_mesa.data.records import DEFAULT_MAX_SPEED
+from stsepr_mesa.data.survey import MODES, PURPOSES
 from stsepr_mesa.space.settings import FileOrFrame
 
-Kind = Literal["check-ins", "vehicle", "camera", "payment", "cellular"]
+Kind = Literal["check-ins", "vehicle", "camera", "payment", "cellular", "survey"]
+UNKNOWN = "unknown"  # what a survey's label for no answer stands for
 _WEEK = 7 * 24 * 60  # minutes
 # A column's name, or its position, which is kept as text too.
 _Column = Annotated[str, Field(coerce_numbers_to_str=True)]
@@ -61,6 +63,33 @@ class SourceSettings(BaseModel):
     camera_radius: float | None = Field(
         None, gt=0, le=100_000, description="Derive passages from GPS fixes this many metres from a camera."
     )
+
+    persons: FileOrFrame | None = Field(
+        None, description="A survey's table of people; `records` is then its table of trips."
+    )
+    zones: FileOrFrame | None = Field(
+        None, description="Polygons or points with `zone`, for a survey's places that have only a zone."
+    )
+    purposes: dict[str, str] = Field(
+        {}, description="What a survey's own labels or codes of purposes stand for, if they are unusual."
+    )
+    modes: dict[str, str] = Field({}, description="The same for its modes.")
+
+    @field_validator("purposes", "modes", mode="before")
+    @classmethod
+    def _labels_as_text(cls, labels: object) -> object:
+        return {str(label): ours for label, ours in labels.items()} if isinstance(labels, dict) else labels
+
+    @field_validator("purposes", "modes")
+    @classmethod
+    def _known_meanings(cls, labels: dict[str, str], info: ValidationInfo) -> dict[str, str]:
+        known = [*(PURPOSES if info.field_name == "purposes" else MODES), UNKNOWN]
+        if odd := [ours for ours in labels.values() if ours not in known]:
+            raise ValueError(
+                f"{odd[0]!r} is none of {', '.join(known)}; write the survey's label first, "
+                f'as in {{"1" = "{known[0]}"}}'
+            )
+        return labels
 
     @field_validator("encoding")
     @classmethod

@@ -1,0 +1,1 @@
+"""The parts of reading a travel survey, which `sources/survey.py` puts together."""
