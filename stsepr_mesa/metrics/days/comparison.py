@@ -134,7 +134,7 @@ def _widest_gap(measure: DayMeasure, real: RealShares, synthetic: np.ndarray) ->
     cell = measure.cell.format(row=measure.rows[row], column=measure.columns[column])
     theirs = "too few to show" if real.rare[row, column] else f"{real.shares[row, column]:.1%}"
     absent = [name for name, lost in zip(measure.rows, ~has_row & (real.weights > 0), strict=True) if lost]
-    gap = f"the widest gap is in {cell} ({synthetic[row, column]:.1%} against {theirs})"
+    gap = f"the widest gap is for {cell} ({synthetic[row, column]:.1%} against {theirs})"
     return gap + (f"; there are none for {', '.join(absent)}" if absent else "")
 
 
