@@ -94,7 +94,7 @@ class Diaries:
     def _joined(cls, days: pd.DataFrame, openings: pd.DataFrame, trips: pd.DataFrame) -> Self:
         openings = openings.assign(day=np.arange(len(days)), departure=DAWN, arrival=np.nan, mode=NONE)
         visits = pd.concat([openings, trips[openings.columns]]).sort_values("day", kind="stable")
-        return cls(days, visits.astype({"day": int, "purpose": int, "mode": int, "departure": float}))
+        return cls(days, visits.astype(float).astype(dict.fromkeys(["day", "purpose", "mode"], int)))
 
     @classmethod
     def of_survey(cls, survey: Survey) -> Self:
