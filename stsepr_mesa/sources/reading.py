@@ -1,6 +1,7 @@
 """Any kind of data, as the one trajectory table."""
 
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 import geopandas as gpd
 import numpy as np
@@ -18,8 +19,13 @@ from stsepr_mesa.sources.fixes import derive_passages, find_stops, usual_gap
 from stsepr_mesa.sources.screening import bot_rows, screen, without_bots
 from stsepr_mesa.sources.settings import Kind, SourceSettings
 from stsepr_mesa.sources.stations import as_points, read_stations
+from stsepr_mesa.sources.survey import is_called_survey, looks_like_survey
 
 _KINDS = 'Set kind to "check-ins", "vehicle", "camera", "payment" or "cellular".'
+_NO_SURVEYS = (
+    "This needs records that follow people over dates. Give a survey to `stsepr run` or `stsepr fit`, "
+    "or in Python to `read_survey`."
+)
 _OR_FIXES = 'If each row is a GPS fix, as in a feed of buses, set kind = "vehicle".'
 # Minutes between records. A tracker logs every few; nobody makes a new visit every half hour for days.
 _TRACKED, _VISITING = 5, 30
@@ -33,7 +39,9 @@ def read_source(records: Source, settings: SourceSettings) -> tuple[pd.DataFrame
 
     Where the data show trips, a column `hop` marks each row that was reached by one from the row before.
     """
-    return _as_visits(*_read(records, settings), settings, _name(records))
+    with _refusing_surveys(records, settings):
+        rows, stations = _read(records, settings)
+    return _as_visits(rows, stations, settings, _name(records))
 
 
 def read_inferring(
@@ -44,14 +52,28 @@ def read_inferring(
     A kind that is not stated is inferred if the data make it plain.
     """
     name = _name(records)
-    if "kind" in settings.model_fields_set:
-        rows, stations = _read(records, settings)
-    else:
-        rows, stations, kind = _read_unstated(records, settings)
-        settings = settings.model_copy(update={"kind": kind})
+    with _refusing_surveys(records, settings):
+        if "kind" in settings.model_fields_set:
+            rows, stations = _read(records, settings)
+        else:
+            rows, stations, kind = _read_unstated(records, settings)
+            settings = settings.model_copy(update={"kind": kind})
     table, points = _as_visits(rows, stations, settings, name)
     give_account(table, name, settings.kind, rows.attrs.get("columns", {}), settings.recorded_in)
     return table, points, settings.kind
+
+
+@contextmanager
+def _refusing_surveys(records: Source, settings: SourceSettings) -> Iterator[None]:
+    """A survey is refused as one, rather than for the columns of records that it lacks."""
+    if is_called_survey(settings):
+        raise InputError(f"{_name(records)} is a travel survey. {_NO_SURVEYS}")
+    try:
+        yield
+    except InputError as error:
+        if not looks_like_survey(records, settings):
+            raise
+        raise InputError(f"{_name(records)} looks like a travel survey. {_NO_SURVEYS} ({error})") from None
 
 
 def _read(records: Source, settings: SourceSettings) -> tuple[pd.DataFrame, pd.DataFrame | None]:

@@ -11,6 +11,7 @@ from stsepr_mesa.space.settings import FileOrFrame
 
 Kind = Literal["check-ins", "vehicle", "camera", "payment", "cellular", "survey"]
 UNKNOWN = "unknown"  # what a survey's label for no answer stands for
+TRANSFER = "transfer"  # the purpose of a leg that ends with a change of mode
 _WEEK = 7 * 24 * 60  # minutes
 # A column's name, or its position, which is kept as text too.
 _Column = Annotated[str, Field(coerce_numbers_to_str=True)]
@@ -83,7 +84,7 @@ class SourceSettings(BaseModel):
     @field_validator("purposes", "modes")
     @classmethod
     def _known_meanings(cls, labels: dict[str, str], info: ValidationInfo) -> dict[str, str]:
-        known = [*(PURPOSES if info.field_name == "purposes" else MODES), UNKNOWN]
+        known = [*PURPOSES, TRANSFER, UNKNOWN] if info.field_name == "purposes" else [*MODES, UNKNOWN]
         if odd := [ours for ours in labels.values() if ours not in known]:
             raise ValueError(
                 f"{odd[0]!r} is none of {', '.join(known)}; write the survey's label first, "

@@ -20,7 +20,9 @@ _DATED = r"\d[-/.]\d+[-/.]\d|[A-Za-z]{3}.*\d{4}|^\d{8}"
 # A spreadsheet or a database puts a time of day on its own first date.
 _NO_DATE = r"^(?:1899-12-3[01]|1900-01-0[01]|1970-01-01)[T ]"
 _LATEST = 36 * HOUR  # 25:10 is a time, and 99:99 a code for none
+_SAMPLE = 1000
 _NEARLY_ALL = 0.97
+HOURS = "hours"
 
 
 def read_clocks(table: Table, places: pd.DataFrame, settings: SourceSettings) -> tuple[pd.DataFrame, str]:
@@ -33,13 +35,13 @@ def read_clocks(table: Table, places: pd.DataFrame, settings: SourceSettings) ->
             continue
         cells = table.frame[table.chosen[role]]
         text = as_text(cells).str.replace(_NO_DATE, "", regex=True).str.replace("\u202f", " ")
-        filled = text[~is_missing(text)]
-        if filled.str.contains(_DATED).mean() > 0.5:
+        sample = text[~is_missing(text)].head(_SAMPLE)
+        if sample.str.contains(_DATED).mean() > 0.5:
             moments = _local(table, table.chosen[role], places, settings)
             times[role], form = (moments - moments.dt.normalize()).dt.total_seconds(), "dates and times"
             if role == "departure":
                 times["moment"] = moments
-        elif as_numbers(filled).notna().mean() > 0.5:
+        elif as_numbers(sample).notna().mean() > 0.5:
             numeric[role] = table.numbers(table.chosen[role])
         else:
             seconds = from_clock(text)
@@ -50,6 +52,11 @@ def read_clocks(table: Table, places: pd.DataFrame, settings: SourceSettings) ->
         seconds, form = _from_numbers(pd.concat(numeric), column, table)
         for role in numeric:
             times[role] = seconds[role].where(seconds[role].between(0, _LATEST, "left")).round()
+        if form == HOURS and "departure_minute" in table.chosen:
+            form = "hours, with the minutes in another column"
+            for role in [role for role in numeric if f"{role}_minute" in table.chosen]:
+                minutes = table.numbers(table.chosen[f"{role}_minute"])
+                times[role] += 60 * minutes.where(minutes.between(0, 59))
     if times["departure"].isna().all():
         raise InputError(f"{table.name}: the column {table.chosen['departure']!r} has no times.")
     return times, form
@@ -102,7 +109,7 @@ def _from_numbers(numbers: pd.Series, column: str, table: Table) -> tuple[pd.Ser
         # 7.5 and 7.25 are decimals, but a survey in decimals has 7.75 too.
         if (digits % 1 == 0).all() and is_clock(digits[digits % 100 > 0]) and (digits % 25 > 0).any():
             return as_clock((numbers * 100).round()), "hours and minutes, as in 7.30"
-        return numbers * HOUR, "hours"
+        return numbers * HOUR, HOURS
     if usual < 3000:
         says_minutes = "min" in plain(column) and "h" not in plain(column)
         if is_clock(real) and not (says_minutes and real.max() < 1800):

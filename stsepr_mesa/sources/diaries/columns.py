@@ -8,9 +8,11 @@ import pandas as pd
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.columns import USUAL_NAMES, check_keys, plain, spellings
 from stsepr_mesa.data.tables import Source, Table, read_table
+from stsepr_mesa.sources.columns import missing
 from stsepr_mesa.sources.settings import SourceSettings
 
-KNOWN_NAMES = ["uid", "household", "age", "purpose", "mode", "lat", "lng"]  # by which a header is found
+# By these a header is found.
+KNOWN_NAMES = ["uid", "household", "age", "purpose", "mode", "datetime", "lat", "lng"]
 _THINGS = {
     "lat": "lat latitude latitud y ycoord coordy",
     "lng": "lng lon long longitude longitud x xcoord coordx",
@@ -19,7 +21,7 @@ _THINGS = {
 _HOME = "home household hh residence hogar"
 _ORIGIN = "origin orig o from start origen"
 _DESTINATION = "destination dest d to end destino"
-_CLOCK = "time datetime timestamp hour hhmm minutes min timemin seconds hora"
+_CLOCK = "time datetime timestamp hour hhmm minutes minute min timemin seconds hora"
 
 
 def _joined(sides: str, things: str) -> str:
@@ -43,13 +45,15 @@ _OF_PEOPLE = {
 }
 _OF_TRIPS = {
     "sequence": "sequence seq tripnumber tripnum tripno tripnr tripseq tripsequence triporder tdtrpnum order "
-    "orden numeroviaje nviaje",
+    "orden numeroviaje nviaje tripid viaje idviaje",
     "departure": "departure depart dep departedat startedat strttime salida horaini abfahrt "
     + _joined("departure depart dep start tripstart leave salida inicio", _CLOCK)
     + " start datetime time hour hora",
     "arrival": "arrival arrive arr arrivedat endedat finishedat llegada ankunft "
     + _joined("arrival arrive arr end tripend llegada fin", _CLOCK)
     + " end",
+    "departure_minute": _joined("departure depart dep start salida", "minute min minuto"),
+    "arrival_minute": _joined("arrival arrive arr end llegada", "minute min minuto"),
     "duration": "duration durationmin durationminutes tripduration traveltime traveltimemin travelminutes "
     "trvlcmin duracion tiempoviaje",
     "purpose": " ".join(USUAL_NAMES["purpose"]),
@@ -77,7 +81,9 @@ def read_tables(records: Source, settings: SourceSettings) -> tuple[Table, Table
         if "persons_uid" in settings.columns:
             named["uid"] = settings.columns["persons_uid"]
         persons = _read(settings.persons, "The table of persons", named, settings)
-        assign_roles(persons, _PERSONS)
+        # A weight or age that the user named among the trips is not looked for among the persons.
+        taken = [key for key in ("age", "weight") if key in named and not _called(persons, named[key])]
+        assign_roles(persons, {role: usual for role, usual in _PERSONS.items() if role not in taken})
     tables = [table for table in (trips, persons) if table]
     for name in settings.columns.values():
         if not name.isdecimal() and not any(_called(table, name) for table in tables):
@@ -86,6 +92,12 @@ def read_tables(records: Source, settings: SourceSettings) -> tuple[Table, Table
                     f"{table.name} has no column {name!r}. {table.describe_columns()}" for table in tables
                 )
             )
+    for table in tables:
+        if "uid" not in table.chosen:
+            raise missing(table, "uid", "people")
+    for role, what in (("departure", "departure times"), ("purpose", "purposes")):
+        if role not in trips.chosen:
+            raise missing(trips, role, what)
     return trips, persons
 
 

@@ -3,26 +3,27 @@
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.core.arrays import NONE
 from stsepr_mesa.core.clock import DAY
-from stsepr_mesa.core.messages import InputError
-from stsepr_mesa.data.survey import DAWN
+from stsepr_mesa.core.messages import InputError, note
+from stsepr_mesa.data.survey import DAWN, PURPOSES
 from stsepr_mesa.data.tables import Table
 from stsepr_mesa.data.values import unpadded
 from stsepr_mesa.sources.columns import missing
 from stsepr_mesa.sources.diaries.traits import day_numbers
 
-_KEY = ["home", "uid"]
-_DAY_COLUMNS = ("date", "day", "weekday", "weekday_code")
+# A person's number may be unique only `within` their household. `which` tells their days apart.
+_PERSON = ["within", "uid"]
+_DAY = [*_PERSON, "which"]
+_CALENDAR = ["date", "day", "weekday", "weekday_code"]
 _TRAITS = [
-    *("household", "youngest", "oldest", "weight", *_DAY_COLUMNS),
+    *("household", "youngest", "oldest", "weight", *_CALENDAR),
     *("home_lat", "home_lng", "home_zone_lat", "home_zone_lng"),
 ]
 
 
 def read_ids(table: Table) -> pd.DataFrame:
     """`uid` and `household`, which is missing where the table gives none."""
-    if "uid" not in table.chosen:
-        raise missing(table, "uid", "people")
     ids = pd.DataFrame({"uid": unpadded(table.ids(table.chosen["uid"]))})
     ids["household"] = pd.Series(np.nan, ids.index, "str")
     if "household" in table.chosen:
@@ -32,112 +33,160 @@ def read_ids(table: Table) -> pd.DataFrame:
 
 
 def match_days(
-    trips: pd.DataFrame, table: Table, persons: pd.DataFrame | None, listing: Table | None
+    rows: pd.DataFrame, table: Table, persons: pd.DataFrame | None, listing: Table | None
 ) -> tuple[pd.DataFrame, pd.DataFrame, bool]:
-    """The days in order of household, the trips with their day in `person`, and whether any day is unlisted.
+    """The days in order of household, the rows with their day in `person`, and whether no day is left out.
 
     A day has its `respondent` and their `dwelling`. Its `household` is that dwelling on that day.
+    A row `is_blank` if it tells of no trip.
     """
-    trips = table.leave_out(trips, trips["uid"] == "", "with a missing id")
-    if trips.empty:
+    rows = table.leave_out(rows, rows["uid"] == "", "with a missing id")
+    if rows.empty:
         raise table.nothing_left("trips")
-    # A person's number may be unique only within their household.
-    listed = trips if persons is None else persons
-    within = bool((listed.groupby("uid")["household"].nunique() > 1).any())
-    if within and trips["household"].isna().all():
+    is_within = ((rows if persons is None else persons).groupby("uid")["household"].nunique() > 1).any()
+    if is_within and rows["household"].isna().all():
         raise missing(table, "household", "households, within which the persons are numbered")
-    trips = trips.assign(home=trips["household"].fillna("") if within else "")
-    by = None
+    untimed = rows[["departure", "arrival"]].isna().all(axis=1)
+    rows = rows.assign(
+        within=rows["household"].fillna("") if is_within else "",
+        is_blank=untimed & (rows["mode"] == NONE) & rows["purpose"].isin([NONE, PURPOSES.index("home")]),
+    )
+    rows["date"] = _diary_dates(rows)
+    listed_by = None
     if persons is not None and listing is not None:
-        persons = persons.assign(home=persons["household"].fillna("") if within else "")
-        persons, by = _one_row_a_day(persons, listing)
-    trips = trips.assign(date=trips["date"].fillna(_diary_dates(trips)))
-    if by is not None and trips[by].isna().all():
+        persons = persons.assign(within=persons["household"].fillna("") if is_within else "")
+        persons, listed_by = _one_row_a_day(persons, rows, listing)
+    if listed_by and rows[listed_by].isna().all():
         raise missing(table, "day", "days, though the persons have a row for each of several")
-    is_listed = by is not None
-    by = by or _day_column(trips)
-    trips["which"] = trips[by].fillna(-1) if by else 0.0
+    by = listed_by or _day_column(rows)
+    rows["which"] = _carried_on(rows[by], rows).fillna(NONE) if by else 0.0
 
-    key = [*_KEY, "which"]
-    days = trips.groupby(key, sort=False)[_TRAITS].first().reset_index()
-    if persons is not None and listing is not None:
-        if is_listed:
-            persons = persons.assign(which=persons[by].fillna(-1))
-        elif by:
-            own = persons.drop(columns=[*_DAY_COLUMNS]).merge(days[key], on=_KEY, how="left")
-            persons = own.fillna({"which": -1})
+    # A trip after midnight may bear the next day's name.
+    by_day = rows.sort_values("is_early", kind="stable").groupby(_DAY, sort=False)
+    days = by_day[_TRAITS].first().reset_index()
+    has_every_day = by is None or listed_by is not None or bool(rows["is_blank"].any())
+    if persons is not None:
+        if by is None or listed_by:
+            own = persons.assign(which=persons[by].fillna(NONE) if by else 0.0)
         else:
-            persons = persons.assign(which=0.0)
-        days = persons.set_index(key).reindex(columns=_TRAITS).fillna(days.set_index(key)).reset_index()
+            own, has_every_day = _each_day(persons, days, by, has_every_day, table.name)
+        days = own.set_index(_DAY)[_TRAITS].fillna(days.set_index(_DAY)).reset_index()
     days = _numbered(days)
-    person = pd.MultiIndex.from_frame(days[key]).get_indexer(pd.MultiIndex.from_frame(trips[key]))
+    person = pd.MultiIndex.from_frame(days[_DAY]).get_indexer(pd.MultiIndex.from_frame(rows[_DAY]))
     if listing is not None and (person < 0).mean() > 0.5:
-        row = trips.index[person < 0][0]
+        row = rows.index[person < 0][0]
         raise table.error(
             row,
-            f"the person {trips['uid'][row]!r} is not in {listing.name}, nor are most others. The ids were "
-            f"read from {table.chosen['uid']!r} and {listing.chosen['uid']!r}; name others in the columns "
-            "setting, as uid and persons_uid.",
+            f"the person {rows['uid'][row]!r} is not in {listing.name}{' on that day' * bool(listed_by)}, "
+            f"nor are most others. The ids were read from {table.chosen['uid']!r} and "
+            f"{listing.chosen['uid']!r}; name others in the columns setting, as uid and persons_uid.",
         )
-    trips = table.leave_out(trips.assign(person=person), person < 0, "whose person is not among the persons")
-    if by and not is_listed:  # a weight is then a person's, however many days they gave
-        days["weight"] /= days.groupby("respondent")["weight"].transform("size")
-    return days, trips, bool(by) and not is_listed
+    rows = table.leave_out(rows.assign(person=person), person < 0, "whose person is not among the persons")
+    return days, rows, has_every_day
 
 
-def _one_row_a_day(persons: pd.DataFrame, listing: Table) -> tuple[pd.DataFrame, str | None]:
+def _one_row_a_day(
+    persons: pd.DataFrame, rows: pd.DataFrame, listing: Table
+) -> tuple[pd.DataFrame, str | None]:
     """Also the column that tells a person's days apart, if they have several rows."""
     persons = listing.leave_out(persons, persons["uid"] == "", "with a missing id")
     persons = listing.leave_out(persons, persons.duplicated(), "repeating an earlier row")
     if persons.empty:
         raise listing.nothing_left("persons")
-    for by in (None, *_DAY_COLUMNS):
-        if not persons.duplicated([*_KEY, by] if by else _KEY).any():
+    if not (again := persons.duplicated(_PERSON)).any():
+        return persons, None
+    for by in sorted(_CALENDAR, key=lambda by: rows[by].isna().all()):
+        if not persons.duplicated([*_PERSON, by]).any():
             return persons, by
-    row = persons.duplicated(_KEY).idxmax()
+    error = listing.error(again.idxmax(), f"the person {persons['uid'][again.idxmax()]!r} already has a row.")
     raise InputError(
-        f"{listing.error(row, f'the person {persons.uid[row]!r} already has another row.')} If people are "
-        "numbered within households, or have a row for each day, name that column in the columns setting, "
-        f"such as {listing.example('household')} or {listing.example('day')}."
+        f"{error} If people are numbered within households, or have a row for each day, name that column "
+        f"in the columns setting, such as {listing.example('household')} or {listing.example('day')}."
     )
 
 
-def _diary_dates(trips: pd.DataFrame) -> pd.Series:
-    """From full times. Trips within 24 hours are one diary, at whatever hour the survey starts its day."""
-    dates = day_numbers(trips["moment"] - pd.Timedelta(seconds=DAWN))
-    people = [trips[column] for column in _KEY]
-    moments = trips["moment"].groupby(people)
-    is_one = (moments.transform("max") - moments.transform("min")).dt.total_seconds() < DAY
-    if is_one[dates.notna()].mean() > 0.9:
-        return dates.groupby(people).transform("median").round()
-    return dates.groupby(people).ffill().groupby(people).bfill()
+def _diary_dates(rows: pd.DataFrame) -> pd.Series:
+    """The date on which each trip's day began."""
+    people = [rows[column] for column in _PERSON]
+    if rows["date"].isna().all():
+        dates = day_numbers(rows["moment"] - pd.Timedelta(seconds=DAWN))
+        moments = rows["moment"].groupby(people)
+        spans = (moments.transform("max") - moments.transform("min")).dt.total_seconds()
+        # Trips within 24 hours are one diary, at whatever hour the survey starts its day.
+        if (spans.dropna() < DAY).mean() > 0.9:
+            return dates.groupby(people).transform("median").round()
+        return _carried_on(dates, rows)
+    # An early trip that opens its date ends the day before, if the diary has that.
+    dates = rows["date"]
+    opens = rows["is_early"].groupby([*people, dates], dropna=False).cummin()
+    eve = pd.MultiIndex.from_arrays([*people, dates - 1]).isin(pd.MultiIndex.from_arrays([*people, dates]))
+    return dates - (opens & eve)
 
 
-def _day_column(trips: pd.DataFrame) -> str | None:
-    """What tells a person's days apart, or None in a survey of one day each.
+def _carried_on(days: pd.Series, rows: pd.DataFrame) -> pd.Series:
+    """A row without a day has that of its person's row before, or else after."""
+    people = [rows[column] for column in _PERSON]
+    return days.groupby(people).ffill().groupby(people).bfill()
 
-    A trip after midnight may bear the next date, which makes no second day.
+
+def _day_column(rows: pd.DataFrame) -> str | None:
+    """What tells a person's days apart, or None in a survey of one day each."""
+    counts = rows[~rows["is_early"]].groupby(_PERSON)[_CALENDAR].nunique()
+    known = rows[_CALENDAR].notna().mean()
+    several = [by for by in _CALENDAR if (counts[by] > 1).any()]
+    return max(several, key=lambda by: known[by], default=None)
+
+
+def _each_day(
+    persons: pd.DataFrame, days: pd.DataFrame, by: str, has_every_day: bool, name: str
+) -> tuple[pd.DataFrame, bool]:
+    """A row for each day of persons who are listed once, and whether their days at home are among them.
+
+    Where most diaries span the same number of days, all are taken to, from their household's first on.
     """
-    daytime = trips[~(trips["departure"] >= DAY)]
-    counts = daytime.groupby(_KEY)[["day", "date", "weekday", "weekday_code"]].nunique()
-    return next((str(by) for by in counts if (counts[by] > 1).any()), None)
+    dwelling = persons["household"].fillna("\n" + persons["uid"])
+    persons = persons.assign(dwelling=dwelling).set_index(_PERSON)
+    seen = days[[*_DAY, *_CALENDAR]].join(persons["dwelling"], on=_PERSON, how="inner")
+    ends = seen[seen["which"] != NONE].groupby("dwelling")["which"].agg(["min", "max"])
+    spans = ends["max"] - ends["min"] + 1
+    length = int(spans.mode().max()) if len(spans) else 1
+    is_shared = ends["max"].max() - ends["min"].min() + 1 == length
+    start = np.fmin(persons["dwelling"].map(ends["min"]), persons[by])
+    if is_shared:
+        start[:] = ends["min"].min()
+    keys = seen[_DAY]
+    if not has_every_day and (spans == length).mean() >= 0.5 and length * len(persons) <= 2 * len(seen):
+        has_every_day = True
+        every = (start.repeat(length) + np.tile(np.arange(length), len(start))).dropna()
+        if by == "date":  # a survey of working days skips the weekend
+            every = every[(every % 7).isin(seen["which"] % 7)]
+        keys = pd.concat([keys, every.rename("which").reset_index()]).drop_duplicates()
+        if length > 1:
+            note(
+                f"{name}: each diary is taken to last {length} days, and a day without a trip as one at home."
+            )
+    unseen = start[~start.index.isin(pd.MultiIndex.from_frame(keys[_PERSON]))].fillna(NONE)
+    own = pd.concat([keys, unseen.rename("which").reset_index()]).join(persons, on=_PERSON)
+    own = own.reset_index(drop=True)
+    first = own.groupby("dwelling")["which"].transform("min")
+    told = own[_DAY].merge(seen, how="left", on=_DAY)
+    for column in _CALENDAR:
+        # The calendar runs on with the days, from a trip's or from the one that the person's row names.
+        anchors = (seen[column] - seen["which"]).groupby(seen["dwelling"]).first()
+        counted = own["dwelling"].map(anchors).fillna(own[column] - first) + own["which"]
+        own[column] = told[column].fillna(counted % 7 if column.startswith("weekday") else counted)
+    return own, has_every_day
 
 
 def _numbered(days: pd.DataFrame) -> pd.DataFrame:
     """In the order of the ids, so that the order of the rows makes no difference."""
-    days["respondent"] = _ranks(days, _KEY)
-    alone = days["household"].isna()
-    days = days.assign(home_id=days["household"].fillna(""), lone=days["respondent"].where(alone, -1))
-    days["dwelling"] = _ranks(days, ["home_id", "lone"])
+    days["respondent"] = days.groupby(_id_order(days["within"]) + _id_order(days["uid"])).ngroup()
+    alone = days["respondent"].where(days["household"].isna(), NONE)
+    days["dwelling"] = days.groupby([*_id_order(days["household"].fillna("")), alone]).ngroup()
     days["household"] = days.groupby(["dwelling", "which"]).ngroup()
     return days.sort_values(["household", "respondent"], ignore_index=True)
 
 
-def _ranks(days: pd.DataFrame, columns: list[str]) -> pd.Series:
+def _id_order(ids: pd.Series) -> list[pd.Series]:
     """Shorter ids come first, so that 9 is before 10."""
-    keys = [
-        key
-        for name in columns
-        for key in ([days[name].str.len(), days[name]] if days[name].dtype == "str" else [days[name]])
-    ]
-    return days.groupby(keys).ngroup()
+    return [ids.str.len(), ids]

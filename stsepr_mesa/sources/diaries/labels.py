@@ -15,10 +15,11 @@ from stsepr_mesa.data.tables import Table
 from stsepr_mesa.data.values import is_missing
 from stsepr_mesa.sources.diaries.columns import text_of
 from stsepr_mesa.sources.diaries.keywords import MODE_RULES, PURPOSE_RULES
-from stsepr_mesa.sources.settings import UNKNOWN
+from stsepr_mesa.sources.settings import TRANSFER, UNKNOWN
 
 T = TypeVar("T")
 
+CHANGE_OF_MODE = len(PURPOSES)  # the purpose of a leg that the next row continues
 _MANY = 0.2  # of the trips; with more that are not understood, `other` would describe the city
 _LISTED, _WIDTH = 30, 60  # labels in a message, and letters of each
 
@@ -41,7 +42,7 @@ class Labels(NamedTuple):
 
 def read_purposes(table: Table, stated: Mapping[str, str]) -> Labels:
     """Why each trip was made. A survey in which no trip leads home is misread."""
-    labels, unclear = _read(table, "purpose", stated, PURPOSE_RULES, PURPOSES)
+    labels, unclear = _read(table, "purpose", stated, PURPOSE_RULES, [*PURPOSES, TRANSFER])
     if not labels.meanings:
         raise InputError(f"{table.name}: the column {table.chosen['purpose']!r} has no purposes.")
     if "home" not in labels.meanings.values():
@@ -56,6 +57,11 @@ def read_modes(table: Table, stated: Mapping[str, str]) -> Labels:
     labels, unclear = _read(table, "mode", stated, MODE_RULES, MODES)
     _tell_of(table, "mode", unclear, MODES)
     return labels
+
+
+def guess_purpose(label: str) -> str | None:
+    """What a label stands for by default, or None if it is not understood."""
+    return _guess(label, PURPOSE_RULES)
 
 
 def words(label: str) -> str:
@@ -104,11 +110,9 @@ def _guess(label: str, rules: Sequence[tuple[str | None, str]]) -> str | None:
     text = words(label[:200])
     # Of "work to home" and "home from work", the destination counts.
     if ends := re.fullmatch(r"(?:from )?(?:home|work|school) to (.+)|(?:to )?(home) from .+", text):
-        text = ends[1] or ends[2]
+        return by_keywords(ends[1] or ends[2], rules)
     # What is in brackets gives examples, which may be of anything.
-    return by_keywords(words(label[:200].partition("(")[0]) if not ends else text, rules) or by_keywords(
-        text, rules
-    )
+    return by_keywords(words(label[:200].partition("(")[0]), rules) or by_keywords(text, rules)
 
 
 def _tell_of(table: Table, role: str, unclear: pd.Series, ours: list[str]) -> None:

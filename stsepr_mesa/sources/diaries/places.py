@@ -40,8 +40,9 @@ def read_places(
 
     A table's points, if it has any, are its main places.
     """
-    by_zone = _by_zone(table, f"{side}zone", centres).add_prefix("zone_")
-    return _coordinates(table, side, settings, is_main).join(by_zone).add_prefix(side)
+    places = _coordinates(table, side, settings, is_main)
+    by_zone = _by_zone(table, f"{side}zone", centres, places["lat"].isna())
+    return places.join(by_zone.add_prefix("zone_")).add_prefix(side)
 
 
 def find_homes(days: pd.DataFrame, trips: pd.DataFrame) -> pd.DataFrame:
@@ -93,8 +94,8 @@ def _coordinates(table: Table, side: str, settings: SourceSettings, is_main: boo
     return places
 
 
-def _by_zone(table: Table, role: str, centres: pd.DataFrame | None) -> pd.DataFrame:
-    if centres is None or role not in table.chosen:
+def _by_zone(table: Table, role: str, centres: pd.DataFrame | None, needed: pd.Series) -> pd.DataFrame:
+    if centres is None or role not in table.chosen or not needed.any():
         return pd.DataFrame(np.nan, table.frame.index, AXES)
     zones = unpadded(table.ids(table.chosen[role]))
     named = zones[~is_missing(zones)]
@@ -105,9 +106,9 @@ def _by_zone(table: Table, role: str, centres: pd.DataFrame | None) -> pd.DataFr
             f"the zone {unlisted.iloc[0]!r} is not in zones, nor are most others. "
             f"Those are called such as {centres.index[0]!r}.",
         )
-    if len(unlisted):
+    if len(unplaced := unlisted[needed]):
         note(
-            f"{table.name}: {len(unlisted):,} of the zones in column {table.chosen[role]!r} are not in zones "
-            f"(first at {table.row_name(unlisted.index[0])})."
+            f"{table.name}: {len(unplaced):,} of the rows have no coordinates, and a {table.chosen[role]!r} "
+            f"that is not in zones (first at {table.row_name(unplaced.index[0])})."
         )
     return centres.reindex(zones).set_axis(zones.index)

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.core.messages import InputError, note
+from stsepr_mesa.core.messages import note
 from stsepr_mesa.data.layers import ungrouped
 from stsepr_mesa.data.tables import Table
 from stsepr_mesa.data.times import read_times
@@ -27,35 +27,6 @@ def read_traits(table: Table, settings: SourceSettings) -> pd.DataFrame:
     """`youngest`, `oldest`, `weight`, `date`, `weekday`, `weekday_code` and `day`, each NaN if unknown."""
     rows = _ages(table).assign(weight=_weights(table))
     return rows.join(_calendar(table, settings))
-
-
-def draw_ages(days: pd.DataFrame) -> pd.Series:
-    """An age within each respondent's band, which for most surveys is one year wide."""
-    draws = np.random.default_rng(0).random(len(days))[days["respondent"]]
-    return days["youngest"] + np.floor(draws * (days["oldest"] - days["youngest"] + 1))
-
-
-def decode_weekdays(codes: pd.Series, commutes: pd.Series, name: str) -> pd.Series:
-    """Agencies count from Sunday or Monday, and from 0 or 1. The weekend is when fewest people commute."""
-    codes = codes.where(codes.between(0, 7))
-    rates = commutes.groupby(codes % 7).mean()
-    saturday = None
-    if len(rates) == 7:
-        quietest = int(np.argmin(rates.to_numpy() + np.roll(rates, -1)))
-        weekend = rates.index.isin([quietest, (quietest + 1) % 7])
-        if quietest in (5, 6, 0) and rates[weekend].max() < 0.8 * rates[~weekend].min():
-            saturday, reason = quietest, "few people go to work or school on two of the days"
-    elif len(rates) == 5 and codes.max() - codes.min() == 4 and rates.min() > 0.7 * rates.max():
-        saturday, reason = int(codes.max()) + 1, "people go to work or school on all five days"
-    if saturday is None:
-        numbers = ", ".join(f"{code:g}" for code in np.unique(codes.dropna()))
-        raise InputError(
-            f"{name} gives the day of the week as numbers ({numbers}), "
-            "which may count from Sunday or from Monday. Write names such as mon, or give a column of dates."
-        )
-    weekdays = (codes - saturday + 5) % 7
-    note(f"{name}: the day of the week {codes[weekdays == 0].iloc[0]:g} is read as Monday, since {reason}.")
-    return weekdays
 
 
 def _ages(table: Table) -> pd.DataFrame:
@@ -89,9 +60,7 @@ def _weights(table: Table) -> pd.Series:
     if "weight" not in table.chosen:
         return pd.Series(np.nan, table.frame.index)
     cells = table.frame[table.chosen["weight"]]
-    weights = as_numbers(cells)
-    if (weights.isna() & ~is_missing(cells)).any():  # such as 1,234.5
-        weights = as_numbers(ungrouped(table, cells))
+    weights = as_numbers(cells if cells.dtype.kind in "fiu" else ungrouped(table, cells))
     table.check_readable(cells, weights, "a number")
     return weights.where(np.isfinite(weights) & (weights >= 0))
 
