@@ -1,4 +1,4 @@
-"""What a run collects: a table of moves, and a row of counts for each tick. The measures read from here."""
+"""What a run collects: tables of moves and stays, and a row of counts for each tick."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -11,7 +11,7 @@ from mesa import DataCollector
 from stsepr_mesa.abm.read_only import ReadOnlyList
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.engine.simulation import Simulation
-from stsepr_mesa.engine.tables import ACTION_NAMES, RECORD_COLUMNS, move_table
+from stsepr_mesa.engine.tables import ACTION_NAMES, RECORD_COLUMNS, STAY_COLUMNS, move_table, stay_table
 from stsepr_mesa.engine.tick import AT_HOME, CORRECTIONS
 from stsepr_mesa.movement.base import POSTPONE, Action
 
@@ -23,16 +23,16 @@ _TALLIES = {
 }
 
 
-class _Moves(Mapping[str, list[Any]]):
+class _Table(Mapping[str, list[Any]]):
     """A Mesa table, a list for each column, that is filled from the run's arrays when a column is read."""
 
-    def __init__(self, simulation: Simulation) -> None:
-        self._simulation, self._names = simulation, ["uid", *RECORD_COLUMNS]
+    def __init__(self, names: list[str], holding: Callable[[str], pd.DataFrame]) -> None:
+        self._names, self._holding = ["uid", *names], holding
 
     def __getitem__(self, name: str) -> list[Any]:
         if name not in self._names:
             raise KeyError(name)
-        return _Column(move_table(self._simulation, names=[name] * (name != "uid"))[name])
+        return _Column(self._holding(name)[name])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
@@ -42,18 +42,25 @@ class _Moves(Mapping[str, list[Any]]):
 
 
 class _Column(ReadOnlyList):
-    advice = "The table of moves is the run's own. Move a person with person.move_to(cell)."
+    advice = "The tables of moves and stays are the run's own. Move a person with person.move_to(cell)."
 
 
 class MobilityCollector(DataCollector):
-    """Its table "moves" holds the trajectories so far, and its model variables a row for each tick."""
+    """Its tables are "moves", the trajectories so far, and "stays". Its model variables have a row a tick."""
 
     def __init__(self, simulation: Simulation) -> None:
         self._simulation = simulation
         reporters = {name: partial(self._count, column) for name, column in _TALLIES.items()}
         super().__init__(model_reporters={"moves": self._moves, **reporters})
-        self.tables["moves"] = _Moves(simulation)
+        self.tables["moves"] = _Table(RECORD_COLUMNS, self._moves_holding)
+        self.tables["stays"] = _Table(STAY_COLUMNS, self._stays_holding)
         self._collection_steps: list[float] = []  # what Mesa 3.5's batch_run reads
+
+    def _moves_holding(self, name: str) -> pd.DataFrame:
+        return move_table(self._simulation, names=[name] * (name != "uid"))
+
+    def _stays_holding(self, _name: str) -> pd.DataFrame:
+        return self.stays()
 
     def _moves(self) -> int:
         return sum(self._simulation.calendar.tally[self._simulation.tick, :POSTPONE].tolist())
@@ -89,15 +96,29 @@ class MobilityCollector(DataCollector):
         self, rows: int, numbered: bool = False, progress: Callable[[int, int], None] | None = None
     ) -> Iterator[pd.DataFrame]:
         """The same table, whole people and about so many rows at a time, for a run too large for it."""
+        return (move_table(self._simulation, people, numbered) for people in self._parts(rows, progress))
+
+    def stays(self) -> pd.DataFrame:
+        """The table "stays"."""
+        return stay_table(self._simulation)
+
+    def stays_in_parts(
+        self, rows: int, progress: Callable[[int, int], None] | None = None
+    ) -> Iterator[pd.DataFrame]:
+        """The same table, whole people and about so many rows at a time."""
+        return (stay_table(self._simulation, people) for people in self._parts(rows, progress))
+
+    def _parts(self, rows: int, progress: Callable[[int, int], None] | None) -> Iterator[slice]:
         log = self._simulation.log
         for people in log.parts(rows):
-            yield move_table(self._simulation, people, numbered)
+            yield people
             if progress:
                 progress(people.stop, len(log.lengths))
 
     def get_table_dataframe(self, table_name: str) -> pd.DataFrame:
         """As in Mesa, without going through lists."""
-        return self.moves() if table_name == "moves" else super().get_table_dataframe(table_name)
+        own: dict[str, Callable[[], pd.DataFrame]] = {"moves": self.moves, "stays": self.stays}
+        return own[table_name]() if table_name in own else super().get_table_dataframe(table_name)
 
     def get_model_vars_dataframe(self) -> pd.DataFrame:
         """A row a tick, indexed by the local time at which the tick began."""

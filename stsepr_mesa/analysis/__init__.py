@@ -1,4 +1,4 @@
-"""What is made of trajectories: occupancy, flows, contacts, and tables for other tools."""
+"""What is made of stays: occupancy, flows, contacts, and tables for other tools."""
 
 from stsepr_mesa.analysis.copresence import contact_time, contacts
 from stsepr_mesa.analysis.libraries import to_movingpandas, to_trackintel

@@ -32,7 +32,7 @@ def contact_parts(everyone: Stays, crowd: int, seed: int) -> Iterator[pd.DataFra
         raise InputError(f"crowd = {crowd}, seed = {seed}: crowd should be 1 or more, and seed 0 or more.")
     rng, crowd = np.random.default_rng(seed), min(crowd, len(everyone))
     listed = total = 0
-    for stays in everyone.by_tile():
+    for stays in everyone.joined(by_purpose=False).by_tile():
         # Shuffled, or else the first ids among those who arrive together would always get the most rows.
         stays = stays.where(rng.permutation(len(stays)))
         stay, arrives = _events(stays)
@@ -76,25 +76,30 @@ def contact_time(trajectories: Trajectories) -> pd.DataFrame:
 
 def contact_time_parts(everyone: Stays) -> Iterator[pd.DataFrame]:
     """The rows of `contact_time`, some whole tiles at a time."""
-    for stays in everyone.by_tile():
-        stay, arrives = _events(stays)
-        came, went = np.empty((2, len(stays)), np.int64)
-        came[stay[arrives]], went[stay[~arrives]] = np.flatnonzero(arrives), np.flatnonzero(~arrives)
-        others = np.maximum(np.cumsum(np.where(arrives, 1, -1)) - 1, 0)
-        time = np.where(arrives, stays.start[stay], stays.end[stay])
-        exposure = np.append(0, np.cumsum(others[:-1] * (np.diff(time) / MICROS)))
-        arrivals = np.cumsum(arrives)
-        each = {
-            "seconds": (stays.end - stays.start) / MICROS,
-            "contacts": others[came] + arrivals[went] - arrivals[came],
-            "contact_seconds": exposure[went] - exposure[came],
-        }
+    for stays in everyone.joined(by_purpose=False).by_tile():
+        each = exposure(stays)
         first = np.flatnonzero(stays.origin != stays.tile)
         keys = {
             "uid": stays.people.take(stays.person[first]),
             "tile": stays.tiles.index.take(stays.tile[first]),
         }
         yield pd.DataFrame(keys | {name: np.add.reduceat(values, first) for name, values in each.items()})
+
+
+def exposure(stays: Stays) -> dict[str, np.ndarray]:
+    """The totals of `contact_time` for each stay, in a part from `Stays.by_tile`."""
+    stay, arrives = _events(stays)
+    came, went = np.empty((2, len(stays)), np.int64)
+    came[stay[arrives]], went[stay[~arrives]] = np.flatnonzero(arrives), np.flatnonzero(~arrives)
+    others = np.maximum(np.cumsum(np.where(arrives, 1, -1)) - 1, 0)
+    time = np.where(arrives, stays.start[stay], stays.end[stay])
+    so_far = np.append(0, np.cumsum(others[:-1] * (np.diff(time) / MICROS)))
+    arrivals = np.cumsum(arrives)
+    return {
+        "seconds": (stays.end - stays.start) / MICROS,
+        "contacts": others[came] + arrivals[went] - arrivals[came],
+        "contact_seconds": so_far[went] - so_far[came],
+    }
 
 
 def _events(stays: Stays) -> tuple[np.ndarray, np.ndarray]:

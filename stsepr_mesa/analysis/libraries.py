@@ -1,4 +1,4 @@
-"""Trajectories as the objects of trackintel and MovingPandas, which the user installs."""
+"""Stays as the objects of trackintel and MovingPandas, which the user installs."""
 
 from importlib import import_module
 from types import ModuleType
@@ -13,7 +13,7 @@ from stsepr_mesa.space.plane import DEGREES
 
 
 def to_trackintel(trajectories: Trajectories) -> Any:
-    """`trackintel.Staypoints`, a row a stay, with the tile as its `location_id`."""
+    """`trackintel.Staypoints`, a row a stay, with the tile as its `location_id`, and any `purpose`."""
     trackintel, stays = _library("trackintel"), Stays.read(trajectories)
     start, end = stays.times(stays.start), stays.times(stays.end)
     if stays.timezone is None:
@@ -24,6 +24,7 @@ def to_trackintel(trajectories: Trajectories) -> Any:
         "started_at": start,
         "finished_at": end,
         "location_id": stays.tiles.index.take(stays.tile),
+        **stays.labels,
     }
     return trackintel.Staypoints(_at_centres(stays, columns).rename_geometry("geom").rename_axis("id"))
 
@@ -41,7 +42,7 @@ def to_movingpandas(trajectories: Trajectories) -> Any:
     time = np.column_stack([stays.start, leaving])[shown].view("datetime64[us]")
     at = stays.where(np.nonzero(shown)[0])
     points = _at_centres(
-        at, {"uid": at.people.take(at.person), "t": time, "tile": at.tiles.index.take(at.tile)}
+        at, {"uid": at.people.take(at.person), "t": time, "tile": at.tiles.index.take(at.tile), **at.labels}
     )
     return movingpandas.TrajectoryCollection(points.set_index("t"), "uid")
 

@@ -18,7 +18,7 @@ from stsepr_mesa.analysis.presence import occupancy_parts
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data import files
 from stsepr_mesa.data.output import digest
-from stsepr_mesa.data.stays import PART_ROWS, Stays, trajectory_parts
+from stsepr_mesa.data.stays import PART_ROWS, TRAJECTORIES, Stays, by_car, table_parts
 from stsepr_mesa.roads.network import RoadNetwork
 from stsepr_mesa.roads.routes import road_loads, routes
 from stsepr_mesa.space.plane import DEGREES
@@ -45,7 +45,9 @@ class RunTables:
         """At least one part, so that a table with no rows still has its columns."""
         match name:
             case "trajectories":
-                yield from trajectory_parts(self.folder)
+                yield from table_parts(self.folder / TRAJECTORIES)
+            case "stays":
+                yield from table_parts(self.folder)
             case "tiles":
                 yield self.tiles
             case "occupancy":
@@ -59,9 +61,8 @@ class RunTables:
             case "contact_time":
                 yield from contact_time_parts(self.stays)
             case "routes":
-                yield from (
-                    routes(self.network, part, check=False) for part in trip_parts(self.stays, _PART_ROUTES)
-                )
+                driven = trip_parts(self.stays, _PART_ROUTES, by_car(self.stays.labels.get("mode")))
+                yield from (routes(self.network, part, check=False) for part in driven)
             case "road_loads":
                 yield from self._road_loads()
             case _:
@@ -91,6 +92,7 @@ class RunTables:
             if "origin" in part:
                 ends = part[["origin_lng", "origin_lat", "destination_lng", "destination_lat"]]
                 shapes = shapely.linestrings(ends.to_numpy().reshape(-1, 2, 2))
+                shapes[shapely.length(shapes) == 0] = shapely.LineString()  # a line of no length is invalid
             else:
                 of_tile = self.tiles.geometry.to_numpy() if name == "occupancy" else self._centres
                 shapes = of_tile[pd.Index(self.tiles["tile"]).get_indexer(part["tile"])]
@@ -98,7 +100,7 @@ class RunTables:
 
     @cached_property
     def stays(self) -> Stays:
-        """The run's trajectories, which most tables are made from."""
+        """The run's stays, which most tables are made from."""
         return Stays.read(self.folder)
 
     @cached_property

@@ -12,7 +12,7 @@ from stsepr_mesa.data.output import write_csv
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.report.html import render_report
 from stsepr_mesa.runs.folder import run_facts
-from stsepr_mesa.runs.tables import write_trajectories
+from stsepr_mesa.runs.tables import write_stays, write_trajectories
 from stsepr_mesa.scenario import BUNDLED, PROFILE_KEYS
 
 
@@ -31,6 +31,16 @@ def trajectories_parquet(_workspace: Workspace, model: MobilityModel) -> bytes:
 def trajectories_csv(_workspace: Workspace, model: MobilityModel) -> bytes:
     """The moves so far, safe to open in a spreadsheet."""
     return _written(lambda path: write_csv(model.trajectories(), path))
+
+
+def stays_parquet(_workspace: Workspace, model: MobilityModel) -> bytes:
+    """The stays so far, as a run's folder would have them."""
+    return _written(lambda path: write_stays(model, path))
+
+
+def stays_csv(_workspace: Workspace, model: MobilityModel) -> bytes:
+    """The stays so far, safe to open in a spreadsheet."""
+    return _written(lambda path: write_csv(model.stays(), path))
 
 
 def report(workspace: Workspace, model: MobilityModel) -> bytes:
@@ -71,6 +81,8 @@ class Export(NamedTuple):
 EXPORTS = (
     Export("Trajectories (CSV)", "trajectories.csv", trajectories_csv),
     Export("Trajectories (Parquet)", "trajectories.parquet", trajectories_parquet),
+    Export("Stays (CSV)", "stays.csv", stays_csv),
+    Export("Stays (Parquet)", "stays.parquet", stays_parquet),
     Export("Report", "report.html", report),
     Export("Scenario file", "scenario.toml", scenario_file),
 )

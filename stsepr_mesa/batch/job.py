@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 
 import stsepr_mesa
 from stsepr_mesa.core.messages import InputError, collect_notes
+from stsepr_mesa.data.stays import STAYS, TRAJECTORIES
 from stsepr_mesa.fitting.inputs import Inputs
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.populate import NOT_ANONYMOUS
-from stsepr_mesa.runs.tables import write_trajectories
+from stsepr_mesa.runs.tables import FRIENDSHIPS, write_stays, write_trajectories
 from stsepr_mesa.scenario import TABLE_KEYS, Scenario
 
+TABLES = (TRAJECTORIES, STAYS, FRIENDSHIPS)
 _NO_PART_IN_RESULTS = ("app", "cli", "scenarios")
 
 
@@ -41,8 +43,7 @@ class Product(NamedTuple):
     """What a run sends back: its scores, histograms and notes, and its tables if they are wanted."""
 
     result: dict[str, Any]  # plain data
-    trajectories: bytes | None = None  # Parquet
-    friendships: bytes | None = None  # Parquet
+    tables: dict[str, bytes]  # Parquet, by the names in `TABLES`
 
 
 def without_sources(scenario: Scenario) -> Scenario:
@@ -72,8 +73,9 @@ def perform(job: Job) -> Product:
             notes += comparison.notes
     result["notes"] = notes + [NOT_ANONYMOUS] * (job.trajectories and model.replays_history)
     if not job.trajectories:
-        return Product(result)
+        return Product(result, {})
     with TemporaryDirectory() as folder:
-        write_trajectories(model, path := Path(folder, "trajectories.parquet"))
-        trajectories = path.read_bytes()
-    return Product(result, trajectories, model.friendships.to_parquet(index=False))
+        write_trajectories(model, Path(folder, TRAJECTORIES))
+        write_stays(model, Path(folder, STAYS))
+        model.friendships.to_parquet(Path(folder, FRIENDSHIPS), index=False)
+        return Product(result, {name: Path(folder, name).read_bytes() for name in TABLES})

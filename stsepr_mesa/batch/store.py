@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from stsepr_mesa.batch.job import Product
+from stsepr_mesa.batch.job import TABLES, Product
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.output import digest, output_file, output_folder, ownership, writing
 from stsepr_mesa.data.output.guard import check_folder
@@ -17,7 +17,6 @@ from stsepr_mesa.data.output.workspace import BusyError, Workspace
 FORMAT = "stsepr-batch"
 VERSION = 1
 _MANIFEST, _RESULT = "batch.json", "result.json"
-_TRAJECTORIES, _FRIENDSHIPS = "trajectories.parquet", "friendships.parquet"
 
 
 class Recipe(NamedTuple):
@@ -83,7 +82,7 @@ class Store:
         ownership.check_recorded(self.folder, outputs, written)
         for run in (*stale, *redone):
             if _lacks_a_record(run):
-                names = (_RESULT, _TRAJECTORIES, _FRIENDSHIPS)
+                names = (_RESULT, *TABLES)
                 ownership.write_manifest(run, [entry for entry in run.iterdir() if entry.name in names])
             check_folder(run, overwrite=True)
         if stale and not overwrite:
@@ -124,19 +123,18 @@ class Store:
         return _read(self.run_folder(key) / _RESULT)
 
     def has(self, key: str, trajectories: bool) -> bool:
-        """Whether the run finished, with its trajectories if they are wanted."""
+        """Whether the run finished, with its tables if they are wanted."""
         run = self.run_folder(key)
         return bool(self.result(key)) and (
             not trajectories
-            or ((run / _TRAJECTORIES).exists() and _TRAJECTORIES in ownership.read_manifest(run))
+            or all((run / name).exists() and name in ownership.read_manifest(run) for name in TABLES)
         )
 
     def save(self, recipe: Recipe, product: Product) -> None:
         """A run's folder appears only once it is whole."""
         with output_folder(self.run_folder(recipe.key), overwrite=True, workspace=self._workspace) as draft:
-            for name, content in ((_FRIENDSHIPS, product.friendships), (_TRAJECTORIES, product.trajectories)):
-                if content is not None:
-                    (draft / name).write_bytes(content)
+            for name, content in product.tables.items():
+                (draft / name).write_bytes(content)
             _write_json(draft / _RESULT, {"version": VERSION, **recipe._asdict(), **product.result})
 
 

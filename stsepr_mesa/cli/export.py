@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _ON_ROADS = ("routes", "road_loads")
-TABLES = ("trajectories", "tiles", "occupancy", "trips", "flows", "contacts", "contact_time", *_ON_ROADS)
+_OF_STAYS = ("occupancy", "trips", "flows", "contacts", "contact_time", *_ON_ROADS)
+TABLES = ("stays", "trajectories", "tiles", *_OF_STAYS)
 _FIRST_COUNT = 2_000_000  # rows
 _SHAPED_BY = {
     "--per": ("flows", "road_loads"),
@@ -60,14 +61,15 @@ def export(
     roads: Annotated[Path | None, typer.Option(metavar="FILE", help="GraphML; else the run's own.")] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Write a run's occupancy, flows, contacts or routes as Parquet, CSV or GeoPackage."""
+    """Write a run's stays, occupancy, flows, contacts or routes as Parquet, CSV or GeoPackage."""
     from stsepr_mesa.analysis import writers
     from stsepr_mesa.analysis.copresence import CROWD
     from stsepr_mesa.analysis.tables import RunTables
     from stsepr_mesa.cli.progress import stages
     from stsepr_mesa.data.files import expanded
     from stsepr_mesa.data.output import output_file, output_folder
-    from stsepr_mesa.runs.tables import stored_run
+    from stsepr_mesa.data.stays import STAYS, TRAJECTORIES
+    from stsepr_mesa.runs.tables import PROFILE, stored_run
 
     names = _table_names(what or ["tiles,occupancy,flows"])
     kind, one_file = _destination(out, kind, names)
@@ -83,7 +85,7 @@ def export(
         stored.trajectories.parent, stored.tiles, per and per.value, crowd or CROWD, seed or 0, roads
     )
     # Not the run's whole folder, in which an export is welcome.
-    inputs = [tables.folder / name for name in ("trajectories.parquet", "profile.json", "run.json")]
+    inputs = [tables.folder / name for name in (STAYS, TRAJECTORIES, PROFILE, "run.json")]
     facts = tables.describe(names)
     if set(names) & set(_ON_ROADS):
         facts["roads"] = tables.roads_file.name

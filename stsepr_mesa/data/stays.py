@@ -1,21 +1,22 @@
 """The one table of trajectories: who was on which tile, from when until when, as arrays."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
+from pandas.api.types import union_categoricals
 
 from stsepr_mesa.core.arrays import NONE
 from stsepr_mesa.core.clock import DAY, HOUR
-from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data import files
 from stsepr_mesa.space.sphere import haversine_km
 from stsepr_mesa.space.tessellation import Tessellation
@@ -24,20 +25,35 @@ MICROS = 1_000_000  # in a second
 MONDAY = np.datetime64("1900-01-01", "s")
 MAX_YEARS = 100
 PART_ROWS = 500_000
+STAYS, TRAJECTORIES = "stays.parquet", "trajectories.parquet"  # in a run's folder
 _TIMES = ["datetime", "leaving_datetime"]
 _COLUMNS = ["uid", *_TIMES, "lat", "lng", "tile"]
+_LABELS = ("purpose", "mode")
+_WHOLE_DAYS = 0.8  # the share of people's time below which the gaps between records cannot all be travel
 
 
-def trajectory_parts(source: pd.DataFrame | str | Path) -> Iterator[pd.DataFrame]:
-    """The rows of a table, a run's folder or a Parquet file, some at a time."""
+def stays_file(folder: Path) -> Path:
+    """A run's stays. A version 1 folder has only its trajectories, which were its stays."""
+    return folder / (STAYS if (folder / STAYS).exists() else TRAJECTORIES)
+
+
+def table_parts(source: pd.DataFrame | str | Path) -> Iterator[pd.DataFrame]:
+    """The rows of a table, a Parquet file or the stays in a run's folder, some at a time."""
     if isinstance(source, pd.DataFrame):
         yield source
         return
     path = files.existing(source)
     if path.is_dir():
-        path = files.existing(path / "trajectories.parquet")
+        path = files.existing(stays_file(path))
     with files.reading(str(path)), pq.ParquetFile(path) as file:
         yield from (batch.to_pandas() for batch in file.iter_batches(PART_ROWS))
+
+
+def by_car(modes: pd.Series | pd.Categorical | None) -> np.ndarray | None:
+    """Which trips are by car. None if no mode is known: a model without modes calls them all "other"."""
+    if modes is None or not modes.isin(["walk", "bike", "car", "transit"]).any():
+        return None
+    return np.asarray(modes.isin(["car"]))
 
 
 def centres(tiles: Tessellation) -> pd.DataFrame:
@@ -75,7 +91,7 @@ class Stays:
     people: pd.Index
     tiles: pd.DataFrame = field(default_factory=pd.DataFrame)  # lat and lng, indexed by id
     timezone: tzinfo | None = None
-    extra: Mapping[str, np.ndarray] = field(default_factory=dict)  # further columns, by name
+    extra: Mapping[str, Any] = field(default_factory=dict)  # further columns: arrays or Categoricals
 
     @staticmethod
     def of_records(records: pd.DataFrame, tile: np.ndarray | None = None) -> "Stays":
@@ -90,14 +106,22 @@ class Stays:
 
     @staticmethod
     def read(source: "Trajectories") -> "Stays":
-        """From a table in any order, a run's folder or a Parquet file, in 24 bytes a stay.
+        """From a table in any order, a run's folder or a Parquet file, in about 26 bytes a stay.
 
-        Records that follow each other on one tile with no gap become one stay.
+        Any `purpose` and `mode` are kept in `extra`. Rows that are parts of one stay are `joined`.
         """
         if isinstance(source, Stays):
             return source
         name = "The trajectory table" if isinstance(source, pd.DataFrame) else str(source)
-        parts = [_read_part(part, name) for part in trajectory_parts(source) if len(part)]
+        return Stays.of_tables(table_parts(source), name)
+
+    @staticmethod
+    def of_tables(tables: Iterable[pd.DataFrame], name: str) -> "Stays":
+        """As `read`, from the parts of one table. Messages call it by `name`."""
+        parts, are_records = [], False
+        for table in tables:
+            parts += [_read_part(table, name)] if len(table) else []
+            are_records = "action" in table
         if not parts:
             raise InputError(f"{name} has no rows.")
         people = parts[0].people.append([part.people for part in parts[1:]]).unique().sort_values()
@@ -110,16 +134,40 @@ class Stays:
             people,
             tiles,
             parts[0].timezone,
+            {label: union_categoricals([part.extra[label] for part in parts]) for label in parts[0].extra},
         )
         del parts
         records = records.where(np.lexsort((records.end, records.start, records.person)))
         records._check_times(name)
-        joined = records.origin == records.tile
-        joined[1:] &= records.start[1:] == records.end[:-1]
-        return replace(records.where(~joined), end=records.end[~np.roll(joined, -1)])
+        stays = records.joined()
+        if are_records and (share := stays._share_covered()) < _WHOLE_DAYS:
+            note(
+                f"These records show only {share:.0%} of people's time, and miss the trips between. "
+                "For whole days, pass model.stays() or the run's folder."
+            )
+        return stays
+
+    def _goes_on(self, by_purpose: bool = True) -> np.ndarray:
+        """Whether each row carries on the stay of the one before: it begins as that ends, or ends with it."""
+        same = self.origin == self.tile
+        same[1:] &= (self.start[1:] == self.end[:-1]) | (self.end[1:] == self.end[:-1])
+        if by_purpose and "purpose" in self.extra:
+            same[1:] &= np.diff(self.extra["purpose"].codes) == 0
+        return same
+
+    def joined(self, by_purpose: bool = True) -> "Stays":
+        """A row for each unbroken time on one tile, and for one purpose if `by_purpose`."""
+        same = self._goes_on(by_purpose)
+        return replace(self.where(~same), end=self.end[~np.roll(same, -1)]) if same.any() else self
+
+    def _share_covered(self) -> float:
+        """Of the time from each person's first arrival to their last leaving."""
+        whole = (self.end[self.bounds[1:] - 1] - self.start[self.bounds[:-1]]).sum(dtype=float)
+        return float((self.end - self.start).sum(dtype=float) / whole) if whole else 1.0
 
     def _check_times(self, name: str) -> None:
-        overlaps = np.append(self.continues[1:] & (self.end[:-1] > self.start[1:]), False)
+        follows = self.continues & ~self._goes_on()
+        overlaps = np.append(follows[1:] & (self.end[:-1] > self.start[1:]), False)
         for wrong, fault in (
             (self.end < self.start, "before arriving"),
             (overlaps, "after the next arrival"),
@@ -178,6 +226,18 @@ class Stays:
         """Whether each stay was reached from another tile, and so ends a trip."""
         origin = self.origin
         return (origin != NONE) & (origin != self.tile)
+
+    @property
+    def ends_trip(self) -> np.ndarray:
+        """As `arrives`, and with the trips within a tile: the gaps between stays that have purposes."""
+        if "purpose" not in self.extra:
+            return self.arrives
+        return self.arrives | (self.continues & (self.start > np.roll(self.end, 1)))
+
+    @property
+    def labels(self) -> dict[str, pd.Categorical]:
+        """Each stay's `purpose` and the `mode` of the trip there, as far as the table had them."""
+        return {name: self.extra[name] for name in _LABELS if name in self.extra}
 
     @cached_property
     def trip_km(self) -> np.ndarray:
@@ -262,7 +322,14 @@ def _read_part(table: pd.DataFrame, name: str) -> Stays:
         raise InputError(f"{name}: only one of datetime and leaving_datetime has a time zone.")
     (person, people), (tile, ids) = (_numbered(table[column]) for column in ("uid", "tile"))
     tiles = table[["lat", "lng"]].groupby(tile).first().set_axis(ids)
-    return Stays(person, tile, start.asi8, end.asi8, people, tiles, start.tz)
+    labels = {label: _as_words(table[label]) for label in _LABELS if label in table}
+    return Stays(person, tile, start.asi8, end.asi8, people, tiles, start.tz, labels)
+
+
+def _as_words(column: pd.Series) -> pd.Categorical:
+    """Categories of text in every part of a file, even one in which the column is empty."""
+    words = pd.Categorical(column if column.dtype == "category" else column.astype("str"))
+    return words.as_unordered().rename_categories(words.categories.astype("str"))
 
 
 def _numbered(ids: pd.Series) -> tuple[np.ndarray, pd.Index]:

@@ -1,8 +1,9 @@
 """The fastest paths of trips: each as a line, or all of them as a load on each road segment.
 
 Both take a table with `origin_lat`, `origin_lng`, `destination_lat` and `destination_lng`, such as the
-`trips` or the `flows` of a run. There is one search for each distinct junction of origin. `check=False` is
-for a part of a run, whose tiles as a whole have passed `RoadNetwork.check_reach`.
+`trips` or the `flows` of a run. Where it knows the modes, only trips by car are taken. There is one search
+for each distinct junction of origin. `check=False` is for a part of a run, whose tiles as a whole have passed
+`RoadNetwork.check_reach`.
 """
 
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ import shapely
 from scipy.sparse.csgraph import dijkstra
 
 from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.data.stays import by_car
 from stsepr_mesa.roads.network import Progress, RoadNetwork, access_seconds
 from stsepr_mesa.space.plane import DEGREES
 
@@ -67,10 +69,19 @@ def _trace(before: np.ndarray, tree: np.ndarray, node: np.ndarray) -> np.ndarray
     return forwards[:, np.argsort(forwards[0], kind="stable")]
 
 
+def _driven(trips: pd.DataFrame) -> pd.DataFrame:
+    """The trips by car, or the flows of those. With no modes, all."""
+    if "car_trips" in trips:
+        return trips.assign(trips=trips["car_trips"])[trips["car_trips"] > 0]
+    driven = by_car(trips.get("mode"))
+    return trips if driven is None else trips[driven]
+
+
 def routes(
     network: RoadNetwork, trips: pd.DataFrame, progress: Progress | None = None, *, check: bool = True
 ) -> gpd.GeoDataFrame:
     """The trips, each with `metres`, `seconds` and a line from centre to centre along the roads."""
+    trips = _driven(trips)
     journeys, segments = _Journeys(network, trips, check), network.segments
     metres, seconds = 1000 * journeys.access_km, access_seconds(journeys.access_km)
     lines = np.empty(len(journeys), object)
@@ -97,6 +108,7 @@ def road_loads(
     network: RoadNetwork, trips: pd.DataFrame, progress: Progress | None = None, *, check: bool = True
 ) -> gpd.GeoDataFrame:
     """Every directed segment with its number of `trips`. A row of flows counts as its `trips`."""
+    trips = _driven(trips)
     journeys, segments = _Journeys(network, trips, check), network.segments
     travellers = np.bincount(journeys.of_trip, trips.get("trips"), len(journeys))
     load = np.zeros(len(segments), np.result_type(trips["trips"].to_numpy() if "trips" in trips else int))

@@ -11,14 +11,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from stsepr_mesa.data.output import write_csv
+from stsepr_mesa.data.stays import STAYS, TRAJECTORIES
 from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.populate import NOT_ANONYMOUS
 from stsepr_mesa.space.tessellation import Tessellation
 
-PROFILE = "profile.json"
-_TRAJECTORIES, _FRIENDSHIPS = "trajectories.parquet", "friendships.parquet"
+PROFILE, FRIENDSHIPS = "profile.json", "friendships.parquet"
 _ROWS_AT_ONCE = 500_000
+
+Progress = Callable[[int, int], None]
 
 
 def _write_parts(
@@ -40,23 +42,32 @@ def _write_parts(
     return rows
 
 
-def write_trajectories(
-    model: MobilityModel, path: Path, progress: Callable[[int, int], None] | None = None
-) -> int:
-    """Some people at a time, so that the whole table is never in memory. Returns the number of rows."""
-    parts = model.collector.moves_in_parts(_ROWS_AT_ONCE, progress=progress)
+def _write_lives(model: MobilityModel, parts: Iterable[pd.DataFrame], path: Path) -> int:
     # A dictionary of times is wasted work. So are statistics, as every part spans the period and the map.
-    repeating = ["uid", "lat", "lng", "tile", "action"]
+    repeating = ["uid", "lat", "lng", "tile", "action", "purpose", "mode"]
     warning = NOT_ANONYMOUS if model.replays_history else None
     return _write_parts(parts, path, warning, use_dictionary=repeating, write_statistics=False)
 
 
-def write_tables(
-    model: MobilityModel, folder: Path, progress: Callable[[int, int], None] | None = None
-) -> int:
+def write_trajectories(model: MobilityModel, path: Path, progress: Progress | None = None) -> int:
+    """Some people at a time, so that the whole table is never in memory. Returns the number of rows."""
+    return _write_lives(model, model.collector.moves_in_parts(_ROWS_AT_ONCE, progress=progress), path)
+
+
+def write_stays(model: MobilityModel, path: Path, progress: Progress | None = None) -> int:
+    """As `write_trajectories`, for the stays."""
+    return _write_lives(model, model.collector.stays_in_parts(_ROWS_AT_ONCE, progress), path)
+
+
+def write_tables(model: MobilityModel, folder: Path, progress: Progress | None = None) -> int:
     """All the tables of a run's folder. Returns the number of records."""
-    records = write_trajectories(model, folder / _TRAJECTORIES, progress)
-    _write_parts(model.friendships_in_parts(_ROWS_AT_ONCE), folder / _FRIENDSHIPS, use_dictionary=["kind"])
+
+    def half(number: int) -> Progress | None:
+        return progress and (lambda done, total: progress(number * total + done, 2 * total))
+
+    records = write_trajectories(model, folder / TRAJECTORIES, half(0))
+    write_stays(model, folder / STAYS, half(1))
+    _write_parts(model.friendships_in_parts(_ROWS_AT_ONCE), folder / FRIENDSHIPS, use_dictionary=["kind"])
     model.population().to_parquet(folder / "people.parquet", index=False)
     write_csv(model.collector.get_model_vars_dataframe().reset_index(), folder / "series.csv")
     return records
@@ -72,9 +83,9 @@ class StoredRun(NamedTuple):
 
 def stored_run(path: Path) -> StoredRun | None:
     """The run that a folder, or the trajectories in it, belong to."""
-    folder = path.parent if path.name == _TRAJECTORIES else path
-    if not all((folder / name).exists() for name in (_TRAJECTORIES, PROFILE, "run.json")):
+    folder = path.parent if path.name == TRAJECTORIES else path
+    if not all((folder / name).exists() for name in (TRAJECTORIES, PROFILE, "run.json")):
         return None
-    friendships = folder / _FRIENDSHIPS
+    friendships = folder / FRIENDSHIPS
     tiles = Profile.load(folder / PROFILE).tiles
-    return StoredRun(folder / _TRAJECTORIES, friendships if friendships.exists() else None, tiles)
+    return StoredRun(folder / TRAJECTORIES, friendships if friendships.exists() else None, tiles)

@@ -106,6 +106,8 @@ def test_the_table_of_moves_is_a_mesa_table_and_the_measures_read_it(monkeypatch
     table = model.run()
     assert model.datacollector.tables["moves"] == {name: list(column) for name, column in table.items()}
     pd.testing.assert_frame_equal(model.datacollector.get_table_dataframe("moves"), table)
+    assert model.datacollector.tables["stays"]["purpose"] == model.stays()["purpose"].tolist()
+    pd.testing.assert_frame_equal(model.datacollector.get_table_dataframe("stays"), model.stays())
     parts = model.datacollector.moves_in_parts
     first = lambda *given: (part[part["uid"] == "0"] for part in parts(*given))  # noqa: E731
     monkeypatch.setattr(model.datacollector, "moves_in_parts", first)

@@ -100,11 +100,11 @@ def test_squares_added_by_the_model_have_their_own_shapes(tmp_path, monkeypatch)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "run").mkdir()
     write(Scenario(records=commuters(2), model="sts-epr"), tmp_path / "run")
-    known, rows = stored_run(tmp_path / "run").tiles, pd.read_parquet("run/trajectories.parquet")
+    known, rows = stored_run(tmp_path / "run").tiles, pd.read_parquet("run/stays.parquet")
     wider = known.extended(known.keys_around()[::-1])
     added = [len(wider) - 1, len(known) + 3]
     rows.loc[:1, "tile"], rows.loc[:1, "lat"], rows.loc[:1, "lng"] = added, wider.lat[added], wider.lng[added]
-    rows.to_parquet("run/trajectories.parquet")
+    rows.to_parquet("run/stays.parquet")
     assert export("run --out city.gpkg") == 0
     assert len(gpd.read_file("city.gpkg", layer="tiles")) == len(known) + 2
     for name in ("tiles", "occupancy"):
@@ -115,7 +115,7 @@ def test_squares_added_by_the_model_have_their_own_shapes(tmp_path, monkeypatch)
 
 @pytest.mark.slow
 def test_tables_with_no_rows_keep_their_columns(run):
-    pd.read_parquet(run / "trajectories.parquet")[:1].to_parquet(run / "trajectories.parquet")
+    pd.read_parquet(run / "stays.parquet")[:1].to_parquet(run / "stays.parquet")
     for out in ("pq", "text --format csv", "all.gpkg"):
         assert (
             export(
@@ -138,6 +138,41 @@ def test_road_loads_are_split_by_when_trips_leave(run, per):
     arrivals = analysis.flows(run, per).query("destination == 'Home, London'").groupby(per)["trips"].sum()
     assert len(arrivals) > 1
     assert split.query("name == 'Bypass'").groupby(per)["trips"].max().to_dict() == arrivals.to_dict()
+
+
+@pytest.mark.slow
+def test_exports_read_the_stays_and_put_only_cars_on_the_roads(run):
+    day = pd.read_parquet(run / "stays.parquet").drop_duplicates("tile").set_index("tile")
+    day = day.loc[["01", "01", "Home, London", "01", "Home, London"]].reset_index()
+    start = day["datetime"].min() + pd.to_timedelta(range(5), "h")
+    day.assign(
+        uid="7",
+        datetime=start,
+        leaving_datetime=start + pd.Timedelta(minutes=30),
+        purpose=["home", "shop", "work", "home", "leisure"],
+        mode=[None, "walk", "car", "transit", "other"],
+    ).to_parquet(run / "stays.parquet")
+    what = "stays,trajectories,trips,flows,routes,road_loads"
+    assert export(f"run --what {what} --per hour --roads run/town.graphml --out day.gpkg") == 0
+    found = {name: gpd.read_file("day.gpkg", layer=name) for name in what.split(",")}
+    assert all(layer.geometry.is_valid.all() for layer in found.values())
+    assert len(found["trajectories"]) == len(pd.read_parquet(run / "trajectories.parquet"))
+    assert len(found["stays"]) == 5
+    assert found["trips"]["mode"].tolist() == ["walk", "car", "transit", "other"]
+    assert found["flows"]["car_trips"].tolist() == [0, 1, 0, 0]
+    assert found["routes"]["purpose"].tolist() == ["work"]
+    assert found["road_loads"].groupby("name")["trips"].max().to_dict() == {"Bypass": 1}
+
+
+@pytest.mark.slow
+def test_a_folder_without_stays_is_exported_from_its_trajectories(run):
+    assert export("run --what occupancy --out with.parquet") == 0
+    (run / "stays.parquet").unlink()
+    assert export("run --what stays,occupancy --out without") == 0
+    pd.testing.assert_frame_equal(
+        pd.read_parquet("without/occupancy.parquet"), pd.read_parquet("with.parquet")
+    )
+    assert len(pd.read_parquet("without/stays.parquet")) == len(pd.read_parquet(run / "trajectories.parquet"))
 
 
 @pytest.mark.slow
@@ -183,6 +218,7 @@ def test_the_runs_own_roads_are_used_while_they_are_unchanged(run, capsys, absol
         ("run --format csv --out x.gpkg", "does not go with"),
         ("run --out run --overwrite", "which this command reads"),
         ("run --what flows --out run/trajectories.parquet --overwrite", "which this command reads"),
+        ("run --what flows --out run/stays.parquet --overwrite", "which this command reads"),
     ],
 )
 def test_mistakes_write_nothing(run, capsys, arguments, cause):

@@ -93,6 +93,48 @@ def test_repeated_records_make_one_contact_and_passing_at_the_door_none():
     assert rows_of(contacts(table(rows)), "uid_a", "uid_b", "seconds", "weight") == [("007", "7", 7200, 1)]
 
 
+def test_records_that_share_a_stay_are_one_stay_and_their_gaps_are_pointed_out():
+    rows = [("a", "A", 0, 3), ("a", "A", 1, 3), ("a", "A", 2, 3), ("a", "B", 9, 10)]
+    with collect_notes() as notes:
+        assert occupancy(table(rows).assign(action="stay"))["person_hours"].tolist() == [1] * 4
+        occupancy(table(rows[:3]).assign(action="stay"))
+    assert len(notes) == 1
+    assert "only 40% of people's time" in notes[0]
+
+
+DAY = table(
+    [
+        *[("a", "A", 0, 8), ("a", "A", 8, 9), ("a", "A", 9.5, 10), ("a", "A", 11, 12), ("a", "B", 13, 24)],
+        *[("b", "A", 0, 9), ("b", "B", 10, 24)],
+    ]
+).assign(
+    purpose=["home", "work", "shop", "shop", "leisure", "home", "work"],
+    mode=[None, None, "walk", "walk", "car", None, "transit"],
+)
+
+
+def test_purposes_and_modes_are_kept_and_a_trip_may_stay_on_its_tile(tmp_path, monkeypatch):
+    DAY.to_parquet(tmp_path / "stays.parquet")
+    DAY[:1].to_parquet(tmp_path / "trajectories.parquet")
+    monkeypatch.setattr(stays, "PART_ROWS", 2)  # the first part has no mode
+    for source in (DAY[::-1], tmp_path):
+        assert list(Stays.read(source).labels["purpose"]) == DAY["purpose"].tolist()
+        assert rows_of(trips(source), "origin", "destination", "purpose", "mode") == [
+            ("A", "A", "shop", "walk"),
+            ("A", "A", "shop", "walk"),
+            ("A", "B", "leisure", "car"),
+            ("A", "B", "work", "transit"),
+        ]
+        assert rows_of(flows(source), "destination", "trips", "car_trips") == [("A", 2, 0), ("B", 2, 1)]
+    assert rows_of(flows(DAY.drop(columns=["purpose", "mode"])), "destination", "trips") == [("B", 2)]
+    assert "car_trips" not in flows(DAY.assign(mode="other"))
+
+
+def test_a_new_purpose_in_the_same_place_is_no_new_contact():
+    assert rows_of(contacts(DAY), "tile", "seconds") == [("A", 9 * 3600), ("B", 11 * 3600)]
+    assert contact_time(DAY)["contacts"].tolist() == [1] * 4
+
+
 def test_a_long_stay_meets_every_visitor_exactly_while_the_crowd_is_small():
     rows = [("host", "A", 0, 100), *((f"guest {n}", "A", n, n + 0.5) for n in range(100))]
     assert contacts(table(rows), crowd=1)["weight"].tolist() == [1] * 100
@@ -189,7 +231,9 @@ def test_stays_of_no_length_give_empty_tables():
         (lambda t: t.astype({"datetime": str}), "does not hold times"),
         (lambda t: t.assign(datetime=t["datetime"].dt.tz_localize("UTC")), "only one of"),
         (lambda t: t[:0], "no rows"),
-        (lambda t: pd.concat([t, t]), "person a .* after the next arrival"),
+        (lambda t: pd.concat([t, t.assign(tile="B")]), "person a .* after the next arrival"),
+        (lambda t: pd.concat([t, t]).assign(purpose=["home", "shop"]), "after the next arrival"),
+        (lambda t: table([("a", "A", 0, 2), ("a", "A", 1, 3)]), "after the next arrival"),
         (lambda t: table([("a", "A", 2, 1)]), "before arriving"),
         (lambda t: table([("a", "A", 0, 1e6)]), "100 years"),
     ],
@@ -206,6 +250,7 @@ NIGHT = [("a", "A", 0, 1), ("a", "A", 1, 1.75), ("a", "B", 1.75, 2.25), ("a", "A
 def test_trackintel_measures_the_stays():
     import trackintel
 
+    assert to_trackintel(DAY)["purpose"].tolist() == DAY["purpose"].tolist()
     points = to_trackintel(table(NIGHT, AUTUMN, "Europe/London"))
     assert isinstance(points, trackintel.Staypoints)
     assert (points["finished_at"] - points["started_at"]).dt.total_seconds().sum() == 7.75 * 3600

@@ -42,11 +42,13 @@ def assert_repeats_headless(space, side, folder):
     model.run_to_end()
     (folder / "scenario.toml").write_bytes(exports.scenario_file(space, model))
     shown = pd.read_parquet(io.BytesIO(exports.trajectories_parquet(space, model)))
+    stays = pd.read_parquet(io.BytesIO(exports.stays_parquet(space, model)))
     space.close()
     with pytest.raises(SystemExit, match="0"):
         main(["run", str(folder / "scenario.toml"), "--no-report", "--out", str(folder / "out")])
     assert len(shown) > 2 * len(model.ids)
     pd.testing.assert_frame_equal(pd.read_parquet(folder / "out" / "trajectories.parquet"), shown)
+    pd.testing.assert_frame_equal(pd.read_parquet(folder / "out" / "stays.parquet"), stays)
 
 
 def test_the_scenario_file_repeats_a_changed_run(space, tmp_path):

@@ -85,6 +85,7 @@ def test_a_cluster_needs_no_shared_folder_and_outlives_a_killed_worker(cluster, 
     assert cluster.processes[-1].wait(10)
     for run, model in zip(results.runs["run"], expected, strict=True):
         pd.testing.assert_frame_equal(pd.read_parquet(f"out/runs/{run}/trajectories.parquet"), model.run())
+        pd.testing.assert_frame_equal(pd.read_parquet(f"out/runs/{run}/stays.parquet"), model.stays())
         scores = results.scores.loc[results.scores["run"] == run, ["measure", "score", "value", "floor"]]
         pd.testing.assert_frame_equal(scores.reset_index(drop=True), model.compare().scores, check_exact=True)
 

@@ -51,6 +51,11 @@ def test_stays_keep_their_ends():
     assert_frame_equal(read_records(stays), stays)
 
 
+def test_a_runs_stays_are_read_as_visits_with_their_ends():
+    stays = visits().assign(leaving_datetime=lambda frame: frame["datetime"] + HOUR)
+    assert_frame_equal(read_records(stays.assign(tile=3, purpose="home", mode="walk")), stays)
+
+
 def test_our_csv_reads_back_whole(tmp_path):
     ids = ["'-1", "'a", "+44 20", "-1", "=A1", "@ann"]
     records = visits().assign(uid=[uid for uid in ids for _ in range(8)])

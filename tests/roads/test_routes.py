@@ -28,6 +28,16 @@ def in_km(line):
 TRIPS = between(degrees(EAST, WEST, WEST, EAST), degrees(WEST, EAST, EAST, BESIDE))
 
 
+def test_only_cars_take_the_roads_where_modes_are_known():
+    roads, modes = RoadNetwork.read(bypass()), ["car", "walk", "car", "other"]
+    assert routes(roads, TRIPS.assign(mode=modes)).index.tolist() == [0, 2]
+    assert len(routes(roads, TRIPS.assign(mode="other"))) == 4
+    assert routes(roads, TRIPS.assign(mode="bike")).empty
+    driven = road_loads(roads, TRIPS.iloc[[0, 2]])
+    assert road_loads(roads, TRIPS.assign(mode=modes)).equals(driven)
+    assert road_loads(roads, TRIPS.assign(trips=5, car_trips=[1, 0, 1, 0])).equals(driven)
+
+
 def test_a_route_runs_from_centre_to_centre_by_the_fastest_roads():
     found = routes(RoadNetwork.read(bypass()), TRIPS)
     out = [WEST, (0, 0), (2, 1.5), (4, 0), EAST]

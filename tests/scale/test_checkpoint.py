@@ -18,6 +18,7 @@ SAMPLE = Path(__file__).parents[1] / "stored" / "version-1.checkpoint"
 RUN = "run nyc --model sts-epr --people 60 --days 3"
 RESULTS = (
     "trajectories.parquet",
+    "stays.parquet",
     "friendships.parquet",
     "series.csv",
     "people.parquet",

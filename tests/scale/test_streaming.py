@@ -75,6 +75,7 @@ def test_files_written_in_parts_hold_the_whole_tables(monkeypatch, tmp_path):
     table = model.run()
     folder.write_run(model, tmp_path)
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "trajectories.parquet"), table)
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "stays.parquet"), model.stays())
     friendships = pd.read_parquet(tmp_path / "friendships.parquet")
     pd.testing.assert_frame_equal(friendships, model.friendships)
     before, after = (
