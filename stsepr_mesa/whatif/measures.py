@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from stsepr_mesa.analysis import contact_time
+from stsepr_mesa.analysis.copresence import exposure
 from stsepr_mesa.core.clock import DAY, HOUR
-from stsepr_mesa.data.stays import MICROS, Stays, centres
+from stsepr_mesa.data.stays import MICROS, PART_ROWS, Stays, centres
 from stsepr_mesa.metrics.kinds import Span
 from stsepr_mesa.metrics.registry import EFFECTS
 from stsepr_mesa.model import MobilityModel
@@ -50,17 +50,19 @@ class PeriodsAndAreas:
 
     def tally(self, model: MobilityModel) -> Tally:
         """Measure a finished run."""
-        stays = Stays.read(model.collector.moves(numbered=True))
+        stays = Stays.of_tables(model.collector.stays_in_parts(PART_ROWS), "The run")
         home = model.simulation.world.people["home"][model.ids.get_indexer(stays.people)]
-        tile = stays.tiles.index.to_numpy(np.int32)[stays.tile]
+        tile = self.tiles.ids.get_indexer(stays.tiles.index).astype(np.int32)[stays.tile]
         stays = replace(stays, tile=tile, tiles=centres(self.tiles), people=pd.RangeIndex(len(home)))
-        away = np.flatnonzero(stays.arrives & (tile != home[stays.person]))
-        trips = replace(stays, extra={"origin": stays.origin}).where(away[np.argsort(stays.start[away])])
+        stays = replace(stays, extra={**stays.extra, "at_home": _at_home(stays, home)})
+        away = np.flatnonzero(stays.ends_trip & ~stays.extra["at_home"])
+        trips = replace(stays, extra={**stays.extra, "origin": stays.origin})
+        trips = trips.where(away[np.argsort(stays.start[away])])
         cuts, begins = self.clock.origin_micros + self._cuts * MICROS, self._cuts[:-1]
 
         def totals(cuts: np.ndarray, per_day: bool) -> pd.DataFrame:
             measures = {key: each for key, each in EFFECTS.items() if each.per_day == per_day}
-            spans = self._spans(stays, trips, home, cuts)
+            spans = self._spans(stays, trips, cuts)
             return pd.DataFrame([{key: each.total(span) for key, each in measures.items()} for span in spans])
 
         sums = totals(cuts, per_day=True)
@@ -79,13 +81,19 @@ class PeriodsAndAreas:
         visits = np.bincount(trips.tile[during], minlength=len(self.tiles))
         length = (self.edges[2] - self.edges[1]) / DAY
         lives = hashlib.sha256()
-        for column in (stays.person, tile, stays.start, stays.end):
+        for column in (
+            stays.person,
+            tile,
+            stays.start,
+            stays.end,
+            *(each.codes for each in stays.labels.values()),
+        ):
             lives.update(np.ascontiguousarray(column).data)
         return Tally(
             rates(period, np.array(PERIODS)), rates(day, self._dates), visits / length, lives.digest()
         )
 
-    def _spans(self, stays: Stays, trips: Stays, home: np.ndarray, cuts: np.ndarray) -> Iterator[Span]:
+    def _spans(self, stays: Stays, trips: Stays, cuts: np.ndarray) -> Iterator[Span]:
         """The time between each cut and the next. `trips` are in order of arrival."""
         order = np.argsort(stays.start, kind="stable")
         begun, current = np.searchsorted(stays.start[order], cuts), order[:0]
@@ -97,12 +105,26 @@ class PeriodsAndAreas:
             part = stays.where(current)
             part = replace(part, start=np.maximum(part.start, since), end=np.minimum(part.end, until))
             arrivals = trips.where(slice(arrived[at], arrived[at + 1]))
-            yield Span(part, arrivals, self.affected, cache(partial(_contact_time, part, home)))
+            yield Span(part, arrivals, self.affected, cache(partial(_contact_time, part)))
 
 
-def _contact_time(stays: Stays, home: np.ndarray) -> pd.DataFrame:
-    time = contact_time(stays)
-    return time.assign(at_home=time["tile"].to_numpy() == home[time["uid"].to_numpy()])
+def _at_home(stays: Stays, home: np.ndarray) -> np.ndarray:
+    """By purpose. A model that tells no outings apart may call a return home "other", so there by tile."""
+    purpose = stays.labels["purpose"]
+    if purpose.isin(["shop", "leisure"]).any():
+        return purpose == "home"
+    return purpose.isin(["home", "other"]) & (stays.tile == home[stays.person])
+
+
+def _contact_time(stays: Stays) -> pd.DataFrame:
+    """A row a stay, since a tile may hold both someone's home and their shop."""
+    parts = (
+        pd.DataFrame(
+            {"uid": part.person, "tile": part.tile, **exposure(part), "at_home": part.extra["at_home"]}
+        )
+        for part in stays.by_tile()
+    )
+    return pd.concat(parts, ignore_index=True)
 
 
 def rings(tiles: Tessellation, affected: np.ndarray) -> np.ndarray:

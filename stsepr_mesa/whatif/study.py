@@ -77,12 +77,6 @@ def run_study(
     progress = progress or (lambda done, total: None)
     with collect_notes() as notes, each_note_once():
         inputs = inputs or load_inputs(scenario)
-        if scenario.curfews and scenario.scheduler != "hours":
-            note(
-                "In the baseline, people stay where they last went until their next move, often overnight. "
-                "A curfew sends them home, which adds time at home that real people already have. "
-                'scheduler = "hours" gives whole days.'
-            )
         for done, (variant, seed) in enumerate(plan):
             began = time.perf_counter()
             model = MobilityModel(variant, seed, "compiled", inputs=inputs)

@@ -14,6 +14,7 @@ from stsepr_mesa.cli import main
 from stsepr_mesa.scenario import BUNDLED
 from stsepr_mesa.whatif import run_study
 from stsepr_mesa.whatif.findings import paired
+from stsepr_mesa.whatif.measures import PeriodsAndAreas
 from stsepr_mesa.whatif.report import headline, render_study
 from tests.helpers import KM, MONDAY, line, on_map
 
@@ -78,6 +79,20 @@ def test_a_curfew_for_the_whole_run_has_no_before_no_after_and_no_areas():
     assert "<b>name" not in page
 
 
+@pytest.mark.parametrize(("outing", "at_home", "trips_away"), [("shop", 23, 1), ("other", 23.5, 0)])
+def test_an_outing_next_door_is_not_time_at_home_if_outings_have_purposes(outing, at_home, trips_away):
+    model = MobilityModel(commuters(curfews=[{"hours": (1, 4)}]).replace(days=1), engine="compiled")
+    model.run_to_end()
+    day = model.stays().groupby("uid").head(1).merge(pd.Series(["home", outing, "home"], name="why"), "cross")
+    day["leaving_datetime"] = day["datetime"] + pd.to_timedelta([10, 10.75, 24] * 4, "h")
+    day["datetime"] += pd.to_timedelta([0, 10.25, 11] * 4, "h")
+    model.collector.stays_in_parts = lambda rows: [day.assign(purpose=day["why"])]
+    found = PeriodsAndAreas(model).tally(model).periods.loc["during"]
+    assert found[["home_hours", "trips", "km"]].tolist() == [at_home, trips_away, 0]
+    assert found["contact_hours"] == 3 * 23.5
+    assert found["away_contact_hours"] == 3 * (23.5 - at_home)
+
+
 def test_a_curfew_cuts_trips_under_the_default_model():
     study = run_study(Scenario.load("nyc", days=7, curfews=[{"hours": (20, 6)}]), 2)
     assert study.differences.set_index("measure")["high"]["trips"] < 0
@@ -85,14 +100,16 @@ def test_a_curfew_cuts_trips_under_the_default_model():
 
 def test_periods_that_split_days_add_up_to_the_run_across_a_clock_change():
     limit = {"km": 1, "from": "2012-11-03T13:00", "until": "2012-11-05T07:00"}
-    scenario = Scenario.load("nyc", people=300, start="2012-11-02T08:30", days=5, distance_limits=[limit])
+    period = {"start": "2012-11-02T08:30", "days": 5}
+    scenario = Scenario.load("nyc", model="sts-epr", people=300, distance_limits=[limit], **period)
     study = run_study(scenario, 2)
     days = pd.Series(np.diff(study.edges) / pd.Timedelta(days=1), ["before", "during", "after"])
     assert days["during"] * 24 == pytest.approx(43)
     rates = study.runs.query("seed == 1").pivot(index="period", columns="measure", values="what_if")
-    totals, table = rates.mul(days * 300, axis=0).sum(), MobilityModel(scenario, 1, "compiled").run()
-    made, homes = trips(table), table.groupby("uid")["tile"].first()
-    assert totals["trips"] == pytest.approx((made["destination"] != homes[made["uid"]].to_numpy()).sum())
+    totals, model = rates.mul(days * 300, axis=0).sum(), MobilityModel(scenario, 1, "compiled")
+    model.run_to_end()
+    table = model.stays()
+    assert totals["trips"] == pytest.approx((trips(table)["purpose"] != "home").sum())
     assert totals["contact_hours"] == pytest.approx(contact_time(table)["contact_seconds"].sum() / 3600)
 
 
