@@ -118,7 +118,7 @@ def by_purpose_chart(finding: DayFinding) -> Figure:
     """A panel for each purpose that either side has."""
     measure = finding.measure
     rows = np.flatnonzero(finding.real.shares.any(axis=1) | finding.synthetic.any(axis=1)).tolist()
-    rows = rows or range(len(measure.rows))
+    rows = rows or list(range(len(measure.rows)))
     figure, frame, panels = _panels([measure.rows[row] for row in rows], 2.1)
     for axes, row in zip(panels, rows, strict=True):
         (_lines if measure.unit else _bars)(axes, finding, row)
