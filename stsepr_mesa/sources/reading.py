@@ -70,10 +70,10 @@ def _refusing_surveys(records: Source, settings: SourceSettings) -> Iterator[Non
         raise InputError(f"{_name(records)} is a travel survey. {_NO_SURVEYS}")
     try:
         yield
-    except InputError as error:
+    except InputError:
         if not looks_like_survey(records, settings):
             raise
-        raise InputError(f"{_name(records)} looks like a travel survey. {_NO_SURVEYS} ({error})") from None
+        raise InputError(f"{_name(records)} looks like a travel survey. {_NO_SURVEYS}") from None
 
 
 def _read(records: Source, settings: SourceSettings) -> tuple[pd.DataFrame, pd.DataFrame | None]:

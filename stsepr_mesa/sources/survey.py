@@ -6,10 +6,13 @@ import pandas as pd
 
 from stsepr_mesa.core.arrays import NONE
 from stsepr_mesa.core.messages import InputError, note, without_notes
+from stsepr_mesa.data.columns import USUAL_NAMES
 from stsepr_mesa.data.survey import PARTS, PURPOSES, Survey
 from stsepr_mesa.data.tables import Source, read_blocks, source_name
+from stsepr_mesa.data.times import shows
 from stsepr_mesa.sources.diaries.account import give_account
-from stsepr_mesa.sources.diaries.columns import KNOWN_NAMES, assign_roles, read_tables, text_of
+from stsepr_mesa.sources.diaries.clock import DATED
+from stsepr_mesa.sources.diaries.columns import KNOWN_NAMES, ROLES, assign_roles, read_tables, text_of
 from stsepr_mesa.sources.diaries.days import match_days, read_ids
 from stsepr_mesa.sources.diaries.labels import guess_purpose, read_modes, read_purposes
 from stsepr_mesa.sources.diaries.people import describe_people
@@ -50,6 +53,8 @@ def looks_like_survey(records: Source, settings: SourceSettings) -> bool:
         return False
     if settings.columns.keys() & {"purpose", "departure"}:
         return True
+    if settings.columns.keys() - set(ROLES):
+        return False
     with suppress(InputError):  # the reader of records says what is wrong with the file
         return without_notes(lambda: _has_diaries(records, settings))
     return False
@@ -94,15 +99,13 @@ def _has_diaries(records: Source, settings: SourceSettings) -> bool:
     blocks = read_blocks(records, KNOWN_NAMES, chosen=settings.columns, encoding=settings.encoding)
     with closing(blocks):  # type: ignore[type-var]
         table = next(blocks)
+    timestamps = [*table.find_all(USUAL_NAMES["datetime"] + USUAL_NAMES["date"])]
     assign_roles(table)
     if not table.chosen.keys() >= {"uid", "departure", "purpose"}:
         return False
-    has_dates = "date" in table.chosen or text_of(table, "day").str.len().max() > len("wednesday")
-    if (
-        not has_dates
-        and not text_of(table, "departure").str.contains(r"\d{8}|\d[-/.]\d+[-/.]\d|\D \d{4}").any()
-    ):
-        return "day" not in table.chosen or not text_of(table, "day").str.contains(r"\d[-/.]\d").any()
+    dated = [*timestamps, *(table.chosen[role] for role in ("departure", "day") if role in table.chosen)]
+    if "date" not in table.chosen and not any(shows(table, column, DATED) for column in dated):
+        return True
     labels = text_of(table, "purpose").unique()[:1000]
     return table.chosen["departure"].casefold().startswith("dep") and "home" in map(guess_purpose, labels)
 

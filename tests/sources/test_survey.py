@@ -95,6 +95,13 @@ def test_the_order_of_rows_and_repeats_make_no_difference(usual):
     assert "left out 3 rows repeating" in notes
 
 
+def test_a_line_of_units_is_no_person(usual):
+    units = pd.DataFrame({"uid": ["id"], "age": "years", "lat": "degrees"})
+    survey, notes = read(TRIPS, pd.concat([units, PERSONS]))
+    assert_same(survey, usual)
+    assert "1 row with nothing but an id" in notes
+
+
 def test_persons_may_be_numbered_within_households(usual):
     numbers = PERSONS.groupby("household").cumcount() + 1
     persons = PERSONS.drop(columns=["uid", "household"]).assign(
@@ -349,6 +356,7 @@ def test_zones_place_what_has_no_coordinates(usual, shape):
         [1, 2, 3, 4, 5, 6, 0],
         [f"2023-05-{day}" for day in range(15, 22)],
         [*range(20230515, 20230522)],
+        [*range(45061, 45068)],
     ],
 )
 @pytest.mark.parametrize("column", ["weekday", "day"])
@@ -439,6 +447,11 @@ def test_which_records_are_a_survey(tmp_path):
     assert "going by its columns" in notes[0]
     visits = TRIPS.drop(columns=["departure", "arrival"]).assign(datetime=dates(TRIPS))
     assert not is_survey(visits, SourceSettings())
+    hourly = visits.assign(hour=8)
+    assert not is_survey(hourly.rename(columns={"datetime": "timestamp"}), SourceSettings())
+    assert not is_survey(
+        hourly.rename(columns={"datetime": "at"}), SourceSettings(columns={"datetime": "at"})
+    )
     assert not is_survey(
         TRIPS.rename(columns={"departure": "time"}).assign(date="2023-05-15"), SourceSettings()
     )

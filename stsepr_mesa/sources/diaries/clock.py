@@ -16,7 +16,7 @@ _CLOCK = (
     r"(?i)^(?:(?P<days>\d) days?,? )?(?P<hour>\d{1,2})(?:(?:[:h.]|(?= ?[ap]))(?P<minute>\d\d)?)"
     r"(?::(?P<second>\d\d)(?:[.,]\d+)?)? ?(?:(?P<half>[ap])\.? ?m\.?|h|hrs?)?$"
 )
-_DATED = r"\d[-/.]\d+[-/.]\d|[A-Za-z]{3}.*\d{4}|^\d{8}"
+DATED = r"\d[-/.]\d+[-/.]\d|[A-Za-z]{3}.*\d{4}|^\d{8}"
 # A spreadsheet or a database puts a time of day on its own first date.
 _NO_DATE = r"^(?:1899-12-3[01]|1900-01-0[01]|1970-01-01)[T ]"
 _LATEST = 36 * HOUR  # 25:10 is a time, and 99:99 a code for none
@@ -36,7 +36,7 @@ def read_clocks(table: Table, places: pd.DataFrame, settings: SourceSettings) ->
         cells = table.frame[table.chosen[role]]
         text = as_text(cells).str.replace(_NO_DATE, "", regex=True).str.replace("\u202f", " ")
         sample = text[~is_missing(text)].head(_SAMPLE)
-        if sample.str.contains(_DATED).mean() > 0.5:
+        if sample.str.contains(DATED).mean() > 0.5:
             moments = _local(table, table.chosen[role], places, settings)
             times[role], form = (moments - moments.dt.normalize()).dt.total_seconds(), "dates and times"
             if role == "departure":

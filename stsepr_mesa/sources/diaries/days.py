@@ -7,7 +7,7 @@ from stsepr_mesa.core.arrays import NONE
 from stsepr_mesa.core.clock import DAY
 from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data.survey import DAWN, PURPOSES
-from stsepr_mesa.data.tables import Table
+from stsepr_mesa.data.tables import Table, are_few
 from stsepr_mesa.data.values import unpadded
 from stsepr_mesa.sources.columns import missing
 from stsepr_mesa.sources.diaries.traits import day_numbers
@@ -91,6 +91,11 @@ def _one_row_a_day(
     """Also the column that tells a person's days apart, if they have several rows."""
     persons = listing.leave_out(persons, persons["uid"] == "", "with a missing id")
     persons = listing.leave_out(persons, persons.duplicated(), "repeating an earlier row")
+    # Such as a line of units, which would pass for someone who stayed at home.
+    is_bare = persons[_TRAITS[1:]].isna().all(axis=1)
+    if are_few(is_bare.sum(), len(persons)) and not is_bare.all():
+        is_bare &= ~persons["uid"].isin(rows["uid"])
+        persons = listing.leave_out(persons, is_bare, "with nothing but an id")
     if persons.empty:
         raise listing.nothing_left("persons")
     if not (again := persons.duplicated(_PERSON)).any():

@@ -17,6 +17,7 @@ from stsepr_mesa.sources.settings import SourceSettings
 
 _OLDEST = 115  # beyond it are codes such as 999
 _OPEN_BAND = 14  # "65+" is read as 65 to 79
+_SERIALS = (20_000, 60_000)  # a spreadsheet's numbers for 1954 to 2064, which count from 30 December 1899
 _UNDER = r"<(?!=)|under|less|below|younger than|menos de|menor|moins de|unter"
 _UP_TO = r"<=|≤|(or|and) (under|less|younger)|up to|hasta|o menos|bis"
 _OVER = r"\+|>|≥|over|older|more|above|plus|mas|más|mayor|alter|älter"
@@ -80,7 +81,11 @@ def _calendar(table: Table, settings: SourceSettings) -> pd.DataFrame:
             > 0.5
         ):
             found["date"] = day_numbers(_dates(table, column, settings))
+        elif as_numbers(filled).between(*_SERIALS).mean() > 0.5:
+            found["date"] = np.floor(as_numbers(text).where(lambda days: days.between(*_SERIALS))) - 2
         elif as_numbers(filled).notna().mean() > 0.5:
+            if role == "date":
+                note(f"{table.name}: the column {column!r} holds no dates, so it gives no day of the week.")
             found["weekday_code" if role == "weekday" else "day"] = as_numbers(text)
         elif role == "weekday" or filled.map(names).notna().mean() > 0.5:
             found["weekday"] = text.map(names).astype(float)
