@@ -25,7 +25,7 @@ from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.engine.tables import people_table, stay_table
 from stsepr_mesa.fitting.fitters import needed_fits
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs
-from stsepr_mesa.metrics.comparison import Comparison, compare_summaries
+from stsepr_mesa.metrics.comparison import FITTED, Comparison, compare_summaries
 from stsepr_mesa.metrics.outages import NO_OUTAGES, Outages
 from stsepr_mesa.metrics.summary import Summary
 from stsepr_mesa.movement.ties import KINDS
@@ -210,7 +210,9 @@ class MobilityModel(mesa.Model):
         """The measures of the collector's moves, as histograms. The whole table is never built."""
         self.take_edits()
         parts = self.collector.moves_in_parts(ROWS_AT_ONCE, True, progress)
-        return summarise_parts(parts, self.tiles, self.ids, self.simulation.friendships.edges, outages)
+        real, edges = self.inputs.profile.reference, self.simulation.friendships.edges
+        zones = real.summary.zones if real else None
+        return summarise_parts(parts, self.tiles, self.ids, edges, outages, zones)
 
     def compare(self, notes: Sequence[str] = (), progress: Progress | None = None) -> Comparison:
         """The moves so far against the real records, or against their histograms in the profile.
@@ -221,7 +223,7 @@ class MobilityModel(mesa.Model):
         if reference is None:
             raise InputError("There is nothing to compare with: the scenario has no records and no profile.")
         made = self.summary(progress, reference.outages_for(*self.clock.dates(self.simulation.now)))
-        return compare_summaries(reference.on_more_tiles(len(self.tiles)), made, self.tiles, notes)
+        return compare_summaries(reference.on_more_tiles(len(self.tiles)), made, self.tiles, notes, FITTED)
 
     # Mesa's side
 

@@ -2,12 +2,27 @@
 
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from stsepr_mesa.metrics.comparison import compare_summaries
+from stsepr_mesa.core.messages import without_notes
+from stsepr_mesa.fitting.inputs import read_tables
+from stsepr_mesa.metrics.comparison import FITTED, Comparison, compare_summaries
+from stsepr_mesa.metrics.kinds import Zoned
 from stsepr_mesa.metrics.summary import summarise
+from stsepr_mesa.metrics.verdict import Finding
 from stsepr_mesa.model import MobilityModel
+from stsepr_mesa.report.held_out import HeldOut, held_out
+
+_TRIALS: WeakKeyDictionary[MobilityModel, HeldOut | None] = WeakKeyDictionary()
+
+
+def trial_of(model: MobilityModel) -> HeldOut | None:
+    """The held-out trial of the model's scenario, if it has records. It costs a fit, and so is made once."""
+    if model.scenario.records is not None and model not in _TRIALS:
+        _TRIALS[model] = without_notes(lambda: held_out(model.scenario, read_tables(model.scenario)))
+    return _TRIALS.get(model)
 
 
 def measurement(model: MobilityModel) -> Callable[[], dict[str, Any] | None]:
@@ -19,28 +34,33 @@ def measurement(model: MobilityModel) -> Callable[[], dict[str, Any] | None]:
     outages = reference.outages_for(*model.clock.dates(model.simulation.now))
 
     def measure() -> dict[str, Any]:
-        synthetic = summarise(table, model.tiles, friendships, outages)
-        comparison = compare_summaries(reference.on_more_tiles(len(model.tiles)), synthetic, model.tiles)
+        synthetic = summarise(table, model.tiles, friendships, outages, reference.summary.zones)
+        real, trial = reference.on_more_tiles(len(model.tiles)), trial_of(model)
+        comparison = compare_summaries(real, synthetic, model.tiles, basis=FITTED)
         return {
             "until": f"{until.day} {until:%B, %H:%M}",
+            "trial": trial and trial.headline,
             "headline": comparison.headline,
             "notes": list(comparison.notes),
-            "measures": {
-                finding.measure.key: {
-                    "title": finding.measure.title,
-                    "meaning": finding.measure.meaning,
-                    "unit": finding.measure.unit,
-                    "labels": list(finding.measure.labels),
-                    "grade": finding.grade,
-                    "direction": finding.direction,
-                    "real": _shares(comparison.real.histograms[finding.measure.key]),
-                    "synthetic": _shares(synthetic.histograms[finding.measure.key]),
-                }
-                for finding in comparison.findings
-            },
+            "measures": {each.measure.key: _chart(each, comparison) for each in comparison.counted},
         }
 
     return measure
+
+
+def _chart(finding: Finding, comparison: Comparison) -> dict[str, Any]:
+    measure, dots = finding.measure, isinstance(finding.measure, Zoned)
+    return {
+        "title": measure.title,
+        "meaning": measure.meaning,
+        "unit": "" if dots or measure.marks else measure.unit,
+        "labels": list(measure.labels[measure.drawn]),
+        "dots": dots,
+        "grade": finding.grade,
+        "direction": finding.direction,
+        "real": _shares(comparison.real.histograms[measure.key])[measure.drawn],
+        "synthetic": _shares(comparison.synthetic.histograms[measure.key])[measure.drawn],
+    }
 
 
 def _shares(counts: np.ndarray) -> list[float]:

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from stsepr_mesa.batch.plan import Batch, shown
 from stsepr_mesa.batch.results import Results
 from stsepr_mesa.metrics import verdict
-from stsepr_mesa.metrics.kinds import Distribution
+from stsepr_mesa.metrics.kinds import CLOSE_BITS, NOISE_FACTOR, Distribution
 from stsepr_mesa.metrics.registry import MEASURES
 from stsepr_mesa.metrics.scores import SCORES
 from stsepr_mesa.report.charts import histogram_chart
@@ -35,17 +35,13 @@ class Cell(NamedTuple):
     deviation: float = np.nan
     floor: float = np.nan
 
-    @property
-    def grade(self) -> str:
-        """The verdict that a single run with this mean would get."""
-        return verdict.grade(self.mean, self.floor)
-
 
 def render_batch(results: Results) -> str:
     """One self-contained page: the table of combinations, then a section for each measure."""
     batch, summary = results.batch, results.summary
     judged = summary[summary["score"] == _JUDGED]
-    overall = judged.groupby("combination")["mean"].mean().dropna()
+    counted = judged[~judged["measure"].isin([key for key, measure in MEASURES.items() if measure.variant])]
+    overall = counted.groupby("combination")["mean"].mean().dropna()
     rows = sorted(overall.nsmallest(MAX_ROWS).index)
     kept = summary[summary["combination"].isin(rows)].set_index(["combination", "measure", "score"])
     cells = dict(zip(kept.index, map(Cell._make, kept[list(Cell._fields)].to_numpy()), strict=True))
@@ -53,6 +49,18 @@ def render_batch(results: Results) -> str:
         _section(results, MEASURES[key], scores.set_index("combination"))
         for key, scores in judged.dropna(subset="mean").groupby("measure", sort=False)
     ]
+
+    def grade(row: int, measure: Distribution) -> str:
+        """The verdict that a single run with this mean would get."""
+        cell, real, synthetic = (
+            cells.get((row, measure.key, _JUDGED)),
+            results.real[row],
+            results.synthetic[row],
+        )
+        if not (cell and real and synthetic):
+            return verdict.NOT_MEASURED
+        return verdict.judge(measure, real, synthetic, cell.mean, cell.floor).grade
+
     one_reference = len({real.tile_visits.tobytes() for real in set(results.real) if real}) == 1
     return render_page(
         "batch.html",
@@ -66,12 +74,13 @@ def render_batch(results: Results) -> str:
         one_reference=one_reference,
         closest=overall.idxmin() if overall.nunique() > 1 and one_reference else None,
         cell=lambda row, measure, score=_JUDGED: cells.get((row, measure, score), Cell()),
+        grade=grade,
         sections=sections,
         score_kinds=SCORES,
         failures=results.failures,
         max_rows=MAX_ROWS,
-        noise_factor=verdict.NOISE_FACTOR,
-        close_bits=verdict.CLOSE_BITS,
+        noise_factor=NOISE_FACTOR,
+        close_bits=CLOSE_BITS,
     )
 
 

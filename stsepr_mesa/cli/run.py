@@ -58,7 +58,7 @@ def run(
     from stsepr_mesa.fitting.inputs import load_inputs, read_tables
     from stsepr_mesa.model import MobilityModel
     from stsepr_mesa.movement.ties import ChangingTies
-    from stsepr_mesa.report.held_out import held_out
+    from stsepr_mesa.report.held_out import held_out, verdict_text
     from stsepr_mesa.runs.checkpoint import Checkpoint
     from stsepr_mesa.runs.folder import write_run, write_run_report
 
@@ -73,7 +73,7 @@ def run(
         raise InputError("--scheduler goes with neither --resume nor --engine mesa.")
     name = options.result_name(scenario, records, "run")
     place = claim(out or (stopped_run(name) if resume else None), name)
-    out, saved, checkpoint, comparison = place.out, checkpoint_of(place.out), None, None
+    out, saved, checkpoint, comparison, trial = place.out, checkpoint_of(place.out), None, None, None
     with ExitStack() as stack:
         stack.push(lambda kind, *_: _say_how_to_resume(kind, saved, out))
         folder = stack.enter_context(run_output(place, resume, overwrite, chosen.input_paths))
@@ -102,9 +102,8 @@ def run(
                 note("There is no report, since the scenario has no real records or profile to compare with.")
             elif report:
                 progress = stage("Comparing")
-                comparison = write_run_report(
-                    simulated, folder, name, notes, held_out(chosen, tables), progress
-                )
+                trial = held_out(chosen, tables)
+                comparison = write_run_report(simulated, folder, name, notes, trial, progress)
         except KeyboardInterrupt:
             if checkpoint:
                 stage("Saving a checkpoint")
@@ -116,4 +115,4 @@ def run(
         f"Trajectories: {out / 'trajectories.parquet'}"
     )
     if comparison:
-        typer.echo(f"{comparison.headline}\nReport: {out / 'report.html'}")
+        typer.echo(f"{verdict_text(comparison, trial)}\nReport: {out / 'report.html'}")

@@ -229,7 +229,7 @@ def _learn(
             f"Collection seems to have failed for {round(lost, 1):g} of the {days} days. Synthetic people "
             "carry on through them, so expect more records than the real data hold."
         )
-    real = reference(records, pooled.exact, friends, scenario.outages)
+    real = reference(records, pooled.exact, friends, scenario.outages, scenario.min_people)
     real = replace(real, summary=replace(real.summary, tile_visits=visits))
     law = None if supplied or scenario.min_people == 1 else _fitted_law(np.bincount(seen.tile))
     period = start.to_pydatetime(), days, zone and str(zone)

@@ -33,8 +33,8 @@ def borrowed_friends(
     known = pd.concat([real["uid"].drop_duplicates(), friends["source"], friends["target"]])
     if synthetic["uid"].drop_duplicates().isin(known).mean() < _SAME_PEOPLE:
         note(
-            "Mobility similarity is left out: the synthetic people have other ids than the real ones, "
-            "and their own friendships were not given."
+            "Mobility similarity and company are left out: the synthetic people have other ids than the "
+            "real ones, and their own friendships were not given."
         )
         return None
     note("The synthetic people are taken to have the friendships of the real people with the same ids.")

@@ -13,13 +13,14 @@ from stsepr_mesa.data.records import read_records
 from stsepr_mesa.data.tables import Source
 from stsepr_mesa.metrics.alignment import borrowed_friends, on_one_tiling, on_real_clock
 from stsepr_mesa.metrics.heat import VisitMap
+from stsepr_mesa.metrics.kinds import Social, Zoned
 from stsepr_mesa.metrics.noise import MIN_PEOPLE, floor_at_size
 from stsepr_mesa.metrics.outages import NO_OUTAGES
 from stsepr_mesa.metrics.registry import MEASURES
 from stsepr_mesa.metrics.scores import score_all
 from stsepr_mesa.metrics.summary import Reference, Summary, reference, summarise
 from stsepr_mesa.metrics.tracks import is_placement
-from stsepr_mesa.metrics.verdict import GRADES, Finding, direction, grade, headline
+from stsepr_mesa.metrics.verdict import GRADES, Finding, headline, judge, listed
 from stsepr_mesa.sources.reading import read_source
 from stsepr_mesa.sources.settings import SourceSettings
 from stsepr_mesa.space import pooling
@@ -28,7 +29,7 @@ from stsepr_mesa.space.squares import SquareTiles
 from stsepr_mesa.space.tessellation import Tessellation
 
 _MUCH = 1.25  # sides whose people or days differ by more than this factor get a note
-_FEW_PEOPLE = 100
+FITTED = "Against the very people that the model was fitted to"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,22 +43,30 @@ class Comparison:
     findings: tuple[Finding, ...]  # one a measure, in the registry's order
     notes: tuple[str, ...]
     map: VisitMap
+    basis: str = ""  # who the real people are to the model, if that is known; it opens the headline
+    unscored: tuple[str, ...] = ()  # titles of the measures that the stored real side lacks
+
+    @property
+    def counted(self) -> list[Finding]:
+        """The findings that make the verdict, in which a measure's variants do not count again."""
+        return [finding for finding in self.findings if not finding.measure.variant]
 
     @property
     def ranked(self) -> list[Finding]:
-        """The findings from the best grade to the worst."""
-        return sorted(self.findings, key=lambda finding: (GRADES.index(finding.grade), finding.divergence))
+        """The counted findings from the best grade to the worst."""
+        return sorted(self.counted, key=lambda finding: (GRADES.index(finding.grade), finding.divergence))
 
     @property
     def headline(self) -> str:
-        """How many measures have each grade, as a sentence."""
-        return headline(self.findings)
+        """Against whom, and how many measures have each grade."""
+        text = headline(self.counted)
+        text = f"{self.basis}, {text[0].lower()}{text[1:]}" if self.basis else text
+        return f"{text} The profile is too old to score {len(self.unscored)} more." if self.unscored else text
 
     @property
     def verdict(self) -> str:
         """The headline, then a line for each measure."""
-        lines = [f"{each.measure.title}: {each.grade}; {each.direction}." for each in self.ranked]
-        return "\n".join([self.headline, *lines])
+        return "\n".join([self.headline, *map(str, self.ranked)])
 
     def __repr__(self) -> str:
         sides = f"{self.synthetic.people:,} synthetic with {self.real.people:,} real people"
@@ -96,18 +105,37 @@ def _size_notes(real: Summary, synthetic: Summary) -> Iterator[str]:
         )
     if real.people < MIN_PEOPLE:
         yield f"There is no noise floor: it takes {MIN_PEOPLE} real people, and there are {real.people}."
-    elif 0 < min(real.people, synthetic.people) < _FEW_PEOPLE:
-        yield f"With under {_FEW_PEOPLE} people on a side, a large difference can still be within noise."
+
+
+def _unscored(real: Summary) -> tuple[str, ...]:
+    """Without friendships, the measures of friends are not missed."""
+    alone = "mobility_similarity" not in real.histograms
+    return tuple(
+        measure.title
+        for key, measure in MEASURES.items()
+        if key not in real.histograms
+        and not (alone and (key == "mobility_similarity" or isinstance(measure, Social)))
+    )
+
+
+def _on_real_cells(real: Summary, synthetic: Summary) -> Summary:
+    """With the cells pooled that the real side does not show."""
+    pooled = {
+        key: measure.pooled(synthetic.histograms[key], real.histograms[key] > 0)
+        for key, measure in MEASURES.items()
+        if isinstance(measure, Zoned) and key in real.histograms and key in synthetic.histograms
+    }
+    return replace(synthetic, histograms=synthetic.histograms | pooled)
 
 
 def compare_summaries(
-    reference: Reference, synthetic: Summary, tiles: Tessellation, notes: Sequence[str] = ()
+    reference: Reference, synthetic: Summary, tiles: Tessellation, notes: Sequence[str] = (), basis: str = ""
 ) -> Comparison:
     """Score two sides that were summarised on `tiles`. A measure that a side lacks is left out."""
     real = reference.summary
     if not len(real.tile_visits) == len(synthetic.tile_visits) == len(tiles):
         raise ValueError("Both sides must be summarised on the tiles that are given.")
-    rows, findings = [], []
+    synthetic, rows, findings = _on_real_cells(real, synthetic), [], []
     for key, measure in MEASURES.items():
         if key not in real.histograms or key not in synthetic.histograms:
             continue
@@ -119,8 +147,14 @@ def compare_summaries(
         }
         rows += [(key, score, values[score], floors[score]) for score in values]
         judged = values["jensen_shannon"], floors["jensen_shannon"]
-        findings.append(Finding(measure, grade(*judged), direction(measure, real, synthetic), *judged))
+        findings.append(judge(measure, real, synthetic, *judged))
     scores = pd.DataFrame(rows, columns=["measure", "score", "value", "floor"])
+    if unscored := _unscored(real):
+        names = listed([title.lower() for title in unscored])
+        notes = [
+            *notes,
+            f"The profile was fitted without these measures: {names}. Fit it again to score them.",
+        ]
     all_notes = tuple(dict.fromkeys([*notes, *_size_notes(real, synthetic)]))
     return Comparison(
         real,
@@ -130,6 +164,8 @@ def compare_summaries(
         tuple(findings),
         all_notes,
         VisitMap(tiles, real.tile_visits, synthetic.tile_visits),
+        basis,
+        unscored,
     )
 
 
@@ -175,14 +211,17 @@ def compare(
         if graph is not None and synthetic_graph is None:
             synthetic_graph = borrowed_friends(graph, real, synthetic)
         elif graph is None and synthetic_graph is not None:
-            note("Mobility similarity is left out: the real people's friendships were not given.")
+            note(
+                "Mobility similarity and company are left out: the real people's friendships were not given."
+            )
         real, synthetic = (side[~is_placement(side)] for side in (real, synthetic))
         if real.empty:
             raise InputError("The real records are all placements (action 'start'), which no measure counts.")
         real, synthetic, tiles = on_one_tiling(real, synthetic, tiles, tile_size)
-    target, times = reference(real, tiles, graph, outages), synthetic["datetime"]
+    target, times = reference(real, tiles, graph, outages, min_people), synthetic["datetime"]
     left_out = target.outages_for(times.min().date(), times.max().date()) if len(times) else NO_OUTAGES
-    result = compare_summaries(target, summarise(synthetic, tiles, synthetic_graph, left_out), tiles, notes)
+    made = summarise(synthetic, tiles, synthetic_graph, left_out, target.summary.zones)
+    result = compare_summaries(target, made, tiles, notes)
     public = not isinstance(tiles, SquareTiles | HexTiles)  # a grid was extended to the real records
     return replace(
         result, map=VisitMap.pooling(real, result.synthetic.tile_visits, tiles, public, min_people)

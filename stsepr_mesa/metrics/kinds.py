@@ -11,12 +11,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from stsepr_mesa.data.stays import Stays
+from stsepr_mesa.data.stays import MICROS, Stays
+from stsepr_mesa.metrics.similarity import friend_pairs
+from stsepr_mesa.metrics.zones import Zones
 
 ROUNDING = 1e-9  # an entropy of 1.75 bits or a similarity of 0.5 may be computed a hair below its edge
 # Bins are centred on 250 m × √2^k, the distances between neighbours on the usual grids.
 KM = tuple(2 ** (step / 2 + 0.25) for step in range(-9, 21))
 DOUBLINGS = tuple(2**power + 0.5 for power in range(25))  # between whole numbers: 1 | 2 | 3–4 | 5–8 | ...
+NOISE_FACTOR = 3  # times the floor, which is a mean that chance often exceeds
+MANY_BINS_FACTOR = 2  # over dozens of bins, it strays less from its mean
+CLOSE_BITS = 0.02  # two bell curves a third of a standard deviation apart
+BLIND_BITS = 0.15  # the same, a whole standard deviation apart
+_FAINT_BITS = 0.004  # a pattern weaker than this is as good as none
 
 
 def ranges(edges: tuple[float, ...], digits: int = 9) -> tuple[str, ...]:
@@ -31,6 +38,24 @@ def whole_ranges(edges: tuple[float, ...]) -> tuple[str, ...]:
     starts = [1, *(int(np.ceil(edge)) for edge in edges)]
     closed = (f"{a:,}" if a == b - 1 else f"{a:,}–{b - 1:,}" for a, b in pairwise(starts))
     return (*closed, f"{starts[-1]:,}+")
+
+
+def tempered(person: np.ndarray) -> np.ndarray:
+    """Weights under which someone with n rows counts √n times, so that a few regulars decide nothing."""
+    return (np.maximum(np.bincount(person), 1) ** -0.5)[person]
+
+
+def minutes(micros: np.ndarray) -> np.ndarray:
+    """Times as `Trails` holds them."""
+    return (micros // (60 * MICROS)).astype(np.int32)
+
+
+class Trails(NamedTuple):
+    """Everyone's records in a few bytes each. Person p's are the rows from `bounds[p]` to `bounds[p + 1]`."""
+
+    bounds: np.ndarray
+    tile: np.ndarray
+    minute: np.ndarray
 
 
 class Sample(NamedTuple):
@@ -79,6 +104,12 @@ class Distribution(Measure):
     bin_name = "{label} {unit}"  # how the verdict names a bin
     lacking = ""  # what data without a value have none of, if not `counted`
     circular = False
+    marks: ClassVar[dict[int, str]] = {}  # values to name on a chart's axis, in place of the bins' labels
+    drawn = slice(None)  # the bins that a chart shows
+    variant = False  # of another measure: it is scored, but the verdict does not count it again
+    cumulative = False  # it grows with the period, so a run must cover half of the real one
+    fewest_days = 0  # that both sides must cover
+    noise_factor: float = NOISE_FACTOR
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -103,6 +134,77 @@ class Distribution(Measure):
         values = np.asarray(self.of_people(records), float)
         known = np.flatnonzero(~np.isnan(values))
         return Sample(self.name, values[known], (known,))
+
+    def finished(self, counts: np.ndarray, hours: np.ndarray) -> np.ndarray:
+        """The histogram to score, from everyone's. Each hour of the week was observed `hours` times."""
+        return counts
+
+    def without_pattern(self, real: np.ndarray) -> float:
+        """For a measure of one pattern, the divergence of data that have none of it."""
+        return np.inf
+
+    def blind_bits(self, real: np.ndarray) -> float:
+        """If noise may reach this divergence, there is too little to tell."""
+        return float(np.clip(self.without_pattern(real), _FAINT_BITS, BLIND_BITS))
+
+    def close_bits(self, real: np.ndarray) -> float:
+        """The largest divergence that is close. Half of a pattern scores a quarter of what none does."""
+        return min(self.blind_bits(real) / 4, CLOSE_BITS)
+
+    def contrast(self, real: np.ndarray, synthetic: np.ndarray) -> str:
+        """How the synthetic histogram differs, if the `typical` figures do not say it."""
+        return ""
+
+
+class Zoned(Distribution):
+    """A table over the real data's `Zones`. Its last bin takes the cells that too few real people are in."""
+
+    cells: int
+    noise_factor = MANY_BINS_FACTOR
+
+    def __init__(self) -> None:
+        self.edges = tuple(cell + 0.5 for cell in range(self.cells))
+
+    def bin_of(self, values: ArrayLike) -> np.ndarray:
+        """A value is the number of its cell."""
+        return np.minimum(values, self.cells).astype(np.int64)
+
+    def cells_of(self, records: Stays, zone: np.ndarray, /) -> tuple[np.ndarray, np.ndarray]:
+        """The person and the cell of each thing counted, given each record's zone."""
+        raise NotImplementedError(f"{type(self).__name__} needs the method cells_of.")
+
+    def cell_name(self, cell: int, zones: Zones, /) -> str:
+        """Where it is, to follow "the widest gap is"."""
+        return f"in cell {cell}"
+
+    def sample(self, records: Stays, friends: pd.DataFrame | None) -> Sample | None:
+        """None unless the records have the column `zone`."""
+        if "zone" not in records.extra:
+            return None
+        person, cell = self.cells_of(records, records.extra["zone"])
+        return Sample(self.name, self.bin_of(cell), (person,), tempered(person))
+
+    def pooled(self, counts: np.ndarray, shown: np.ndarray) -> np.ndarray:
+        """With all but the `shown` bins added to the last."""
+        kept = np.where(shown, counts, 0)
+        kept[-1] += counts[~shown].sum()
+        return kept
+
+
+class Social(Distribution):
+    """A value for each record that depends on friends, and so cannot be had from some people at a time."""
+
+    def of_records(self, trails: Trails, pairs: np.ndarray, /) -> np.ndarray:
+        """From everyone's records, and a row of two people for each friendship."""
+        raise NotImplementedError(f"{type(self).__name__} needs the method of_records.")
+
+    def sample(self, records: Stays, friends: pd.DataFrame | None) -> Sample | None:
+        """None without friendships."""
+        if friends is None or not len(friends):
+            return None
+        trails = Trails(records.bounds, records.tile, minutes(records.start))
+        values = self.of_records(trails, friend_pairs(records, friends))
+        return Sample(self.name, values, (records.person,), tempered(records.person))
 
 
 class Individual(Measure):

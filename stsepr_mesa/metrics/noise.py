@@ -1,6 +1,6 @@
 """The noise floor: the score that real people get against other real people."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import sparse
@@ -42,11 +42,15 @@ def _half_histograms(records: Stays, sample: Sample) -> list[list[np.ndarray]]:
     return [[histogram(half) for half in halves] for halves in _halvings(people)]
 
 
-def floor_of_halves(records: Stays, sample: Sample) -> dict[str, float]:
+def floor_of_halves(
+    records: Stays, sample: Sample, finish: Callable[[np.ndarray], np.ndarray] = np.asarray
+) -> dict[str, float]:
     """Each score's mean over random halvings of the people. A score that is never defined is absent."""
     if len(records.people) < MIN_PEOPLE:
         return {}
-    trials = [score_all(MEASURES[sample.key], *pair) for pair in _half_histograms(records, sample)]
+    trials = [
+        score_all(MEASURES[sample.key], *map(finish, pair)) for pair in _half_histograms(records, sample)
+    ]
     defined = {key: [trial[key] for trial in trials if not np.isnan(trial[key])] for key in SCORES}
     return {key: float(np.mean(values)) for key, values in defined.items() if values}
 

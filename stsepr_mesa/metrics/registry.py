@@ -16,7 +16,7 @@ _FOUND = {name: cls() for name, cls in discover("stsepr_mesa.metrics.measures", 
 
 
 def _of_kind(kind: type[Kind], leading: str) -> dict[str, Kind]:
-    """The `leading` ones in their paper's order, then all others by name."""
+    """The `leading` ones in the order given, then all others by name."""
     names = dict.fromkeys([*leading.split(), *sorted(_FOUND)])
     return {name: measure for name in names if isinstance(measure := _FOUND.get(name), kind)}
 
@@ -24,7 +24,8 @@ def _of_kind(kind: type[Kind], leading: str) -> dict[str, Kind]:
 MEASURES = _of_kind(
     Distribution,
     "jump_length radius_of_gyration visits_per_location location_frequency waiting_time waiting_time_cut "
-    "waiting_time_mapped uncorrelated_entropy activity_per_hour mobility_similarity records_per_person",
+    "waiting_time_mapped uncorrelated_entropy activity_per_hour mobility_similarity records_per_person "
+    "whereabouts zone_flows weekly_rhythm places_by_time return_time company",
 )
 COLLECTIVE = _of_kind(Collective, "visit_counts od_matrix user_counts location_entropy")
 INDIVIDUAL = _of_kind(

@@ -103,6 +103,12 @@ def jensen_shannon(real: np.ndarray, synthetic: np.ndarray) -> float:
     return (_relative_entropy(real, middle) + _relative_entropy(synthetic, middle)) / np.log(4)
 
 
+@_on_shares
+def misplaced(real: np.ndarray, synthetic: np.ndarray) -> float:
+    """The share that must change bin for the sides to match: their total variation distance."""
+    return np.abs(real - synthetic).sum() / 2
+
+
 def wasserstein(real: ArrayLike, synthetic: ArrayLike, *, circular: bool = False) -> float:
     """The mean number of bins that counts must move for the sides to match; round the clock if `circular`."""
     p, q = _counts(real, synthetic)

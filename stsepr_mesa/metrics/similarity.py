@@ -27,6 +27,11 @@ def _friendships(stays: Stays, friends: pd.DataFrame) -> np.ndarray:
     return _pair_keys(a, b, len(stays.people))
 
 
+def friend_pairs(stays: Stays, friends: pd.DataFrame) -> np.ndarray:
+    """A row of two positions in `stays.people` for each friendship among them."""
+    return np.column_stack(np.divmod(_friendships(stays, friends), len(stays.people)))
+
+
 def _cosines(stays: Stays, keys: np.ndarray, name: str) -> pd.Series:
     a, b = np.divmod(keys, len(stays.people))
     similarity = cosines(stays.bounds[:-1], stays.bounds[1:], stays.tile, stays.tile.max(initial=0) + 1, a, b)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,18 +10,21 @@ import pandas as pd
 
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.outages import OutageRule
-from stsepr_mesa.data.stays import Stays
-from stsepr_mesa.metrics.kinds import Distribution, Sample
+from stsepr_mesa.data.stays import Stays, count_rows
+from stsepr_mesa.metrics.kinds import Distribution, Sample, Zoned
 from stsepr_mesa.metrics.noise import floor_of_halves
 from stsepr_mesa.metrics.outages import NO_OUTAGES, Outages
 from stsepr_mesa.metrics.registry import MEASURES, samples
 from stsepr_mesa.metrics.similarity import random_pair_similarity
 from stsepr_mesa.metrics.tracks import Tracks
+from stsepr_mesa.metrics.zones import Zones
+from stsepr_mesa.space.pooling import MIN_PEOPLE
 from stsepr_mesa.space.tessellation import Tessellation
 
 FORMAT_VERSION = 1  # raise it when a bin or a definition changes: stored histograms then mean something else
 RANDOM_PAIRS_KEY = "random_pair_similarity"  # kept beside mobility_similarity, on its bins, and not scored
 _BY_TILE = "visits_per_location"
+_FEWEST_IN_CELL = 5  # people; a rarer cell is mostly noise, even where it may be shown
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +39,8 @@ class Summary:
     typical: dict[str, float]  # the figure that `Distribution.typical` names; absent for an empty histogram
     tile_visits: np.ndarray
     outages: Outages = NO_OUTAGES  # whose records are left out
+    zones: Zones | None = None  # of the real side, on which both sides' `Zoned` measures are counted
+    hours: int | None = None  # observed, from that of the first record to that of the last
 
     @property
     def days(self) -> int:
@@ -47,6 +53,11 @@ class Summary:
         if not (self.first_day and self.last_day):
             return 0
         return self.days - self.outages.within(self.first_day, self.last_day).days
+
+    @property
+    def covered_days(self) -> float:
+        """`observed_days` to the hour, where that is known."""
+        return self.observed_days if self.hours is None else self.hours / 24
 
     def __repr__(self) -> str:
         return f"Summary(people={self.people}, records={self.records}, days={self.days})"
@@ -61,17 +72,21 @@ class Summary:
             "typical": dict(self.typical),
             "tile_visits": self.tile_visits.tolist(),
             "outages": self.outages.to_json(),
+            "zones": None if self.zones is None else self.zones.to_json(),
+            "hours": self.hours,
         }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        """From what `to_json` gives. Outages may be absent."""
+        """From what `to_json` gives. Outages, zones and hours may be absent."""
         first, last = (day and date.fromisoformat(day) for day in stored["days"])
         histograms = {key: np.array(counts, float) for key, counts in stored["histograms"].items()}
         visits = np.array(stored["tile_visits"])
         outages = Outages.from_json(stored.get("outages", []))
+        zones = None if stored.get("zones") is None else Zones.from_json(stored["zones"])
+        counts = stored["people"], stored["records"]
         return cls(
-            stored["people"], stored["records"], first, last, histograms, stored["typical"], visits, outages
+            *counts, first, last, histograms, stored["typical"], visits, outages, zones, stored.get("hours")
         )
 
 
@@ -146,12 +161,12 @@ class _Tally:
     """One measure's values, added some at a time."""
 
     def __init__(self, measure: Distribution) -> None:
-        self._measure, self._sum, self.count = measure, 0.0, 0
+        self.measure, self._sum, self.count = measure, 0.0, 0
         self._median = _Median() if measure.typical == "median" else None
         self.histogram = np.zeros(measure.bins)
 
     def add(self, values: np.ndarray, weights: np.ndarray | None = None) -> None:
-        self.histogram += self._measure.histogram(values, weights)
+        self.histogram += self.measure.histogram(values, weights)
         self._sum, self.count = self._sum + float(values.sum()), self.count + len(values)
         if self._median:
             self._median.add(values)
@@ -159,9 +174,9 @@ class _Tally:
     def typical(self) -> float:
         if self._median:
             return self._median.value()
-        if self._measure.typical == "mean":
+        if self.measure.typical == "mean":
             return self._sum / self.count
-        if self._measure.typical == "first bin":
+        if self.measure.typical == "first bin":
             return float(self.histogram[0] / self.histogram.sum())
         return float(self.histogram.argmax())
 
@@ -169,12 +184,14 @@ class _Tally:
 class Totals:
     """A summary in the making. Its memory does not grow with the records that are added."""
 
-    def __init__(self, tiles: Tessellation, outages: Outages = NO_OUTAGES) -> None:
-        self._outages = outages
+    def __init__(
+        self, tiles: Tessellation, outages: Outages = NO_OUTAGES, zones: Zones | None = None
+    ) -> None:
+        self._outages, self._zones = outages, zones
         self._tallies: dict[str, _Tally] = {}
         self._tile_visits = np.zeros(len(tiles), np.int64)
         self._people = 0
-        self._days: set[date] = set()
+        self._ends: set[pd.Timestamp] = set()
 
     def add(self, sample: Sample) -> None:
         """Count more values of a measure."""
@@ -191,7 +208,15 @@ class Totals:
             visits = records.visits
             self._tile_visits[visits.index] += visits.to_numpy()
             self._people += len(records.people)
-            self._days |= {pd.Timestamp(end(records.wall_clock)).date() for end in (np.min, np.max)}
+            self._ends |= {pd.Timestamp(end(records.wall_clock)).floor("h") for end in (np.min, np.max)}
+
+    def hours(self) -> np.ndarray:
+        """How often each hour of the week was observed, from the first record to the last."""
+        if not self._ends:
+            return np.zeros(7 * 24, np.int64)
+        hours = pd.date_range(min(self._ends), max(self._ends), freq="h")
+        hours = hours[~self._outages.cover(hours)]
+        return np.bincount(hours.day_of_week * 24 + hours.hour, minlength=7 * 24)
 
     def summary(self) -> Summary:
         """Of all that was counted so far."""
@@ -199,41 +224,34 @@ class Totals:
         by_tile.add(visits[visits > 0])
         found = self._tallies | {_BY_TILE: by_tile}
         tallies = {key: found[key] for key in (*MEASURES, RANDOM_PAIRS_KEY) if key in found}
+        days, hours = [end.date() for end in self._ends], self.hours()
         return Summary(
             self._people,
             int(visits.sum()),
-            min(self._days, default=None),
-            max(self._days, default=None),
-            {key: tally.histogram for key, tally in tallies.items()},
+            min(days, default=None),
+            max(days, default=None),
+            {key: tally.measure.finished(tally.histogram, hours) for key, tally in tallies.items()},
             {key: tally.typical() for key, tally in tallies.items() if tally.count},
             visits,
             self._outages,
+            self._zones,
+            int(hours.sum()),
         )
 
 
-def _summarise(
-    table: pd.DataFrame,
-    tiles: Tessellation,
-    friends: pd.DataFrame | None,
-    outages: Outages,
-    *,
-    with_floor: bool,
-) -> Reference:
+def _tracks(table: pd.DataFrame, tiles: Tessellation, outages: Outages, zones: Zones | None = None) -> Tracks:
     if len(table) and not (
         "tile" in table
         and pd.api.types.is_integer_dtype(table["tile"])
         and table["tile"].between(0, len(tiles) - 1).all()
     ):
         raise InputError("The table's `tile` column must hold tile numbers, as Tessellation.number gives.")
-    tracks, totals, floor = Tracks(outages.leave_out(table)), Totals(tiles, outages), {}
-    totals.count(tracks)
-    for sample in samples(tracks, friends):
-        totals.add(sample)
-        if with_floor:
-            floor[sample.key] = floor_of_halves(tracks, sample)
+    return Tracks(outages.leave_out(table), zones)
+
+
+def _add_strangers(totals: Totals, tracks: Tracks, friends: pd.DataFrame | None) -> None:
     if friends is not None and len(friends):
         totals.add(Sample(RANDOM_PAIRS_KEY, random_pair_similarity(tracks, friends).to_numpy(), ()))
-    return Reference(totals.summary(), floor)
 
 
 def summarise(
@@ -241,16 +259,51 @@ def summarise(
     tiles: Tessellation,
     friends: pd.DataFrame | None = None,
     outages: Outages = NO_OUTAGES,
+    zones: Zones | None = None,
 ) -> Summary:
-    """Summarise a table on `tiles`, as `Tessellation.number` returns it, less its rows in `outages`."""
-    return _summarise(table, tiles, friends, outages, with_floor=False).summary
+    """Summarise a table on `tiles`, as `Tessellation.number` returns it, less its rows in `outages`.
+
+    Where records fall, flows and places by time need the `zones` of the real side's summary.
+    """
+    tracks, totals = _tracks(table, tiles, outages, zones), Totals(tiles, outages, zones)
+    totals.count(tracks)
+    for sample in samples(tracks, friends):
+        totals.add(sample)
+    _add_strangers(totals, tracks, friends)
+    return totals.summary()
+
+
+def _pooled(measure: Zoned, hours: np.ndarray, shown: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    return measure.pooled(measure.finished(counts, hours), shown)
 
 
 def reference(
     table: pd.DataFrame,
     tiles: Tessellation,
     friends: pd.DataFrame | None = None,
-    outages: OutageRule = "days",
+    outages: OutageRule | Outages = "days",
+    min_people: int = MIN_PEOPLE,
 ) -> Reference:
-    """Summarise real records that are on `tiles` already, less their outages, and measure the noise floor."""
-    return _summarise(table, tiles, friends, Outages.find(table, outages), with_floor=True)
+    """Summarise real records that are on `tiles` already, less their outages, and measure the noise floor.
+
+    No zone, and no cell of a table over zones, rests on fewer than `min_people`.
+    """
+    lost = outages if isinstance(outages, Outages) else Outages.find(table, outages)
+    tracks = _tracks(table, tiles, lost)
+    tracks.zones = Zones.of_records(tracks, min_people)
+    totals, floor, pooled = Totals(tiles, lost, tracks.zones), {}, {}
+    totals.count(tracks)
+    hours = totals.hours()
+    for sample in samples(tracks, friends):
+        totals.add(sample)
+        measure = MEASURES[sample.key]
+        finish = partial(measure.finished, hours=hours)
+        if isinstance(measure, Zoned):
+            (cell, _), _ = count_rows(sample.values, *sample.owners)
+            shown = np.bincount(cell, minlength=measure.bins) >= max(min_people, _FEWEST_IN_CELL)
+            finish = partial(_pooled, measure, hours, shown)
+            pooled[sample.key] = finish(measure.histogram(sample.values, sample.weights))
+        floor[sample.key] = floor_of_halves(tracks, sample, finish)
+    _add_strangers(totals, tracks, friends)
+    summary = totals.summary()
+    return Reference(replace(summary, histograms=summary.histograms | pooled), floor)

@@ -12,6 +12,7 @@ import pandas as pd
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.stays import Stays
 from stsepr_mesa.metrics import loops
+from stsepr_mesa.metrics.zones import Zones
 
 _GLANCE = 1000  # rows that tell whether a table is grouped by person
 _PEOPLE_AT_ONCE = 1024  # whose shares stay in the processor's cache
@@ -70,10 +71,9 @@ class Tracks(Stays):
     Unlike `Stays.read`, it keeps every record and its own coordinates, and needs no tiles or leaving times.
     """
 
-    extra: dict[str, np.ndarray] = {}
-
-    def __init__(self, table: pd.DataFrame) -> None:
+    def __init__(self, table: pd.DataFrame, zones: Zones | None = None) -> None:
         check_table(table)
+        self.zones = zones
         placed = is_placement(table)
         self._table, self._kept = table, np.flatnonzero(~placed) if placed.any() else None
 
@@ -210,6 +210,13 @@ class Tracks(Stays):
         row = np.empty(len(locations), np.int64)
         row[codes] = np.arange(len(codes)) if self._kept is None else self._kept
         return self._table[["lat", "lng"]].take(row).set_axis(locations)
+
+    @cached_property
+    def extra(self) -> dict[str, np.ndarray]:
+        """Each record's `zone`, if there are zones."""
+        if self.zones is None:
+            return {}
+        return {"zone": self.zones.locate(*self.tiles.to_numpy(float).T)[self.tile]}
 
     @property
     def visits(self) -> pd.Series:

@@ -5,9 +5,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
-from stsepr_mesa.metrics.kinds import Distribution
+from stsepr_mesa.metrics.kinds import Distribution, Zoned
 from stsepr_mesa.metrics.summary import RANDOM_PAIRS_KEY, Summary
 from stsepr_mesa.report.figures import INK, REAL, SYNTHETIC, add_legend, chart, label_axes
 
@@ -31,6 +31,9 @@ _LABEL_CHARACTERS = 56  # what fits along a chart's axis
 
 def _ticks(measure: Distribution) -> dict[float, str]:
     """Labels by position, in bins: round values on a continuous measure, and otherwise the bins' own."""
+    if measure.marks:
+        places = np.arange(len(measure.edges)) + 0.5
+        return {float(np.interp(value, measure.edges, places)): text for value, text in measure.marks.items()}
     if measure.unit not in _MARKS:
         return dict(enumerate(measure.labels))
     scale = np.asarray if measure.unit == "bits" else np.log
@@ -48,30 +51,56 @@ def _label_bins(axes: Axes, measure: Distribution, shown: range) -> None:
     axes.set_xlim(shown[0] - 0.5, shown[-1] + 0.5)
 
 
+def _cells_chart(measure: Zoned, real: np.ndarray, synthetic: np.ndarray) -> Figure:
+    """Cells have no order, so each is a dot. The roots of the shares have about equal noise."""
+    figure, axes = chart()
+    used = real + synthetic > 0
+    p, q = (side[used] / (side.sum() or 1) for side in (real, synthetic))
+    both = np.concatenate([p, q]) if used.any() else np.ones(1)
+    ends = both.min() * 0.9, both.max() * 1.1
+    axes.plot(ends, ends, color=REAL, lw=1, label="as real")
+    axes.plot(p, q, "o", color=SYNTHETIC, ms=3, alpha=0.7, mew=0, clip_on=False, label="synthetic")
+    for set_scale in axes.set_xscale, axes.set_yscale:
+        set_scale("function", functions=(lambda share: np.sqrt(np.abs(share)), np.square))
+    axes.set(xlim=ends, ylim=ends)
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=_percent)
+    add_legend(axes)
+    label_axes(axes, f"real share ({measure.unit})", "synthetic share")
+    return figure
+
+
+def _percent(share: float, _: int) -> str:
+    return f"{100 * share:.3g}%"
+
+
 def histogram_chart(measure: Distribution, real: Summary, synthetic: Summary) -> Figure:
     """The shares that are scored, one step a bin, over the bins that either side uses."""
+    if isinstance(measure, Zoned):
+        counts = real.histograms[measure.key]
+        return _cells_chart(measure, counts, measure.pooled(synthetic.histograms[measure.key], counts > 0))
     figure, axes = chart()
-    edges = np.arange(measure.bins + 1) - 0.5
+    shown = range(measure.bins)[measure.drawn]
+    edges = np.arange(shown.start, shown.stop + 1) - 0.5
     used = np.zeros(measure.bins, bool)
     for name, side, colour, fill in (("real", real, REAL, 0.22), ("synthetic", synthetic, SYNTHETIC, 0)):
         counts = side.histograms[measure.key]
         if counts.any():
-            steps = axes.stairs(counts / counts.sum(), edges, fill=True, label=name)
+            steps = axes.stairs(counts[measure.drawn] / counts.sum(), edges, fill=True, label=name)
             steps.set(facecolor=to_rgba(colour, fill), edgecolor=colour, linewidth=1 if fill else 1.8)
             used |= counts > 0
         strangers = side.histograms.get(RANDOM_PAIRS_KEY)
         if measure.key == "mobility_similarity" and strangers is not None and strangers.any():
             axes.plot(strangers / strangers.sum(), ":o", color=colour, ms=3, lw=1, label="random pairs")
             used |= strangers > 0
-    shown = range(measure.bins)
     if used.any():
         add_legend(axes)
-        if not measure.circular:
+        if not measure.circular and len(shown) == measure.bins:
             first, last = np.flatnonzero(used)[[0, -1]]
             shown = shown[max(first - 1, 0) : last + 2]
     _label_bins(axes, measure, shown)
     axes.set_ylim(bottom=0)
-    axes.yaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=PercentFormatter(1, 0))
+    axes.yaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=_percent)
     label_axes(axes, "time" if measure.unit == "h" else measure.unit, f"share of {measure.counted}")
     return figure
 

@@ -10,16 +10,17 @@ from stsepr_mesa.core.messages import InputError, note, without_notes
 from stsepr_mesa.fitting.fitters import needed_fits
 from stsepr_mesa.fitting.inputs import Tables, load_inputs
 from stsepr_mesa.fitting.tiling import on_tiles, tessellate
+from stsepr_mesa.metrics.classifier import ToldApart, told_apart
+from stsepr_mesa.metrics.comparison import Comparison, compare_summaries
 from stsepr_mesa.metrics.copying import copied_share, favourites, paths
 from stsepr_mesa.metrics.outages import Outages
-from stsepr_mesa.metrics.registry import MEASURES
-from stsepr_mesa.metrics.scores import score_all
-from stsepr_mesa.metrics.summary import summarise
+from stsepr_mesa.metrics.summary import reference, summarise
 from stsepr_mesa.metrics.tracks import is_placement
+from stsepr_mesa.metrics.verdict import FAR
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.people.graph import numbered_edges
 from stsepr_mesa.scenario import Scenario
-from stsepr_mesa.space.tessellation import OUTSIDE
+from stsepr_mesa.space.tessellation import OUTSIDE, Tessellation
 
 FEWEST_PEOPLE = 40
 _MOST_RECORDS, _MOST_PERSON_DAYS = 300_000, 300_000  # beyond either, people are sampled
@@ -44,8 +45,15 @@ class HeldOut:
     all_people: int  # more than the two halves if they are a sample
     lost_days: float  # when collection failed, for which no synthetic record is scored
     without_homes: bool  # the scenario supplies homes, and the trial drew its own
-    scores: tuple[Row, ...]  # Jensen-Shannon divergence from the unseen half, by measure
+    comparison: Comparison  # of synthetic people with the unseen half
+    told_apart: ToldApart  # the same two, by a classifier
+    scores: tuple[Row, ...]  # Jensen-Shannon divergence from the unseen half, by counted measure
     copying: tuple[Row, ...]  # shares that also occur in the fitted half
+
+    @property
+    def headline(self) -> str:
+        """The grades of the measures, and what the classifier found."""
+        return f"{self.comparison.headline} {self.told_apart.sentence}"
 
     @property
     def mean(self) -> Row:
@@ -64,6 +72,19 @@ class HeldOut:
     def copies(self) -> bool:
         """Whether any check finds synthetic people retracing the fitted ones."""
         return any(map(self.is_copied, self.copying))
+
+
+def verdict_text(run: Comparison, trial: HeldOut | None) -> str:
+    """For the console: the headline, which is the trial's if there is one, and the measures that are far."""
+    leading = trial.comparison if trial else run
+    lines = [leading.headline, *(f"  {each}" for each in leading.ranked if each.grade == FAR)]
+    if trial:
+        lines.append(trial.told_apart.sentence)
+        lines.append(
+            f"Mean divergence: {trial.mean.value:.4f} bits; other real people score {trial.mean.floor:.4f}."
+        )
+        lines += ["Synthetic people retrace real ones. Do not treat this output as anonymous."] * trial.copies
+    return "\n".join(lines)
 
 
 def held_out(scenario: Scenario, tables: Tables) -> HeldOut | None:
@@ -139,20 +160,21 @@ def _trial(scenario: Scenario, tables: Tables) -> HeldOut:
     exact = outages.leave_out(
         on_tiles(records, land, tables.stations)
     )  # the run's tiles may lack rare towers
-    target, *sides = (
-        summarise(*side, friends).histograms
-        for side in (
-            (exact[~exact["uid"].isin(fitted)], land),
-            (strangers, tiles),
-            (exact[exact["uid"].isin(fitted)], land),
-        )
-    )
+    kept_back, fitted_to = (exact[exact["uid"].isin(fitted) == wanted] for wanted in (False, True))
+    target = reference(kept_back, land, friends, outages, scenario.min_people)
+    basis = f"Against {target.summary.people:,} real people whom the fit never saw"
+
+    def against_target(table: pd.DataFrame, own: Tessellation) -> Comparison:
+        # Tiles are numbered differently on the two sides, which only the maps would mind.
+        summary = summarise(table, own, friends, outages, target.summary.zones)
+        return compare_summaries(target, replace(summary, tile_visits=np.zeros(len(land))), land, basis=basis)
+
+    comparison, floors = against_target(strangers, tiles), against_target(fitted_to, land)
     scores = [
-        Row(measure.title, *(score_all(measure, target[key], side[key])["jensen_shannon"] for side in sides))
-        for key, measure in MEASURES.items()
-        if key in target
+        Row(ours.measure.title, ours.divergence, theirs.divergence)
+        for ours, theirs in zip(comparison.counted, floors.counted, strict=True)
+        if not np.isnan(ours.divergence + theirs.divergence)
     ]
-    scores = [row for row in scores if not np.isnan(row.value + row.floor)]
     if not scores:
         raise InputError("The synthetic people of the trial left no record.")
     # A model that replays history does so in those who bear the ids that it was fitted to.
@@ -166,6 +188,8 @@ def _trial(scenario: Scenario, tables: Tables) -> HeldOut:
         all_people=all_people,
         lost_days=outages.days,
         without_homes=tables.homes is not None,
+        comparison=comparison,
+        told_apart=told_apart(kept_back, strangers),
         scores=tuple(scores),
         copying=tuple(copying),
     )

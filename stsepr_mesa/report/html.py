@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from stsepr_mesa.data.output import write_csv
-from stsepr_mesa.metrics import verdict
 from stsepr_mesa.metrics.comparison import Comparison
+from stsepr_mesa.metrics.kinds import CLOSE_BITS, NOISE_FACTOR
 from stsepr_mesa.metrics.noise import HALVINGS
 from stsepr_mesa.metrics.scores import SCORES
 from stsepr_mesa.metrics.summary import RANDOM_PAIRS_KEY
@@ -41,7 +41,7 @@ def render_report(
     real, synthetic = comparison.real, comparison.synthetic
     shown = comparison.map
     maps, outside = heat_maps(shown.tiles, {"Real": shown.real, "Synthetic": shown.synthetic})
-    measures = [finding.measure for finding in comparison.findings]
+    measures = [finding.measure for finding in comparison.counted]
     strangers = [side.typical.get(RANDOM_PAIRS_KEY) for side in (synthetic, real)]
     return render_page(
         "comparison.html",
@@ -57,8 +57,8 @@ def render_report(
         score_kinds=SCORES,
         scores={(row.measure, row.score): row for row in comparison.scores.itertuples()},
         halvings=HALVINGS,
-        noise_factor=verdict.NOISE_FACTOR,
-        close_bits=verdict.CLOSE_BITS,
+        noise_factor=NOISE_FACTOR,
+        close_bits=CLOSE_BITS,
     )
 
 

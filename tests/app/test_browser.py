@@ -263,7 +263,7 @@ def test_two_models_side_by_side_against_the_real_data(page):
         expect(page.locator(".summary p").nth(line)).to_contain_text(
             f"17 April, 00:00. {model.compare().headline}"
         )
-    expect(page.locator(".measure")).to_have_count(len(model.compare().findings))
+    expect(page.locator(".measure")).to_have_count(len(model.compare().counted))
 
 
 def test_every_model_and_city_can_be_chosen(page, own_files):

@@ -12,6 +12,7 @@ from stsepr_mesa.app.portrait import decision, portrait
 from stsepr_mesa.app.realism import measurement
 from stsepr_mesa.app.scene import scene
 from stsepr_mesa.catalogue import CATALOGUE
+from stsepr_mesa.metrics.registry import MEASURES
 
 pytestmark = pytest.mark.slow
 
@@ -149,4 +150,6 @@ def test_a_measurement_is_of_the_moment_when_it_was_taken():
     assert measured["headline"] == expected.headline
     for key, shown in measured["measures"].items():
         counts = expected.synthetic.histograms[key]
-        np.testing.assert_allclose(shown["synthetic"], counts / counts.sum(), atol=1e-5)
+        np.testing.assert_allclose(
+            shown["synthetic"], (counts / counts.sum())[MEASURES[key].drawn], atol=1e-5
+        )

@@ -29,6 +29,23 @@ def crowd(people=200, seed=0, *, records=30, spread_km=1.0):
     return pd.DataFrame({"uid": person.astype(str), "datetime": times, "lat": 45 + north, "lng": 9 + east})
 
 
+def town(people=400, seed=0, days=21):
+    """People who work in the east from an hour of their own, and go north in pairs at weekends."""
+    rng = np.random.default_rng(seed)
+    home, work = rng.normal(0, 2, (people, 2)), rng.normal((0, 5), 1, (people, 2))
+    rows = []
+    for person, starts in enumerate(rng.normal(9, 1, people)):
+        pair = np.random.default_rng([seed, person // 2])
+        for day in range(days):
+            outing = pair.normal(15, 2), pair.normal((4, 0), 1)
+            visits = [outing if day % 7 >= 5 else (rng.normal(starts, 0.5), work[person])]
+            visits.append((rng.normal(21, 0.7), home[person]))
+            rows += [(str(person), 24 * day + hour, *at) for hour, at in visits if rng.random() < 0.6]
+    uid, hours, north, east = map(np.array, zip(*rows, strict=True))
+    times = START + pd.to_timedelta((hours * 3600).astype(int), "s")
+    return pd.DataFrame({"uid": uid, "datetime": times, "lat": 45 + north * KM, "lng": 9 + east * KM})
+
+
 def ring(people):
     ids = np.arange(people)
     return pd.DataFrame({"source": ids.astype(str), "target": np.roll(ids, 1).astype(str)})

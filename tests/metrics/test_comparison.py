@@ -35,12 +35,15 @@ def test_a_file_against_its_shuffled_self(tmp_path):
     assert list(comparison.scores) == ["measure", "score", "value", "floor"]
     assert len(comparison.scores.dropna()) == len(MEASURES) * len(SCORES)
     assert (divergences(comparison) == 0).all()
-    assert comparison.verdict.startswith("Of 11 measures, 11 are within noise.")
+    assert comparison.verdict.startswith("Of 15 measures, 13 are within noise and 2 have too little to tell.")
     assert comparison.verdict in repr(comparison)
 
 
 def test_other_people_of_one_population_are_within_noise():
-    assert {finding.grade for finding in compare(crowd(400), crowd(400, 1)).findings} == {"within noise"}
+    found = findings(compare(crowd(400), crowd(400, 1)))
+    absent = [found.pop(key) for key in ("weekly_rhythm", "places_by_time")]  # this crowd has neither pattern
+    assert {finding.grade for finding in found.values()} == {"within noise"}
+    assert {finding.grade for finding in absent} <= {"within noise", "too little to tell"}
 
 
 def test_the_verdict_says_what_differs_and_which_way():
@@ -123,8 +126,9 @@ def test_notes_on_size_name_the_measures():
 def test_nobody_moves():
     placed = REAL.drop_duplicates("uid").assign(datetime=REAL["datetime"].min(), action="start")
     comparison = compare(REAL, placed)
-    assert comparison.headline == "Of 10 measures, 10 are not measured."
-    assert "the synthetic data have no jumps" in comparison.verdict
+    assert comparison.headline.startswith("There is too little to tell")
+    rooted = compare(REAL, REAL.assign(lat=45.0, lng=9.0))
+    assert "Flows: not measured; the synthetic data have no moves" in rooted.verdict
     with pytest.raises(InputError, match="all placements"):
         compare(placed, REAL)
 
@@ -150,8 +154,10 @@ def test_real_people_against_other_real_people_are_seldom_beyond_noise(real_data
     grades = []
     for seed in range(8):
         half = table["uid"].isin(table["uid"].drop_duplicates().sample(frac=0.5, random_state=seed))
-        sides = reference(table[half], tiles, friends), summarise(table[~half], tiles, friends)
-        grades += [finding.grade for finding in compare_summaries(*sides, tiles).findings]
+        real = reference(table[half], tiles, friends)
+        other = summarise(table[~half], tiles, friends, real.summary.outages, real.summary.zones)
+        grades += [finding.grade for finding in compare_summaries(real, other, tiles).counted]
+    assert "far" not in grades
     assert grades.count("within noise") >= 0.8 * len(grades)
 
 
@@ -160,5 +166,11 @@ def test_a_reference_from_before_a_measure_is_compared_without_it():
     stored = reference(table, tiles).to_json()
     for part in stored["summary"]["histograms"], stored["summary"]["typical"], stored["floor"]:
         del part["jump_length"]
-    comparison = compare_summaries(Reference.from_json(stored), summarise(table, tiles), tiles)
-    assert set(comparison.scores["measure"]) == set(MEASURES) - {"jump_length", "mobility_similarity"}
+    real = Reference.from_json(stored)
+    comparison = compare_summaries(real, summarise(table, tiles, zones=real.summary.zones), tiles)
+    assert set(MEASURES) - set(comparison.scores["measure"]) == {
+        "jump_length",
+        "mobility_similarity",
+        "company",
+    }
+    assert comparison.unscored == ("Jump length",)

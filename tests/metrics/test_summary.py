@@ -48,11 +48,13 @@ def test_the_three_waiting_times():
 
 def test_nothing_is_dropped():
     table, tiles = snapped(crowd(50))
-    summary = summarise(table, tiles, ring(50))
+    summary = reference(table, tiles, ring(50)).summary
     totals = {key: summary.histograms[key].sum() for key in MEASURES}
     assert (summary.people, summary.records, summary.days) == (50, len(table), 30)
     assert totals["jump_length"] == totals["waiting_time"] == len(table) - 50
     assert totals["activity_per_hour"] == len(table)
+    for key in "whereabouts", "company":
+        assert totals[key] == pytest.approx((table["uid"].value_counts() ** 0.5).sum())
     assert totals["visits_per_location"] == len(tiles)
     for key in ("radius_of_gyration", "location_frequency", "uncorrelated_entropy", "mobility_similarity"):
         assert totals[key] == pytest.approx(50)

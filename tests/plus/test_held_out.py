@@ -11,7 +11,7 @@ from stsepr_mesa.core.messages import collect_notes, note
 from stsepr_mesa.fitting.inputs import read_tables
 from stsepr_mesa.metrics.copying import copied_share, favourites, paths
 from stsepr_mesa.report import held_out as trial
-from stsepr_mesa.report.held_out import held_out
+from stsepr_mesa.report.held_out import held_out, verdict_text
 from stsepr_mesa.report.html import render_report
 from tests.helpers import MONDAY, records_on, ring_of_friends, scattered, wanderers
 
@@ -73,18 +73,26 @@ def test_the_report_shows_both_and_warns_of_copying(trials):
     for model, page in pages.items():
         assert f"<td>{trials[model].mean.value:.4f}</td><td>{trials[model].mean.floor:.4f}</td>" in page
         assert "no privacy guarantee" in page
+        assert '"headline">Against 30 real people whom the fit never saw' in page
+        assert page.index(trials[model].headline) < page.index(comparison.headline)
+        console = verdict_text(comparison, trials[model])
+        assert console.startswith(trials[model].comparison.headline)
+        assert ("retrace real ones" in console) == (model == "buscope")
         assert ("retrace real ones" in page) == (model == "buscope")
         assert not re.search(r"\b(nan|None)\b", re.sub(r'src="[^"]*"', "", page))
 
 
 def test_the_fit_never_sees_the_people_it_is_scored_on(monkeypatch):
     fitted, scored = [], []
-    load_inputs, summarise = trial.load_inputs, trial.summarise
+    load_inputs, summarise, reference = trial.load_inputs, trial.summarise, trial.reference
     monkeypatch.setattr(
         trial, "load_inputs", lambda s, tables: fitted.append(tables) or load_inputs(s, tables=tables)
     )
     monkeypatch.setattr(
         trial, "summarise", lambda table, *rest: scored.append(table) or summarise(table, *rest)
+    )
+    monkeypatch.setattr(
+        trial, "reference", lambda table, *rest: scored.append(table) or reference(table, *rest)
     )
     homes = pd.DataFrame({"uid": ["p0"], "lat": [45.0], "lng": [9.0]})
     result = trial_of(wanderers(41), model="sts-epr", homes=homes, people=5, days=1)
@@ -108,6 +116,7 @@ def test_a_better_model_scores_better_and_lost_days_are_not_scored(caplog):
         note("afterwards")
     assert notes == caplog.messages == ["afterwards"]
     assert good.lost_days == 7
+    assert poor.told_apart.auc > max(good.told_apart.auc, 0.95)
     assert good.mean.floor == pytest.approx(poor.mean.floor)
     assert good.mean.floor < good.mean.value < poor.mean.value / 3
 

@@ -39,7 +39,7 @@ def test_the_report_is_one_inert_file_beside_its_scores(comparison, tmp_path):
     assert "<script" not in page
     assert page.count("&lt;script&gt;alert(&#39;Łódź&#39;)&lt;/script&gt; {{ 1 }}") == 4
     assert all(link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)', page))
-    assert page.count("<img") == len(MEASURES) + 3
+    assert page.count("<img") == len(comparison.counted) + 3
     assert page.index(comparison.headline) < page.index("<h2>")
     assert "30 moves, 71" in page
     for row in comparison.scores.query("score == 'kl'").itertuples():
@@ -50,7 +50,7 @@ def test_the_report_is_one_inert_file_beside_its_scores(comparison, tmp_path):
 def test_one_record_against_none():
     record = line(("x", 0, 0)).assign(lat=51.5, lng=-0.1)
     page = render_report(compare(record, record.assign(action="start")), title="t", series=ticks("2024", 2))
-    assert "The real and synthetic data have no jumps." in page
+    assert "There is too little to tell" in page
     assert "There is no noise floor" in page
     assert not re.search(r"\b(nan|None)\b", re.sub(r'src="[^"]*"', "", page))
 

@@ -35,11 +35,12 @@ def test_a_summary_in_parts_is_that_of_the_whole_table(name, lost_hours, monkeyp
     table = model.collector.moves(numbered=True)
     origin = model.clock.wall_origin.to_pydatetime()
     outages = Outages(tuple(tuple(origin + timedelta(hours=end) for end in span) for span in lost_hours))
-    whole = summarise(table, model.tiles, model.friendships, outages).to_json()
+    zones = model.inputs.profile.reference.summary.zones
+    whole = summarise(table, model.tiles, model.friendships, outages, zones).to_json()
     parts = model.summary(outages=outages).to_json()
     assert parts.pop("typical") == pytest.approx(whole.pop("typical"), rel=1e-12)
-    shares = [side["histograms"].pop("location_frequency") for side in (parts, whole)]
-    assert shares[0] == pytest.approx(shares[1], rel=1e-12)
+    histograms = [side.pop("histograms") for side in (parts, whole)]
+    assert histograms[0] == {key: pytest.approx(sums, rel=1e-12) for key, sums in histograms[1].items()}
     assert parts == whole
 
 

@@ -15,7 +15,7 @@ class MeasureChart {
     const badge = (measure, side) =>
       measure &&
       h(
-        `span.grade.grade-${measure.grade.replace(" ", "-")}`,
+        `span.grade.grade-${measure.grade.replaceAll(" ", "-")}`,
         { title: measure.direction },
         sides.length > 1 && `${SIDE_NAMES[side]}: `,
         measure.grade,
@@ -26,12 +26,14 @@ class MeasureChart {
 
   draw() {
     if (!this.sides || !this.surface.width) return;
-    const { real, labels } = this.sides.find(Boolean);
+    const { real, labels, dots } = this.sides.find(Boolean);
     const curves = this.sides.map((measure) => measure?.synthetic ?? []);
     const tallest = real.map((share, bin) => Math.max(share, ...curves.map((curve) => curve[bin] ?? 0)));
-    const [first, last] = [tallest.findIndex((share) => share > 0.004), tallest.findLastIndex((share) => share > 0.004)];
+    if (dots) return this.drawDots(real, curves, Math.max(...tallest));
+    const visible = (share) => share > Math.max(...tallest) / 100;
+    const [first, last] = labels.length < 5 ? [0, labels.length - 1] : [tallest.findIndex(visible), tallest.findLastIndex(visible)];
     const context = this.surface.clear();
-    if (first < 0) return;
+    if (!tallest.some(Boolean)) return;
     const { width } = this.surface;
     const lower = this.surface.height - 16;
     const x = (bin) => ((bin - first) / (last + 1 - first)) * width;
@@ -58,6 +60,28 @@ class MeasureChart {
     if (last - first > 3 && clear > across(middle) / 2 + 5) {
       Object.assign(context, { textAlign: "center" }).fillText(labels[middle], x(middle + 0.5), lower + 13);
     }
+  }
+
+  // Zones have no order, so each is a dot: its real share across, and its synthetic share up.
+  drawDots(real, curves, most) {
+    const context = this.surface.clear();
+    if (!most) return;
+    const { width } = this.surface;
+    const lower = this.surface.height - 16;
+    const at = (across, up) => [3 + Math.sqrt(across / most) * (width - 6), lower - Math.sqrt(up / most) * (lower - 3)];
+    context.beginPath();
+    context.moveTo(...at(0, 0));
+    context.lineTo(...at(most, most));
+    Object.assign(context, { strokeStyle: REAL, lineWidth: 1.6 }).stroke();
+    curves.forEach((curve, side) => {
+      if (!curve.some(Boolean)) return;
+      context.fillStyle = SIDE_COLOURS[side];
+      real.forEach((share, cell) => {
+        const [x, y] = at(share, curve[cell]);
+        if (share || curve[cell]) context.fillRect(x - 1, y - 1, 2.5, 2.5);
+      });
+    });
+    Object.assign(context, { fillStyle: MUTED, textAlign: "center" }).fillText("on the line is as real", width / 2, lower + 13);
   }
 }
 
@@ -98,6 +122,7 @@ export class RealismPanel {
     if (!measured.length) return this.summary.replaceChildren(h("p.hint", {}, problem));
     const name = (side) => (sides.length > 1 ? SIDE_NAMES[side] : "Synthetic");
     this.summary.replaceChildren(
+      ...sides.flatMap((run, side) => (run?.trial ? [h("p.trial", {}, sides.length > 1 && `${name(side)}: `, run.trial)] : [])),
       h("p", {}, swatch(REAL), h("b", {}, "Real"), ", whole period."),
       ...sides.map((run, side) =>
         h("p", {}, run && [swatch(SIDE_COLOURS[side]), h("b", {}, name(side)), `, to ${run.until}. ${run.headline}`]),

@@ -29,6 +29,7 @@ class UncorrelatedEntropy(Distribution, Individual):
 
     name, title, unit = "uncorrelated_entropy", "Uncorrelated entropy", "bits"
     meaning = "How widely a person spreads their visits: 0 is one tile, and each bit doubles it."
+    cumulative = True
     ratio = "synthetic people have {} the entropy"
     edges = tuple(step / 2 + 0.25 for step in range(20))
     of_people = staticmethod(uncorrelated_entropy)

@@ -33,6 +33,7 @@ class LocationFrequency(Distribution):
     meaning = "The share of a person's records at their first, second, third… most visited tile."
     counted, lacking, bin_name = "a person's records", "records", "rank {label}"
     typical, ratio = "first bin", "synthetic people are at their favourite tile {} as often"
+    cumulative = True
     edges, labels = _RANKS, whole_ranges(_RANKS)
 
     def sample(self, records: Stays, friends: pd.DataFrame | None) -> Sample:

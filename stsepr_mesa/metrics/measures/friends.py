@@ -21,6 +21,7 @@ class MobilitySimilarity(Distribution):
     meaning = "How alike two friends' visits are: 0 is no tile in common, 1 the same mix."
     counted, lacking, bin_name = "pairs", "friends with records", "{label}"
     ratio = "synthetic friends are {} as alike"
+    cumulative = True
     edges, labels = (2 * ROUNDING, *_TENTHS), ("0", *ranges(_TENTHS))
 
     def sample(self, records: Stays, friends: pd.DataFrame | None) -> Sample | None:

@@ -36,5 +36,6 @@ class RadiusOfGyration(Distribution, Individual):
     name, title, unit = "radius_of_gyration", "Radius of gyration", "km"
     meaning = "How far a person's records typically lie from their centre."
     typical, ratio = "median", "synthetic people range {} as far"
+    cumulative = True
     edges, labels = KM, ranges(KM, 2)
     of_people = staticmethod(radius_of_gyration)

@@ -23,5 +23,6 @@ class RecordsPerPerson(Distribution):
     name, title, unit = "records_per_person", "Records per person", "records"
     meaning = "The number of records that a person makes in the whole period."
     ratio = "synthetic people make {} as many records"
+    cumulative = True
     edges, labels = DOUBLINGS, whole_ranges(DOUBLINGS)
     of_people = staticmethod(records_per_person)

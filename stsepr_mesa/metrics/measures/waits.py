@@ -40,6 +40,7 @@ class WaitingTime(Distribution):
     name, title, unit = "waiting_time", "Waiting time", "h"
     meaning = "The time between a person's consecutive records."
     counted, typical, ratio = "waits", "median", "synthetic waits are {} as long"
+    cumulative = True
     # The edge at 1 h is the paper's; the later ones avoid the whole hours that a diary produces.
     edges = (0.125, 0.25, 0.5, 1.0, *DOUBLINGS[:12])
     shortest, floor = 0, 0  # hours: a shorter wait is left out, or counts as this long
@@ -56,6 +57,7 @@ class WaitingTimeCut(WaitingTime):
 
     name, title, shortest = "waiting_time_cut", "Waiting time, cut", 1
     meaning = "Waits under an hour, which an hourly model cannot make, are left out."
+    variant = True
 
 
 class WaitingTimeMapped(WaitingTime):
@@ -63,3 +65,4 @@ class WaitingTimeMapped(WaitingTime):
 
     name, title, floor = "waiting_time_mapped", "Waiting time, mapped", 1
     meaning = "Waits under an hour count as one hour."
+    variant = True

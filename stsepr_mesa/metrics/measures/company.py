@@ -1,0 +1,64 @@
+"""Company: friends in one place at one time."""
+
+import numpy as np
+
+from stsepr_mesa.core.jit import allocating_kernel
+from stsepr_mesa.metrics.kinds import Social, Trails
+from stsepr_mesa.metrics.scores import jensen_shannon
+
+_MINUTES, _MOST = 60, 3
+_CLOSE_FACTOR = 1.5
+_NEVER = -(2**40)
+
+
+@allocating_kernel
+def _friends_present(
+    bounds: np.ndarray, tile: np.ndarray, minute: np.ndarray, tiles: int, pairs: np.ndarray
+) -> np.ndarray:
+    """One sweep through both friends' records, which notes when the other was last seen on each tile."""
+    present, seen = np.zeros(len(tile), np.uint8), np.full(tiles, _NEVER)
+    for pair in range(len(pairs)):
+        for end in range(2):
+            person, friend = pairs[pair, end], pairs[pair, 1 - end]
+            theirs = bounds[friend]
+            for row in range(bounds[person], bounds[person + 1]):
+                while theirs < bounds[friend + 1] and minute[theirs] <= minute[row] + _MINUTES:
+                    seen[tile[theirs]] = minute[theirs]
+                    theirs += 1
+                if seen[tile[row]] >= minute[row] - _MINUTES and present[row] < _MOST:
+                    present[row] += 1
+            for row in range(bounds[friend], theirs):
+                seen[tile[row]] = _NEVER
+    return present
+
+
+class Company(Social):
+    """Company is rare, so it is judged by its ratio to the real share, and not by a fixed divergence."""
+
+    name, title, unit = "company", "Company", "friends present"
+    meaning = "How many of a person's friends have a record on the same tile within an hour of theirs."
+    counted, bin_name, drawn = "records", "{label} friends", slice(1, None)
+    edges, labels = (0.5, 1.5, 2.5), ("0", "1", "2", "3+")
+    noise_factor = 6  # both friends record a meeting, so halves differ half as much as strangers would
+
+    def of_records(self, trails: Trails, pairs: np.ndarray) -> np.ndarray:
+        """The friends present at each record."""
+        return _friends_present(*trails, int(trails.tile.max(initial=0)) + 1, pairs)
+
+    def without_pattern(self, real: np.ndarray) -> float:
+        """From people who are always alone."""
+        return _divergence_of_less(real, np.inf)
+
+    def close_bits(self, real: np.ndarray) -> float:
+        """Two thirds of the real company."""
+        return _divergence_of_less(real, _CLOSE_FACTOR)
+
+    def contrast(self, real: np.ndarray, synthetic: np.ndarray) -> str:
+        """The share with any friend."""
+        ours, theirs = (100 * side[1:].sum() / side.sum() for side in (synthetic, real))
+        return f"{ours:.2f}% of the records have a friend present, against {theirs:.2f}%"
+
+
+def _divergence_of_less(real: np.ndarray, factor: float) -> float:
+    less = real[1:] / factor
+    return jensen_shannon(real, [real.sum() - less.sum(), *less])
