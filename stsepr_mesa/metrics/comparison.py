@@ -129,10 +129,19 @@ def _on_real_cells(real: Summary, synthetic: Summary) -> Summary:
 
 
 def compare_summaries(
-    reference: Reference, synthetic: Summary, tiles: Tessellation, notes: Sequence[str] = (), basis: str = ""
+    reference: Reference,
+    synthetic: Summary,
+    tiles: Tessellation,
+    notes: Sequence[str] = (),
+    basis: str = "",
+    fitted_people: float = np.inf,
 ) -> Comparison:
-    """Score two sides that were summarised on `tiles`. A measure that a side lacks is left out."""
+    """Score two sides that were summarised on `tiles`. A measure that a side lacks is left out.
+
+    If the model was fitted to `fitted_people` others, their chance quirks count as noise too.
+    """
     real = reference.summary
+    independent = synthetic.people / (1 + synthetic.people / fitted_people)
     if not len(real.tile_visits) == len(synthetic.tile_visits) == len(tiles):
         raise ValueError("Both sides must be summarised on the tiles that are given.")
     synthetic, rows, findings = _on_real_cells(real, synthetic), [], []
@@ -142,7 +151,7 @@ def compare_summaries(
         values = score_all(measure, real.histograms[key], synthetic.histograms[key])
         halves = reference.floor.get(key, {})
         floors = {
-            score: floor_at_size(halves.get(score, np.nan), key, score, real.people, synthetic.people)
+            score: floor_at_size(halves.get(score, np.nan), key, score, real.people, independent)
             for score in values
         }
         rows += [(key, score, values[score], floors[score]) for score in values]

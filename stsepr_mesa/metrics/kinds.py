@@ -108,6 +108,7 @@ class Distribution(Measure):
     drawn = slice(None)  # the bins that a chart shows
     variant = False  # of another measure: it is scored, but the verdict does not count it again
     cumulative = False  # it grows with the period, so a run must cover half of the real one
+    crowded = False  # it grows with the number of people, so the sides must be about as many
     fewest_days = 0  # that both sides must cover
     noise_factor: float = NOISE_FACTOR
 

@@ -55,13 +55,13 @@ def floor_of_halves(
     return {key: float(np.mean(values)) for key, values in defined.items() if values}
 
 
-def floor_at_size(floor: float, measure: str, score: str, real_people: int, synthetic_people: int) -> float:
+def floor_at_size(floor: float, measure: str, score: str, real_people: int, synthetic_people: float) -> float:
     """Carry a floor from two halves of the real people over to the sizes that are compared.
 
     The variance of a difference in shares goes as 1/n + 1/m, which for two halves is 4/n. Visits per
     location is a histogram of tiles, not of people, and has no such law.
     """
-    if measure == "visits_per_location" or not synthetic_people:
+    if MEASURES[measure].crowded or not synthetic_people:
         return floor
     rule = SCORES[score]
     variance_ratio = (1 + real_people / synthetic_people) / 4

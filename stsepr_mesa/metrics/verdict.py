@@ -12,6 +12,7 @@ from stsepr_mesa.metrics.summary import Summary
 GRADES = ("within noise", "close", "far", "too little to tell", "not measured")
 WITHIN_NOISE, CLOSE, FAR, TOO_LITTLE, NOT_MEASURED = GRADES
 FEWEST_DAYS = 3  # of a run, unless that is over half of the real period
+_CROWDS = 2  # the most times as many people that a `crowded` measure is graded on
 _ALIKE = 1.25  # a ratio nearer to 1 than this is not what sets two histograms apart
 
 
@@ -63,6 +64,9 @@ def judge(
     """Grade a measure, unless the people or days are too few for the grade to mean anything."""
     if shortage := _shortage(measure, real, synthetic):
         return Finding(measure, TOO_LITTLE, shortage, divergence, floor)
+    if measure.crowded and not 1 / _CROWDS <= synthetic.people / real.people <= _CROWDS:
+        words = f"it grows with the people, who are {synthetic.people:,} against {real.people:,}"
+        return Finding(measure, NOT_MEASURED, words, divergence, floor)
     counts, words = real.histograms[measure.key], direction(measure, real, synthetic)
     graded = grade(divergence, floor, measure.close_bits(counts), measure.noise_factor)
     blind = measure.noise_factor * floor > measure.blind_bits(counts)

@@ -167,7 +167,8 @@ def _trial(scenario: Scenario, tables: Tables) -> HeldOut:
     def against_target(table: pd.DataFrame, own: Tessellation) -> Comparison:
         # Tiles are numbered differently on the two sides, which only the maps would mind.
         summary = summarise(table, own, friends, outages, target.summary.zones)
-        return compare_summaries(target, replace(summary, tile_visits=np.zeros(len(land))), land, basis=basis)
+        summary = replace(summary, tile_visits=np.zeros(len(land)))
+        return compare_summaries(target, summary, land, basis=basis, fitted_people=len(fitted))
 
     comparison, floors = against_target(strangers, tiles), against_target(fitted_to, land)
     scores = [

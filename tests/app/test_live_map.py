@@ -13,6 +13,7 @@ from stsepr_mesa.app.realism import measurement
 from stsepr_mesa.app.scene import scene
 from stsepr_mesa.catalogue import CATALOGUE
 from stsepr_mesa.metrics.registry import MEASURES
+from tests.helpers import wanderers
 
 pytestmark = pytest.mark.slow
 
@@ -139,6 +140,15 @@ def test_the_network_is_the_models_own_around_the_person(finished):
 
 def test_a_lone_person_has_a_network():
     assert network_drawing(nyc(people=1), None)["uids"] == ["0"]
+
+
+@pytest.mark.slow
+def test_with_records_the_panel_leads_with_the_held_out_result():
+    model = MobilityModel(Scenario(records=wanderers(60), model="sts-epr"), engine="compiled")
+    model.step()
+    measured = measurement(model)()
+    assert measured["trial"].startswith("Against 30 real people whom the fit never saw")
+    assert "there is too little to tell" in measured["headline"]
 
 
 def test_a_measurement_is_of_the_moment_when_it_was_taken():

@@ -116,7 +116,9 @@ def test_friendships_are_not_lent_to_strangers_whose_numbers_match_by_chance():
 
 
 def test_notes_on_size_name_the_measures():
-    assert noted(compare(REAL, crowd(300, 1)), "Visits per location grows")
+    larger = compare(REAL, crowd(300, 1))
+    assert noted(larger, "Visits per location grows")
+    assert findings(larger)["visits_per_location"].grade == "not measured"
     assert noted(compare(REAL, REAL[REAL["datetime"] < "2024-03-11"]), "span 7 and the real ones 30")
     few = compare(crowd(5), crowd(5, 1))
     assert noted(few, "no noise floor")

@@ -81,6 +81,20 @@ def test_other_people_of_the_same_town_pass():
     assert grades.count("within noise") >= 0.9 * 30
 
 
+@pytest.mark.slow
+def test_a_perfect_learner_passes_on_people_it_never_saw(real_data):
+    """It draws its people from the fitted half, and so has that half's quirks on top of its own."""
+    table, tiles = snapped(city(real_data, "nyc")[0])
+    for seed in range(8):
+        fitted = table["uid"].drop_duplicates().sample(frac=0.5, random_state=seed)
+        drawn = fitted.sample(frac=1, replace=True, random_state=seed).reset_index(drop=True).reset_index()
+        made = drawn.merge(table).assign(uid=lambda rows: rows["index"].astype(str))
+        real = reference(table[~table["uid"].isin(fitted)], tiles)
+        summary = summarise(made, tiles, None, real.summary.outages, real.summary.zones)
+        comparison = compare_summaries(real, summary, tiles, fitted_people=len(fitted))
+        assert graded(comparison, "far") <= {"visits_per_location"}  # twins do crowd the same tiles
+
+
 def test_the_weeks_rhythm_does_not_depend_on_which_days_a_period_has():
     nine_days = TOWN[TOWN["datetime"].between(START + pd.Timedelta(days=5), START + pd.Timedelta(days=14))]
     comparison = compare(TOWN, nine_days)

@@ -108,7 +108,9 @@ export class RealismPanel {
       this.show(realism);
       Object.assign(this, { waiting: false, resting: true });
       // Resting four times as long as it took leaves most of the time to the model.
-      setTimeout(() => ((this.resting = false), this.redraw()), Math.max(800, 4 * (performance.now() - this.askedAt)));
+      // The first answer may also have waited for a held-out trial, hence the limit.
+      const rest = Math.min(Math.max(800, 4 * (performance.now() - this.askedAt)), 10_000);
+      setTimeout(() => ((this.resting = false), this.redraw()), rest);
     }
     const key = String([frame.run, frame.sides.map((side) => side.tick)]);
     if (this.waiting || this.resting || key === this.asked) return;

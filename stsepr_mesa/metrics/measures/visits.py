@@ -25,7 +25,7 @@ class VisitsPerLocation(Distribution):
     name, title, unit = "visits_per_location", "Visits per location", "visits"
     meaning = "The number of records on each visited tile."
     counted, ratio = "visited tiles", "a visited tile gets {} as many synthetic visits"
-    cumulative = True
+    cumulative = crowded = True
     edges, labels = DOUBLINGS, whole_ranges(DOUBLINGS)
 
     def sample(self, records: Stays, friends: pd.DataFrame | None) -> Sample:
