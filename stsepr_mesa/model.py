@@ -26,6 +26,7 @@ from stsepr_mesa.engine.tables import people_table, stay_table
 from stsepr_mesa.fitting.fitters import needed_fits
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs
 from stsepr_mesa.metrics.comparison import FITTED, Comparison, compare_summaries
+from stsepr_mesa.metrics.days.comparison import DayComparison, compare_days
 from stsepr_mesa.metrics.outages import NO_OUTAGES, Outages
 from stsepr_mesa.metrics.summary import Summary
 from stsepr_mesa.movement.ties import KINDS
@@ -37,6 +38,7 @@ from stsepr_mesa.schedulers.given import Scheduler
 
 Engine = Literal["mesa", "compiled"]
 Progress = Callable[[int, int], None]
+_COMPARED_PARTS, _MOVES_IN_A_PART = 20, 50_000  # more would hardly lower the noise
 _FIXED = {"scenario", "engine", "inputs", "clock", "tiles", "simulation", "collector"}
 
 
@@ -168,14 +170,16 @@ class MobilityModel(mesa.Model):
 
     def trajectories(self) -> pd.DataFrame:
         """The records so far, by person and time."""
-        table = self.collector.moves()
+        return self._marked(self.collector.moves())
+
+    def _marked(self, table: pd.DataFrame) -> pd.DataFrame:
         if self.replays_history:
             table.attrs["warning"] = NOT_ANONYMOUS
         return table
 
     def stays(self) -> pd.DataFrame:
         """The stays so far, by person and time, each with its `purpose` and the `mode` of the trip there."""
-        return stay_table(self.simulation)
+        return self._marked(self.collector.stays())
 
     def population(self) -> pd.DataFrame:
         """The people table: a row for everyone who takes or took part, with their home and attributes."""
@@ -214,11 +218,26 @@ class MobilityModel(mesa.Model):
         zones = real.summary.zones if real else None
         return summarise_parts(parts, self.tiles, self.ids, edges, outages, zones)
 
-    def compare(self, notes: Sequence[str] = (), progress: Progress | None = None) -> Comparison:
+    def _sampled_stays(self, progress: Progress | None) -> Iterator[pd.DataFrame]:
+        """Whole people at a time: everyone, or in a very large run evenly spaced ranges of them."""
+        self.take_edits()
+        parts = self.simulation.log.parts(_MOVES_IN_A_PART)
+        parts = parts[:: -(-len(parts) // _COMPARED_PARTS) or 1]
+        for done, people in enumerate(parts, 1):
+            yield stay_table(self.simulation, people)
+            if progress:
+                progress(done, len(parts))
+
+    def compare(
+        self, notes: Sequence[str] = (), progress: Progress | None = None
+    ) -> Comparison | DayComparison:
         """The moves so far against the real records, or against their histograms in the profile.
 
-        Days on which the real collection failed are left out of both sides.
+        Days on which the real collection failed are left out of both sides. If the profile is of a
+        survey, the whole days so far are compared with the survey's.
         """
+        if (days := self.inputs.profile.day_reference) is not None:
+            return compare_days(days, self._sampled_stays(progress), self.tiles, notes)
         reference = self.inputs.profile.reference
         if reference is None:
             raise InputError("There is nothing to compare with: the scenario has no records and no profile.")

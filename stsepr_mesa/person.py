@@ -12,7 +12,7 @@ from stsepr_mesa.core.arrays import NONE, Row
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.engine import phases
 from stsepr_mesa.movement.base import Action
-from stsepr_mesa.schedulers.base import Purpose
+from stsepr_mesa.schedulers.base import UNSEEN, Purpose
 from stsepr_mesa.schedulers.given import Trip
 
 _ACTIONS = tuple(Action)
@@ -221,9 +221,11 @@ class Person(CellAgent):
     def time(self) -> pd.Timestamp | None:
         """When the move now being decided, or else the next, takes place."""
         row = self._row
-        upcoming = self._simulation.world.activities["start"][row["cursor"] : row["stop"]][:1]
+        rows = self._simulation.world.activities[row["cursor"] : row["stop"]][:1]
+        upcoming = rows["start"] + np.maximum(rows["lead"], 0)
         if not len(upcoming):
-            upcoming = self._simulation.schedule_of(self._index).start[:1]
+            ahead = self._simulation.schedule_of(self._index)
+            upcoming = (ahead.start + np.maximum(ahead.lead, 0))[:1]
         return self.model.clock.timestamps(upcoming)[0] if len(upcoming) else None
 
     @property
@@ -256,13 +258,15 @@ class Person(CellAgent):
             return np.append(log.column(name, slice(self._index, self._index + 1)), future)
 
         tile, purpose = column("tile"), column("purpose", ahead.purpose)
+        lead = column("lead", ahead.lead)
         return pd.DataFrame(
             {
-                "datetime": self.model.clock.timestamps(column("start", ahead.start)),
+                "datetime": self.model.clock.timestamps(column("start", ahead.start) + np.maximum(lead, 0)),
                 "trip": pd.Categorical.from_codes(_TRIPS[purpose], [trip.name.lower() for trip in Trip]),
                 "purpose": pd.Categorical.from_codes(purpose, [each.name.lower() for each in Purpose]),
                 "tile": pd.arrays.IntegerArray(tile, tile == NONE),
                 "action": pd.Categorical.from_codes(column("action"), _ACTION_NAMES),
                 "corrected_from": pd.Categorical.from_codes(column("corrected_from"), _ACTION_NAMES),
+                "recorded": lead != UNSEEN,
             }
         )

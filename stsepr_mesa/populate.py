@@ -15,6 +15,7 @@ from stsepr_mesa.engine.memory import PILOT, check_setup
 from stsepr_mesa.engine.parameters import COMPONENTS
 from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.engine.state import declared
+from stsepr_mesa.fitting.borrowing import suited, with_days
 from stsepr_mesa.fitting.inputs import Inputs
 from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.interventions import INTERVENTIONS
@@ -24,7 +25,9 @@ from stsepr_mesa.people import ATTRIBUTES
 from stsepr_mesa.people.generating import generate_edges
 from stsepr_mesa.scenario import Scenario
 from stsepr_mesa.schedulers import SCHEDULERS
+from stsepr_mesa.schedulers.around_records import AroundRecords
 from stsepr_mesa.schedulers.base import BulkScheduler
+from stsepr_mesa.schedulers.bursty import Bursty
 from stsepr_mesa.schedulers.given import PythonScheduler, Scheduler
 from stsepr_mesa.space.regions import binding_limit, regions
 from stsepr_mesa.space.relevance import clustered
@@ -35,15 +38,20 @@ _PILOT_ABOVE = 200_000  # drawing fewer homes and friends takes no longer than a
 
 def populate(scenario: Scenario, inputs: Inputs, own: Scheduler | None) -> Setup:
     """The map, the scheduler and the rules; then the people, their ties, and the interventions."""
-    profile, learnt = inputs.profile, Learnt(inputs.profile.fits, inputs.history)
+    profile, asked = inputs.profile, scenario
+    scenario = suited(asked, profile, scheduled=own is None and inputs.script is None)
+    fits, borrowed = with_days(scenario, profile)
+    learnt = Learnt(fits, inputs.history)
     land = Map.of(profile.tiles, _relevance(scenario, inputs), scenario.rsl)
     scheduler = inputs.script or (_scheduler(scenario, learnt) if own is None else PythonScheduler(own))
     rules = tuple(rule(scenario, learnt) for rule in scenario.rules)
-    _note_idle_settings(scenario, [type(part) for part in (scheduler, *rules)])
+    _note_idle_settings(asked, [type(part) for part in (scheduler, *rules)])
     for rule in rules:
         land = rule.map(land)
     if inputs.residents is not None:
-        land = land._replace(residents=np.pad(inputs.residents, (0, len(land.tiles) - len(inputs.residents))))
+        land = land._replace(
+            residents=np.pad(inputs.residents, (0, len(land.tiles) - len(inputs.residents))), sleepers=None
+        )
     setup = Setup(
         scenario,
         scenario.seed,
@@ -53,6 +61,7 @@ def populate(scenario: Scenario, inputs: Inputs, own: Scheduler | None) -> Setup
         *land,
         roads=None if inputs.roads is None else inputs.roads.travel_times(land.tiles),
         journey_limit=binding_limit(profile.journey_limit, land.tiles),
+        borrowed=borrowed,
     ).settled()
     ids = _ids(scenario, inputs)
     setup = _with_people(setup, inputs, ids)
@@ -79,7 +88,10 @@ def check_pilot(scenario: Scenario, inputs: Inputs, own: Scheduler | None, engin
 
 def _scheduler(scenario: Scenario, learnt: Learnt) -> BulkScheduler:
     kind, advice = SCHEDULERS[scenario.scheduler], f'{BORROW}. scheduler = "hours" needs no data'
-    return kind(scenario, kind.fitter and learnt.fit(kind.fitter.name, advice))
+    fit = kind.fitter and learnt.fit(kind.fitter.name, advice)
+    if kind is Bursty and scenario.whole_days:
+        return AroundRecords(scenario, fit, learnt.fit("days"))
+    return kind(scenario, fit)
 
 
 def _note_idle_settings(scenario: Scenario, used: list[type[Component]]) -> None:
@@ -127,7 +139,7 @@ def _with_people(setup: Setup, inputs: Inputs, ids: pd.Index) -> Setup:
     homes[favourite[:, 0]] = favourite[:, 1]
     if inputs.homes is not None:
         _move_in(homes, ids, inputs.homes)
-    people = setup.with_homes(pd.DataFrame({"uid": ids.array, "home": homes}))
+    people = pd.DataFrame({"uid": ids.array, "home": homes})
     if inputs.attributes is not None:
         people = people.join(_attributes(inputs.attributes, ids))
     setup = replace(setup, known=known)

@@ -7,9 +7,12 @@ from typing import NamedTuple
 
 import tomli_w
 
+from stsepr_mesa.app.realism import trial_of
 from stsepr_mesa.app.workspace import Workspace
 from stsepr_mesa.data.output import write_csv
+from stsepr_mesa.metrics.days.comparison import DayComparison
 from stsepr_mesa.model import MobilityModel
+from stsepr_mesa.report.days import render_days_report
 from stsepr_mesa.report.html import render_report
 from stsepr_mesa.runs.folder import run_facts
 from stsepr_mesa.runs.tables import write_stays, write_trajectories
@@ -46,11 +49,12 @@ def stays_csv(_workspace: Workspace, model: MobilityModel) -> bytes:
 def report(workspace: Workspace, model: MobilityModel) -> bytes:
     """The page that compares the run so far with the real data."""
     facts = run_facts(model) | ({"Run so far": f"to {model.now:%Y-%m-%d %H:%M}"} if model.running else {})
+    comparison, title = model.compare(workspace.notes), f"{model.scenario.model} on {workspace.place}"
+    if isinstance(comparison, DayComparison):
+        return render_days_report(comparison, title=title, facts=facts).encode()
+    series = model.datacollector.get_model_vars_dataframe()
     return render_report(
-        model.compare(workspace.notes),
-        title=f"{model.scenario.model} on {workspace.place}",
-        facts=facts,
-        series=model.datacollector.get_model_vars_dataframe(),
+        comparison, title=title, facts=facts, series=series, held_out=trial_of(model)
     ).encode()
 
 

@@ -11,6 +11,7 @@ import stsepr_mesa
 from stsepr_mesa.core.messages import InputError, collect_notes
 from stsepr_mesa.data.stays import STAYS, TRAJECTORIES
 from stsepr_mesa.fitting.inputs import Inputs
+from stsepr_mesa.metrics.comparison import Comparison
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.populate import NOT_ANONYMOUS
 from stsepr_mesa.runs.tables import FRIENDSHIPS, write_stays, write_trajectories
@@ -67,6 +68,7 @@ def perform(job: Job) -> Product:
         model.run_to_end()
         if job.inputs.profile.reference is not None:
             comparison = model.compare()
+            assert isinstance(comparison, Comparison)  # a profile has records or a survey, and not both
             scores, summary = comparison.scores.astype(object), comparison.synthetic
             result["scores"] = scores.where(scores.notna(), None).to_numpy().tolist()
             result["summary"] = replace(summary, tile_visits=summary.tile_visits[:0]).to_json()

@@ -97,8 +97,8 @@ def run(
                 logger.warning("There is no checkpoint for %s, so the run starts from the beginning.", out)
             checkpoint.run_to_end(checkpoint_every, stage("Simulating"))
         try:
-            count = write_run(simulated, folder, stage("Writing trajectories"))
-            if report and inputs.profile.reference is None:
+            count = write_run(simulated, folder, stage("Writing stays and trajectories"))
+            if report and not (inputs.profile.reference or inputs.profile.day_reference):
                 note("There is no report, since the scenario has no real records or profile to compare with.")
             elif report:
                 progress = stage("Comparing")
@@ -112,7 +112,7 @@ def run(
     made = len(simulated.ids)
     typer.echo(
         f"{made:,} {'person' if made == 1 else 'people'} made {count - made:,} moves under {chosen.model}.\n"
-        f"Trajectories: {out / 'trajectories.parquet'}"
+        f"Stays: {out / 'stays.parquet'}\nTrajectories: {out / 'trajectories.parquet'}"
     )
     if comparison:
         typer.echo(f"{verdict_text(comparison, trial)}\nReport: {out / 'report.html'}")

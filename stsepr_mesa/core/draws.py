@@ -28,6 +28,9 @@ class Stream(IntEnum):
     HABITS = 7
     TIE_KINDS = 8
     MEETINGS = 9
+    HOUSEHOLDS = 10
+    BEDS = 11
+    ROUTINES = 12
 
 
 @jitable

@@ -12,7 +12,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic, overload, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -93,6 +93,27 @@ def jitable(function: F) -> F:
 def not_inlined(function: F) -> F:
     """A long function that most runs never reach. It is called, not inlined, which shortens compiling."""
     return register_jitable(_nrt=False, **_OPTIONS)(function)
+
+
+def only_with(family: str, otherwise: Any = None, inlined: bool = True) -> Callable[[F], F]:
+    """As `jitable`, for a function of a run's world. It is not compiled if that has the family `left_out`.
+
+    Compiling is most of a first run, and this spares a model the code of unrelated ones.
+    """
+
+    def decorate(function: F) -> F:
+        def skipped(*given: Any) -> Any:
+            return otherwise
+
+        def chosen(*given: Any) -> Any:
+            return skipped if family in given[0].instance_class.left_out else function
+
+        overload(function, jit_options={"_nrt": False, "forceinline": inlined, **_OPTIONS}, strict=False)(
+            chosen
+        )
+        return function
+
+    return decorate
 
 
 @intrinsic

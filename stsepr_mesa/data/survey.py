@@ -21,6 +21,7 @@ class Survey:
         people: A row for each person's day, numbered from 0 in order of `household`, which is numbered
             from 0 too. `age` is in years, `weekday` is 0 for Monday, `weight` has a mean of 1, and `lat` and
             `lng` are the home's. A day is `whole` if each of its trips has a purpose and times in order.
+            With several days, a `household` is one on one day, and `respondent` is the same on all.
         trips: In order of `person`, a row of `people`, and then as they were made. `departure` and `arrival`
             are seconds since the day's first midnight, so a departure lies from `DAWN` to a day later.
             `purpose` and `mode` are positions in `PURPOSES` and `MODES`, and `lat` and `lng` are where it

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stsepr_mesa.core.arrays import NEVER, firsts, record
+from stsepr_mesa.core.arrays import NEVER, NONE, firsts, record
 from stsepr_mesa.core.clock import DAY, HOUR
 from stsepr_mesa.core.draws import Stream, person_keys, uniforms
 from stsepr_mesa.engine.setup import Setup
@@ -22,6 +22,15 @@ def _bonds(pairs: np.ndarray, met: int, kinds: np.ndarray | int) -> np.ndarray:
     bonds = np.zeros(len(pairs), _BOND)
     bonds["pair"], bonds["met"], bonds["kind"] = pairs, met, kinds
     return bonds
+
+
+def _whereabouts(world: World, now: int) -> tuple[np.ndarray, np.ndarray]:
+    """The tile of each person's stay, or `NONE` during a trip; and whether they came in the past hour."""
+    moves, rows = world.activities, world.people["cursor"] - 1
+    left = moves["start"][rows] + np.maximum(moves["lead"][rows], 0)
+    arrival = left + moves["travel"][rows]
+    tile = np.select([arrival <= now, left >= now], [world.people["tile"], moves["tile"][rows - 1]], NONE)
+    return tile, (now - HOUR <= arrival) & (arrival < now) & (rows > world.people["first"])
 
 
 class Friendships:
@@ -66,15 +75,16 @@ class Friendships:
         if self.given.tie_kinds:
             world.rules["influence"] = np.where(self._in_hours[tick], 1, self.given.tie_off_hours)
 
-    def end_tick(self, world: World, due: np.ndarray, tick: int, left: np.ndarray) -> Any:
+    def end_tick(self, world: World, tick: int, left: np.ndarray) -> Any:
         """Note who is together. At midnight, the world that it returns has the ties of the new day."""
         if not self._changing:
             return world
-        # Those who have left are each on a tile of their own.
-        tile = np.where(left == NEVER, world.people["tile"], len(world.tiles) + np.arange(len(left)))
         now, (a, b) = (tick + 1) * HOUR, pair_ends(self.bonds["pair"])
+        tile, arrived = _whereabouts(world, now)
+        # Those who are on the way, or have left the run, are each on a tile of their own.
+        tile = np.where((left == NEVER) & (tile != NONE), tile, len(world.tiles) + np.arange(len(left)))
         self.bonds["met"][tile[a] == tile[b]] = now
-        self._meet(tile, np.sort(due), tick)
+        self._meet(tile, np.flatnonzero(arrived), tick)
         if not self._new_day[tick + 1]:
             return world
         bonds, self._new = self._merged(self.bonds, self._new), self._new[:0]

@@ -11,8 +11,8 @@ from stsepr_mesa.core.jit import kernel
 from stsepr_mesa.engine.setup import Mapper
 from stsepr_mesa.engine.state import ACTIVITY
 
-# A duration has done its work once the next move is made.
-KEPT = tuple(name for name in ACTIVITY.names or () if name != "duration")
+# A duration and an aim have done their work once the next move is made.
+KEPT = tuple(name for name in ACTIVITY.names or () if name not in ("duration", "aim"))
 
 People = slice | np.ndarray
 

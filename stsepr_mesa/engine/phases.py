@@ -8,9 +8,10 @@ import numpy as np
 
 from stsepr_mesa.core.arrays import NONE, Row
 from stsepr_mesa.core.draws import Key, branch, uniform
-from stsepr_mesa.core.jit import jitable, kernel, not_inlined
+from stsepr_mesa.core.jit import jitable, kernel, only_with
 from stsepr_mesa.movement import (
     buscope,
+    errands,
     memory,
     plus,
     recency,
@@ -27,16 +28,19 @@ from stsepr_mesa.movement.base import (
     HOP,
     INDIVIDUAL_EXPLORATION,
     INDIVIDUAL_RETURN,
+    OTHERS,
     POSTPONE,
     SOCIAL_EXPLORATION,
     START,
     STAY,
     WORK,
     World,
+    follows_records,
     move_key,
 )
-from stsepr_mesa.movement.reach import in_reach, is_open, later_time, reach_km, travel_seconds
-from stsepr_mesa.movement.visits import clear_index, count_visit, index_places, spent_within
+from stsepr_mesa.movement.reach import in_reach, is_open, later_time, reach_km
+from stsepr_mesa.movement.trips import arrival, depart, road_seconds
+from stsepr_mesa.movement.visits import clear_index, count_visit, index_places, note_place, spent_within
 from stsepr_mesa.schedulers import base as purposes
 
 _REDRAWS = 64
@@ -61,6 +65,10 @@ def select_action(world: World, who: int) -> int:
     if not (rules.scripted and person.tile == person.home):  # each of a script's hops changes location
         if activity.purpose == purposes.HOME:
             return HOME
+        if activity.aim >= 0:
+            return errands.select_action(world, person)
+        if activity.aim != NONE:  # a record at the place of an earlier one
+            return INDIVIDUAL_RETURN
         if activity.purpose == purposes.WORK or activity.purpose == purposes.EDUCATION:
             return WORK
         if activity.purpose == purposes.SAME:
@@ -72,7 +80,7 @@ def select_action(world: World, who: int) -> int:
     return timegeo.select_action(world, person) if rules.by_rank else sts_epr.select_action(world, person)
 
 
-@not_inlined
+@only_with(OTHERS, NONE, inlined=False)
 def _draw_until_permitted(world: World, person: Row, reach: float, key: Key) -> int:
     """For the rules that know nothing of roads and interventions."""
     rules = world.rules[0]
@@ -109,7 +117,13 @@ def select_location(world: World, who: int, action: int) -> int:
     reach, key = reach_km(world, person), move_key(world, person, action)
     if action == HOP:
         return _draw_until_permitted(world, person, reach, key)
+    aim = world.activities[person.cursor].aim
+    if aim >= 0:
+        return errands.select_location(world, person, action, reach)
     if action == INDIVIDUAL_RETURN:
+        tile = person.base if aim == purposes.TO_BASE else person.seen
+        if aim != NONE and is_open(world, person, tile):
+            return tile
         if rules.recency and uniform(key, -2) >= rules.frequency_share:
             return recency.individual_return(world, person, reach, key)
         if rules.weighted_returns and (rules.loyalty != 1 or rules.distance_in_returns):
@@ -170,8 +184,22 @@ def next_time(world: World, person: Row) -> int:
 def await_arrival(world: World, person: Row) -> None:
     """The next activity waits until the person has arrived at the latest one, and spent its duration."""
     latest, following = world.activities[person.cursor - 1], world.activities[person.cursor]
-    stay = max(latest.duration, _SHORTEST_STAY * world.rules[0].on_roads)
-    following.start = max(following.start, latest.start + latest.travel + stay)
+    rules = world.rules[0]
+    stay = max(latest.duration, _SHORTEST_STAY * (rules.on_roads or rules.whole_days))
+    delay = max(arrival(latest) + (1 if follows_records(world, person) else stay) - following.start, 0)
+    following.start += delay
+    following.lead -= min(delay, max(following.lead, 0))  # a record keeps its time if it can
+
+
+@jitable
+def _set_out(world: World, person: Row, action: int, tile: int) -> bool:
+    """Time the trip, and say whether it ends before the run does."""
+    activity = world.activities[person.cursor]
+    if world.rules[0].whole_days:
+        depart(world, person, action, tile)
+    else:
+        activity.travel = road_seconds(world, person.tile, tile)
+    return arrival(activity) < world.rules[0].end
 
 
 @kernel
@@ -179,16 +207,19 @@ def plan(world: World, who: int, action: int, tile: int) -> int:
     """Make the move, as yet unseen by others, and return the time of the next."""
     person, rules = _deciding(world, who), world.rules[0]
     activity = world.activities[person.cursor]
-    travel = travel_seconds(world, person.tile, tile)
     if action == POSTPONE:
         activity.start = min(later_time(world, person), rules.end)
         person.postponements += 1
         person.postponed += 1
-    elif activity.start + travel >= rules.end:
+    elif not _set_out(world, person, action, tile):
         activity.start = rules.end  # the run ends before the person could arrive
     else:
-        activity.action, activity.tile, activity.travel, person.tile = action, tile, travel, tile
-        count_visit(world, person, tile)
+        activity.action, activity.tile, person.tile = action, tile, tile
+        if activity.lead != purposes.UNSEEN:
+            count_visit(world, person, tile)
+            person.seen, person.seen_at = tile, arrival(activity)
+        elif action != HOME and action != WORK:
+            note_place(world, person, tile)
         if action in (HOME, START):
             person.run_start = person.cursor - person.first
         person.postponements = 0

@@ -8,7 +8,7 @@ from stsepr_mesa.core.clock import DAY, HOUR
 from stsepr_mesa.core.draws import Stream
 from stsepr_mesa.core.jit import kernel
 from stsepr_mesa.engine.setup import Mapper, Setup
-from stsepr_mesa.schedulers.base import HOME, SAME, Schedule
+from stsepr_mesa.schedulers.base import HOME, SAME, UNSEEN, Schedule
 
 _PERSON_DAYS_AT_ONCE = 60_000
 _LOOK_AHEAD = 7 * DAY  # for rules that ask when the next activity is
@@ -78,16 +78,17 @@ class Planner:
         if not self._editors:
             return schedule
         barred, keys = np.zeros(len(schedule.start), bool), whereabouts["key"].copy()
+        when_due = schedule._replace(start=schedule.start + np.maximum(schedule.lead, 0))
         for each in self._editors:
-            barred |= each.intervention.bars(each, schedule, keys, clock)
+            barred |= each.intervention.bars(each, when_due, keys, clock)
         recalls = self._recalls[(since <= self._recalls) & (self._recalls < until)]
         lengths, rows = np.zeros_like(schedule.lengths), np.empty(2 * len(barred) + len(state), np.int64)
-        _restrain(schedule, barred, recalls, whereabouts, lengths, rows)
-        # The recalls come after the activities, as further rows. Edited activities keep their times.
-        both = (
-            np.append(*pair) for pair in ((schedule.start, recalls), (schedule.purpose, 0 * recalls + HOME))
-        )
-        return Schedule.of(lengths, *(column[rows[: lengths.sum()]] for column in both))
+        _restrain(when_due, barred, recalls, whereabouts, lengths, rows)
+        if not self.setup.scheduler.on_the_wall:  # edited activities keep their times
+            schedule = schedule._replace(duration=np.zeros_like(schedule.duration))
+        recalled = Schedule.of([], recalls, HOME, lead=UNSEEN * self.setup.around_records)
+        both = zip(schedule[1:], recalled[1:], strict=True)  # the recalls come as further rows
+        return Schedule(lengths, *(np.append(*pair)[rows[: lengths.sum()]] for pair in both))
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,15 +11,19 @@ import pandas as pd
 from stsepr_mesa.core.arrays import NEVER, NONE, aligned_zeros, firsts
 from stsepr_mesa.core.clock import Clock
 from stsepr_mesa.core.draws import Stream, person_keys, uniforms, weighted_choice
-from stsepr_mesa.engine.state import ACTIVITY, PARAMETERS, PERSON, STOP, TIE, VISIT, World, declared
+from stsepr_mesa.engine.state import ACTIVITY, PARAMETERS, PERSON, STOP, TIE, VISIT, declared, world_for
 from stsepr_mesa.interventions.base import InForce
 from stsepr_mesa.movement.base import Action, Rule, Sampling
 from stsepr_mesa.movement.gravity import build_sampler
 from stsepr_mesa.movement.sts_epr import correction_table
+from stsepr_mesa.movement.whole_days import WholeDays
 from stsepr_mesa.people import ATTRIBUTES
 from stsepr_mesa.people.graph import contacts, degrees
+from stsepr_mesa.people.households import in_households
 from stsepr_mesa.roads.network import TravelTimes
+from stsepr_mesa.schedulers.around_records import AroundRecords
 from stsepr_mesa.schedulers.base import BulkScheduler
+from stsepr_mesa.schedulers.days import Days
 from stsepr_mesa.space.tessellation import Tessellation
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]  # `map`, or a pool's
@@ -37,6 +42,7 @@ class Setup:
     tiles: Tessellation
     relevance: np.ndarray
     residents: np.ndarray  # the tiles' weights as homes
+    sleepers: np.ndarray | None = None  # see `Map`
     people: pd.DataFrame = field(default_factory=pd.DataFrame)  # indexed by their numbers in the whole run
     edges: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int32))  # between rows of `people`
     tie_kinds: np.ndarray | None = None  # of each edge, if ties have kinds
@@ -45,11 +51,28 @@ class Setup:
     roads: TravelTimes | None = None
     journey_limit: float = np.inf  # km
     window: int = LONGEST_WINDOW  # days for which schedules are written at once
+    borrowed: dict[str, str] = field(default_factory=dict)  # parts of a day, and the survey that lent each
 
     @property
     def restricted(self) -> bool:
         """Whether some tiles may be out of bounds even while no intervention is in force."""
-        return self.roads is not None or self.journey_limit < np.inf
+        on_the_way = self.whole_days and bool(self.interventions)  # a place may close during the trip there
+        return self.roads is not None or self.journey_limit < np.inf or on_the_way
+
+    @cached_property
+    def days(self) -> Days | None:
+        """The whole days that people live, if they do."""
+        return next((rule.days for rule in self.rules if isinstance(rule, WholeDays)), None)
+
+    @property
+    def whole_days(self) -> bool:
+        """Whether they do."""
+        return self.days is not None
+
+    @property
+    def around_records(self) -> bool:
+        """Whether only some moves leave a record."""
+        return isinstance(self.scheduler, AroundRecords)
 
     @property
     def weighs_tiles(self) -> bool:
@@ -65,13 +88,15 @@ class Setup:
         fitted = {key: value for rule in self.rules for key, value in rule.settled().items()}
         return replace(self, parameters=self.parameters.model_copy(update=fitted))
 
-    def with_homes(self, people: pd.DataFrame) -> pd.DataFrame:
-        """The people, with a drawn `home` wherever it is `NONE`."""
-        drawn = weighted_choice(self.residents, uniforms(self.keys(Stream.HOMES, people)))
-        return people.assign(home=np.where(people["home"] == NONE, drawn, people["home"]).astype(np.int32))
-
     def with_attributes(self, people: pd.DataFrame) -> pd.DataFrame:
-        """People who have a `uid` and a `home`, with everything else that is drawn for them."""
+        """People who have a `uid`, and a `home` or `NONE`, with everything else that is drawn for them."""
+        drawn = people["home"].to_numpy() == NONE
+        homes = weighted_choice(self.residents, uniforms(self.keys(Stream.HOMES, people)))
+        people = people.assign(home=np.where(drawn, homes, people["home"]).astype(np.int32))
+        for rule in self.rules:
+            people = rule.housed(self, people, drawn)
+        if self.whole_days:
+            people = in_households(self, people, drawn)
         for name, attribute in ATTRIBUTES.items():
             if name not in people:
                 people = people.assign(**{name: attribute().draw(self, people)})
@@ -108,7 +133,7 @@ def build_world(setup: Setup, mapper: Mapper) -> Any:
         stops["junction"], stops["access"] = setup.roads.junction, setup.roads.access
     # With nowhere to go, people go home if their model has one; where records can repeat, they stay.
     has_home = given.exclude in ("home", "run") and not (given.scheduler == "bursty" and given.repeats)
-    return World(
+    return world_for([rule.name for rule in setup.rules])(
         rules=_parameters(setup),
         corrections=correction_table(given.social_fallback, Action.HOME if has_home else Action.STAY),
         people=people,
@@ -160,6 +185,7 @@ def _parameters(setup: Setup) -> np.ndarray:
         "on_roads": setup.roads is not None,
         "restricted": setup.restricted,
         "scripted": setup.scheduler.scripted,
+        "around_records": setup.around_records,
         "exclude_current": strictness >= 1,
         "exclude_home": strictness >= 2,
         "exclude_run": strictness >= 3,

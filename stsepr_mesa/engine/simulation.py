@@ -103,7 +103,7 @@ class Simulation:
             self.settle()
         edited, renewed = self.edited, self.planner.is_due(self.tick)
         if renewed:
-            unused = () if self.setup.roads else ("travel",)
+            unused = () if self.setup.whole_days else ("lead", "mode", *["travel"] * (not self.setup.roads))
             self.closed.append(Log.of([self._open_window()], self.left).packed(self.pool.map, unused))
             self.logged += self.closed[-1].lengths
             self._write_window()
@@ -117,7 +117,7 @@ class Simulation:
             (deciding or self._decide)(self._put(placed, due, until) if placed else due, until)
         finally:
             self.in_tick = False
-        self.world = self.friendships.end_tick(self.world, due, self.tick, self.left)
+        self.world = self.friendships.end_tick(self.world, self.tick, self.left)
         self._due_count = self._compiled_commit(self.world, self.calendar, due, self.tick)
         self.tick += 1
         if edited or self.edited:  # the tally follows moves, and knows nothing of other changes
@@ -155,8 +155,8 @@ class Simulation:
     def _lay_out(self, parts: list[Part], inserted: np.ndarray | None = None) -> None:
         people = self.world.people
         made = people["cursor"] - people["first"]
-        # A person's moves stay until they are logged, and so do the one before and those still remembered.
-        oldest = np.maximum(self.logged - 1, 0)
+        # A person's moves stay until they are logged, and so do the two before and those still remembered.
+        oldest = np.maximum(self.logged - 2, 0)
         oldest = np.minimum(oldest, people["forgotten"]) if self.world.rules["memory"][0] else oldest
         kept = (made - oldest).astype(np.int64)
         inserted = np.zeros(len(people), bool) if inserted is None else inserted
@@ -183,8 +183,9 @@ class Simulation:
         person = self.world.people[who]
         rows = self.world.activities[person["cursor"] : person["stop"]]
         rest = self.planner.rest(who)
-        start, purpose = (np.append(rows[name], getattr(rest, name)) for name in ("start", "purpose"))
-        return Schedule.of([len(start)], start, purpose).where(np.full(len(start), self.left[who] == NEVER))
+        columns = [np.append(rows[name], getattr(rest, name)) for name in Schedule._fields[1:]]
+        count = len(columns[0])
+        return Schedule.of([count], *columns).where(np.full(count, self.left[who] == NEVER))
 
     # Changes from outside. Each takes effect from the next tick.
 
@@ -242,11 +243,13 @@ class Simulation:
         """Their next trip home goes there. Someone who has not begun yet begins there."""
         self.settle()
         person, self.edited = self.world.people[who], True
+        person["base"] = tile if person["base"] == person["home"] else person["base"]
         person["home"] = tile
         if person["known"] == person["cursor"] - person["first"] == 1:
             placement = self.world.activities[person["first"]]
             if placement["start"] >= self._next_tick_start:
-                person["tile"] = placement["tile"] = self.world.visits[person["visits"]]["tile"] = tile
+                person["tile"] = placement["tile"] = tile
+                person["base"] = person["seen"] = self.world.visits[person["visits"]]["tile"] = tile
                 person["filter"] = np.iinfo(np.uint64).max  # which only ever spares a search
 
     def _make_room_for_placed(self) -> dict[int, int]:
@@ -254,7 +257,12 @@ class Simulation:
         inserted = np.isin(np.arange(len(self.left)), list(placed))
         self._lay_out([(slice(None), Schedule.of(np.zeros(len(inserted)), [], []))], inserted)
         rows = np.zeros(len(placed), self.world.activities.dtype)
-        rows["start"], rows["purpose"], rows["corrected_from"] = self.now, Purpose.OTHER, NONE
+        rows["start"], rows["purpose"], rows["corrected_from"], rows["aim"] = (
+            self.now,
+            Purpose.OTHER,
+            NONE,
+            NONE,
+        )
         self.world.activities[self.world.people["cursor"][inserted]] = rows
         return placed
 

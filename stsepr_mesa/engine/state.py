@@ -1,10 +1,12 @@
 """The arrays that hold a run. The rules add the fields and tables that they declare."""
 
 import collections
+from collections.abc import Collection
 from typing import Any
 
 from stsepr_mesa.core.arrays import record
 from stsepr_mesa.movement import RULES
+from stsepr_mesa.movement.base import FITTED, OTHERS
 
 
 def declared(kind: str) -> dict[str, Any]:
@@ -29,6 +31,9 @@ PERSON = record(
     tile="i4",
     home="i4",
     work="i4",
+    seen="i4",  # the tile of their latest record, where not every move is one
+    seen_at="i4",
+    doing="i1",  # in a whole day, the action that began the present stay
     slot="i4",  # of the latest move's place, in `visits`
     contact="i4",  # who was asked in the latest social choice
     postponements="u1",  # of the activity at `cursor`
@@ -42,6 +47,9 @@ ACTIVITY = record(
     duration="i4",
     purpose="i1",
     tile="i4",
+    aim="i1",  # and then the ring of the trip
+    lead="i2",  # and then how long after the start they left, unless it is `UNSEEN`
+    mode="i1",  # in a whole day, one more than the trip's place in `MODES`; 0 if the stay goes on
     travel="i4",  # seconds from leaving to arriving
     action="i1",
     corrected_from="i1",  # the action that was drawn first and found no place
@@ -58,6 +66,7 @@ PARAMETERS = record(
     on_roads="?",
     restricted="?",  # by roads, by the length of journeys, or by an intervention now
     scripted="?",
+    around_records="?",  # whether the moves that leave a record lie among others that leave none
     exclude_current="?",
     exclude_home="?",
     exclude_run="?",
@@ -74,4 +83,30 @@ _ARRAYS = [
     "slot_of",  # scratch, by tile; see `movement/visits.py`
 ]
 _named_tuple: Any = collections.namedtuple  # whose fields a type checker could not know
-World = _named_tuple("World", [*_ARRAYS, *declared("tables"), *declared("scratch")])
+
+
+class World(_named_tuple("World", [*_ARRAYS, *declared("tables"), *declared("scratch")])):
+    """A run's arrays. numba compiles for each class of world, without the families that are `left_out`."""
+
+    left_out: tuple[str, ...] = ()
+
+
+class PublishedWorld(World):
+    """For the published models."""
+
+    left_out = (FITTED,)
+
+
+class FittedWorld(World):
+    """For the default model."""
+
+    left_out = (OTHERS,)
+
+
+def world_for(rules: Collection[str]) -> type[World]:
+    """The class that has the least code beside that of these rules."""
+    fitted = {"plus", "weighted_returns", "whole_days"}
+    if fitted.isdisjoint(rules):
+        return PublishedWorld
+    shared = {"epr", "fitted_map", "reach", "memory", "changing_ties", "kinds_of_ties"}
+    return FittedWorld if (fitted | shared).issuperset(rules) else World

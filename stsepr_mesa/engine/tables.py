@@ -1,6 +1,6 @@
 """A run as tables: its people, their stays, and the records of those.
 
-Every move leaves a record. A stay begins with each move but a repeat, so a record lies inside a stay.
+Each move begins a stay, or lets the last go on. A record is a move too, so it lies inside a stay.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,7 +19,7 @@ from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.movement.base import HOME, START, STAY, WORK, Action
 from stsepr_mesa.people import ATTRIBUTES
-from stsepr_mesa.schedulers.base import Purpose
+from stsepr_mesa.schedulers.base import UNSEEN, Purpose
 
 ACTION_NAMES = [action.name.lower() for action in Action if action != Action.POSTPONE]
 _PURPOSE_CODES = np.array([pd.Index(PURPOSES).get_indexer([purpose.name.lower()])[0] for purpose in Purpose])
@@ -36,15 +36,42 @@ class Moves(dict[str, np.ndarray]):
         return self.setdefault(name, self.log.column(name, self.people))
 
     @cached_property
+    def departure(self) -> np.ndarray:
+        """When each trip began."""
+        return self["start"] + np.maximum(self["lead"], 0) if self.run.whole_days else self["start"]
+
+    @cached_property
     def arrival(self) -> np.ndarray:
         """When each trip ended."""
-        return self["start"] + self["travel"] if self.run.roads else self["start"]
+        return self.departure + self["travel"] if self.run.roads or self.run.whole_days else self.departure
+
+    @cached_property
+    def opens(self) -> np.ndarray:
+        """Whether each move begins a stay."""
+        if self.run.whole_days:
+            return (self["mode"] > 0) | (self["action"] == START)
+        repeats = (self["purpose"] == Purpose.SAME) & (self["action"] == STAY)
+        return ~repeats | (np.diff(self["tile"], prepend=NONE) != 0) if repeats.any() else ~repeats
+
+    @cached_property
+    def _until(self) -> np.ndarray:
+        return np.repeat(self.log.until[self.people], self.log.lengths[self.people])
+
+    def rows(self, stays: bool) -> np.ndarray | slice:
+        """The moves that are stays, or else records. A whole day's are shown once the person is there."""
+        if not self.run.whole_days:
+            return self.opens if stays else slice(None)
+        made = (self.arrival < self._until) | (self["action"] == START)
+        return made & (self.opens if stays else self["lead"] != UNSEEN)
 
     def leaving(self) -> np.ndarray:
-        """When the next move began. A stay that is still going on is cut where the log ends."""
-        leaving, last = np.roll(self["start"], -1), np.cumsum(self.log.lengths[self.people]) - 1
+        """When each move's stay ended. One that is still going on is cut where the log ends."""
+        opens = self.opens
+        leaving, last = np.roll(self.departure, -1), np.cumsum(self.log.lengths[self.people]) - 1
         leaving[last] = np.maximum(self.log.until[self.people], self.arrival[last])
-        return leaving
+        if not opens.all():
+            leaving = leaving[np.roll(opens, -1)][np.cumsum(opens) - 1]
+        return np.minimum(leaving, np.maximum(self._until, self.arrival)) if self.run.whole_days else leaving
 
     def micros(self, seconds: np.ndarray) -> np.ndarray:
         """Times of the run as microseconds since 1970."""
@@ -54,7 +81,9 @@ class Moves(dict[str, np.ndarray]):
         """Positions in `PURPOSES`. One that was corrected, or chosen in Python, goes by its action."""
         action, wished = self["action"], self["purpose"]
         anchored = np.isin(wished, (Purpose.WORK, Purpose.EDUCATION))
-        outing = np.where(anchored | np.isin(wished, (Purpose.HOME, Purpose.SAME)), Purpose.OTHER, wished)
+        # In a whole day, work or study may also be an outing, away from the person's anchor.
+        placeless = np.isin(wished, (Purpose.HOME, Purpose.SAME)) | (anchored & (not self.run.whole_days))
+        outing = np.where(placeless, Purpose.OTHER, wished)
         cases = [np.isin(action, (START, HOME)), action == WORK]
         return _PURPOSE_CODES[
             np.select(cases, [Purpose.HOME, np.where(anchored, wished, Purpose.WORK)], outing)
@@ -82,6 +111,8 @@ def _named(names: list[str]) -> Callable[[np.ndarray, Setup], Any]:
 
 
 def _modes(moves: Moves) -> np.ndarray:
+    if moves.run.whole_days:
+        return moves["mode"] - 1
     return np.where(moves["action"] == START, NONE, MODES.index("car" if moves.run.roads else "other"))
 
 
@@ -104,22 +135,31 @@ def move_table(
     people: slice = slice(None),
     numbered: bool = False,
     names: Sequence[str] = RECORD_COLUMNS,
+    stays: bool = False,
 ) -> pd.DataFrame:
-    """`uid` and some `COLUMNS` for each move so far. `numbered` shows tiles' numbers, not their ids."""
+    """`uid` and some `COLUMNS` for each record so far, or stay. `numbered` shows tiles' numbers, not ids."""
     log, run = simulation.log, simulation.setup
-    lengths, start = log.lengths[people], people.indices(len(log.lengths))[0]
+    parts, lengths = log.parts(_MOVES_AT_ONCE, people), log.lengths[people]
+
+    def count(some: slice) -> np.ndarray:
+        return np.add.reduceat(Moves(log, some, run).rows(stays), firsts(log.lengths[some]), dtype=np.int64)
+
+    if stays or run.whole_days:
+        lengths = np.concatenate([lengths[:0], *simulation.pool.map(count, parts)])
+    start = people.indices(len(log.lengths))[0]
     rows, arrays = firsts(lengths), {name: np.empty(lengths.sum(), COLUMNS[name].kind) for name in names}
 
     def fill(some: slice) -> None:
         moves, first = Moves(log, some, run), rows[some.start - start]
+        shown = moves.rows(stays)
         for name, array in arrays.items():
-            values = COLUMNS[name].values(moves)
+            values = COLUMNS[name].values(moves)[shown]
             array[first : first + len(values)] = values
 
     # Arrow repeats the ids while the other threads fill the numbers.
     ids = pa.array(run.people["uid"].iloc[people].to_numpy(object), pa.large_string())
     uid = simulation.pool.submit(pc.run_end_decode, pa.RunEndEncodedArray.from_arrays(rows + lengths, ids))
-    list(simulation.pool.map(fill, log.parts(_MOVES_AT_ONCE, people)))
+    list(simulation.pool.map(fill, parts))
     columns = {
         name: array if numbered and name == "tile" else COLUMNS[name].shown(array, run)
         for name, array in arrays.items()
@@ -127,12 +167,9 @@ def move_table(
     return pd.DataFrame({"uid": pd.array(uid.result(), dtype="str"), **columns}, copy=False)
 
 
-def stay_table(simulation: Simulation, people: slice = slice(None)) -> pd.DataFrame:
+def stay_table(simulation: Simulation, people: slice = slice(None), numbered: bool = False) -> pd.DataFrame:
     """A row for each stay so far. `mode` is that of the trip there, and the gaps between stays are travel."""
-    moves, log = move_table(simulation, people, names=STAY_COLUMNS), simulation.log
-    opens = (log.column("action", people) != STAY) | (np.diff(log.column("tile", people), prepend=NONE) != 0)
-    leaving = moves["leaving_datetime"][np.roll(opens, -1)].array
-    return moves[opens].assign(leaving_datetime=leaving).reset_index(drop=True)
+    return move_table(simulation, people, numbered, STAY_COLUMNS, stays=True)
 
 
 def people_table(simulation: Simulation) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.jit import jitable, kernel, prefetch
 from stsepr_mesa.engine.phases import next_time, plan, select_action, select_or_correct
 from stsepr_mesa.engine.state import ACTIVITY
-from stsepr_mesa.movement.base import POSTPONE, START, Action, World
+from stsepr_mesa.movement.base import HOME, POSTPONE, START, Action, World, base_of
 from stsepr_mesa.movement.memory import forget
 from stsepr_mesa.movement.sts_epr import weigh_ties
 from stsepr_mesa.movement.visits import count_visit, mark_known, prefetch_places, slots
@@ -108,9 +108,10 @@ def place(world: World, first: int) -> None:
         person = world.people[who]
         activity = world.activities[person.first]
         activity.action, activity.tile, person.tile, person.contact = START, person.home, person.home, NONE
+        person.seen, person.seen_at, person.doing, activity.aim = person.base, activity.start, HOME, 0
         for slot in slots(person, person.known):
             mark_known(person, world.visits[slot].tile)
-        count_visit(world, person, person.home)
+        count_visit(world, person, base_of(world, person))
         person.cursor += 1
         weigh_ties(world, person)
         _publish(world, person)

@@ -87,11 +87,12 @@ def _lay(
             activity = rows[person.stop]
             activity.start, activity.duration = schedule.start[read], schedule.duration[read]
             activity.purpose, activity.tile, activity.travel = schedule.purpose[read], schedule.tile[read], 0
+            activity.aim, activity.lead, activity.mode = schedule.aim[read], schedule.lead[read], 0
             activity.action = activity.corrected_from = NONE
             person.stop, read = person.stop + 1, read + 1
         if idle and person.cursor < person.stop and person.cursor - person.first > 1:
             await_arrival(world, person)
-        places = person.known + (kept[who] == 0) + new - person.cursor  # the placement adds one
+        places = person.known + 2 + new - person.cursor  # a home and a base
         for row in range(new, person.stop):
             places += any_tile or (rows[row].purpose != HOME and rows[row].purpose != SAME)
         room[who] = min(places, len(world.tiles))

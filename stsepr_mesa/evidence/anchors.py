@@ -14,6 +14,7 @@ from stsepr_mesa.evidence.groups import is_first, opens_group, pair_numbers
 
 T = TypeVar("T")
 _MOST_NIGHTS = 3  # a weekend's; a longer silence says no more about where someone slept
+_MORNING, _FEWEST_NIGHTS = 7 * HOUR, 3
 
 
 def remembered(find: Callable[[Stays], T]) -> Callable[[Stays], T]:
@@ -56,6 +57,33 @@ def find_homes(records: Stays) -> np.ndarray:
     hour, nights = records.hour, np.diff((records.seconds - 3 * HOUR) // DAY, append=0)
     nights = np.where(np.roll(records.continues, -1), np.minimum(nights, _MOST_NIGHTS), 1)
     return favourites(records, [], (hour >= 19) | (hour < 7), nights)
+
+
+def sleeps_at_home(records: Stays) -> np.ndarray:
+    """Whether each person spends night after night where `find_homes` has them.
+
+    With sparse records that place is often just a haunt, such as a station or an airport. It counts as a
+    bed if they are there late on a good share of the days when they are seen, some of them in a row.
+    """
+    there, hour = records.tile == find_homes(records)[records.person], records.hour
+    day = (records.seconds - _MORNING) // DAY
+    last = np.roll(opens_group(records.person, day), -1)
+    days = np.bincount(records.person, last)
+
+    def night_after_night(rows: np.ndarray, share: float) -> np.ndarray:
+        person, night = records.person[rows], day[rows]
+        again = ~opens_group(person) & (np.diff(night, prepend=0) == 1)
+        nights, in_a_row = (
+            np.bincount(person, each, len(days)) for each in (opens_group(person, night), again)
+        )
+        enough = np.maximum(np.minimum(_FEWEST_NIGHTS, days), share * days)
+        return (nights >= enough) & (in_a_row >= np.minimum(days - 1, 1))
+
+    # Someone who is seen once a day ends every day there, wherever it is.
+    evenings = night_after_night(there & (last | (hour >= 19) | (hour < 7)), 0.4) & (
+        records.counts >= 2 * days
+    )
+    return evenings | night_after_night(there & ((hour >= 22) | (hour < 6)), 0.2)
 
 
 @remembered

@@ -34,6 +34,7 @@ class Scope:
     relevance: np.ndarray | None = None  # if it was supplied
     off_land: np.ndarray | None = None  # keys of squares that may not be added; None if none may
     simulate: Any = None  # runs a whole model, for a fit by trial; see `fitting/trials.py`
+    min_people: int = 1  # the fewest behind anything that is stored
 
     @property
     def most_records(self) -> int:
@@ -93,12 +94,13 @@ class OnTiles(NamedTuple):
     bound: float = 1
     appeal: np.ndarray | None = None  # by shown tile, for sharing out a pool's total
     hour: np.ndarray | None = None  # if given, the sum has a column for each hour of the day
+    amount: np.ndarray | None = None  # in place of 1
 
     def total(self, pooled: PooledMap) -> np.ndarray:
         """The counts."""
         rows = self.tile != NONE
         person, tile = self.person[rows], self.tile[rows]
-        amount = _bounded(person, None, self.bound)
+        amount = _bounded(person, None if self.amount is None else self.amount[rows], self.bound)
         if self.hour is None:
             return pooled.spread(person, tile, amount, self.appeal)
         count, of_exact, of_shown = pooled.pools(person, tile)
@@ -136,7 +138,9 @@ class Sums:
         """`records` are on the map's exact tiles, `edges` join their people, and `known` is for `Scope`."""
         first, last = (int(time // DAY) for time in (records.seconds.min(), records.seconds.max()))
         spans = observed_spans(records.person, records.seconds, outages)
-        self.scope = Scope(first * DAY, last - first + 1, spans, pooled.shown, **known)
+        self.scope = Scope(
+            first * DAY, last - first + 1, spans, pooled.shown, min_people=pooled.min_people, **known
+        )
         self._records = _thinned(replace(records, tiles=centres(pooled.exact)), self.scope.most_records)
         edges = np.empty((0, 2), np.int32) if edges is None else edges
         self._pooled, self._edges = pooled, edges[(edges < len(records.people)).all(axis=1)]
@@ -184,6 +188,7 @@ class Fitter:
     estimate: Callable[..., Any]  # from `Sums`, and the fits that it `needs`, to the stored form
     needs: tuple["Fitter", ...] = ()
     by_products: tuple[tuple[str, Any], ...] = ()  # names and forms of more fits that the estimate returns
+    from_survey: bool = False  # whether it learns from a travel survey, and not from records
 
     def learn(self, sums: Sums, fits: dict[str, Any]) -> None:
         """Add this fit to `fits` unless it is there, after those that it needs."""

@@ -2,9 +2,8 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import geopandas as gpd
 import numpy as np
@@ -17,12 +16,14 @@ from stsepr_mesa.data.attributes import read_attributes
 from stsepr_mesa.data.friends import read_friends
 from stsepr_mesa.data.layers import read_area, read_homes
 from stsepr_mesa.data.stays import Stays
+from stsepr_mesa.data.survey import Survey
 from stsepr_mesa.evidence.sums import OnTiles, Sums
+from stsepr_mesa.fitting.borrowing import lent_fits
 from stsepr_mesa.fitting.fitters import FITS, TIMING_FITS, learn, needed_fits
 from stsepr_mesa.fitting.history import History, read_history
-from stsepr_mesa.fitting.profile import Profile
+from stsepr_mesa.fitting.profile import USUAL_PERIOD, Profile
+from stsepr_mesa.fitting.survey import fit_survey
 from stsepr_mesa.fitting.tiling import (
-    counted_relevance,
     pooled_tiling,
     read_layers,
     residents_on,
@@ -33,21 +34,21 @@ from stsepr_mesa.metrics.summary import reference
 from stsepr_mesa.people.generating import GraphShape
 from stsepr_mesa.people.graph import numbered_edges
 from stsepr_mesa.roads.network import RoadNetwork
-from stsepr_mesa.scenario import BUNDLED, MAX_DAYS, Scenario
+from stsepr_mesa.scenario import MAX_DAYS, Scenario
 from stsepr_mesa.schedulers.given import Script
 from stsepr_mesa.sources.account import describe_period, say_account
 from stsepr_mesa.sources.geography import describe_place
 from stsepr_mesa.sources.reading import read_inferring
+from stsepr_mesa.sources.settings import Kind
+from stsepr_mesa.sources.survey import is_survey, read_survey
 from stsepr_mesa.space.regions import journey_limit
-from stsepr_mesa.space.relevance import PowerLaw
+from stsepr_mesa.space.relevance import PowerLaw, counted_relevance
 from stsepr_mesa.space.sphere import haversine_km, nearest
 from stsepr_mesa.space.tessellation import OUTSIDE
 
-# With neither records nor a profile: a thousand people for a week, from a Monday.
-_PEOPLE, _START, _DAYS = 1000, datetime(2024, 1, 1), 7.0
+_PEOPLE = 1000  # with neither records nor a profile
 _FEWEST_KNOWN = 0.1  # the share of a graph's people who must have records
 _HOME_REACH_KM = 5  # a pooled map lacks some tiles, so a home may take one this far away
-_LENT_BY_DEFAULT = {"bursty": "the times of moves", "habits": "the habits of exploring and travelling"}
 
 
 @dataclass(frozen=True)
@@ -75,16 +76,20 @@ class Tables(NamedTuple):
     stations: gpd.GeoDataFrame | None
     friends: pd.DataFrame | None
     homes: pd.DataFrame | None
+    kind: Kind = "check-ins"
+    survey: Survey | None = None  # in place of records
 
 
 def read_tables(scenario: Scenario) -> Tables:
     """Read and clean the records, friendships and homes that a scenario names."""
     friends = None if scenario.friends is None else read_friends(scenario.friends, scenario.encoding)
-    records = stations = None
-    if scenario.records is not None:
-        records, stations, _ = read_inferring(scenario.records, scenario)
+    records, stations, kind, survey = None, None, scenario.kind, None
+    if scenario.records is not None and is_survey(scenario.records, scenario):
+        kind, survey = "survey", read_survey(scenario.records, scenario)
+    elif scenario.records is not None:
+        records, stations, kind = read_inferring(scenario.records, scenario)
     homes = None if scenario.homes is None else read_homes(scenario.homes, scenario.encoding)
-    return Tables(records, stations, friends, homes)
+    return Tables(records, stations, friends, homes, kind, survey)
 
 
 def load_inputs(
@@ -92,7 +97,7 @@ def load_inputs(
 ) -> Inputs:
     """Read the files unless `tables` has them, and fit what the scenario needs or else what is named."""
     wanted = needed_fits(scenario) if fits is None else set(fits)
-    records, _, friends, homes = tables = tables or read_tables(scenario)
+    records, _, friends, homes, _, survey = tables = tables or read_tables(scenario)
     roads = None if scenario.roads is None else RoadNetwork.read(scenario.roads)
     areas = {path: read_area(path, scenario.encoding) for path in scenario.area_files}
     ids = _everyone(records, friends, homes)
@@ -103,17 +108,19 @@ def load_inputs(
         graph = (
             GraphShape(np.ones(1, int)) if edges is None or ids is None else GraphShape.of(edges, len(ids))
         )
-    lent = _lent_fits(scenario, wanted)
+    lent = lent_fits(scenario, wanted)
     borrowed = {name: lent[name] for name in TIMING_FITS if name in lent}
     if scenario.profile:
         profile, history = Profile.load(scenario.profile), None
         residents = residents_on(profile.tiles, read_layers(scenario))
         _check_pooled(scenario, profile)
         _give_account(f"the profile {scenario.profile.name}", profile)
+    elif survey is not None:
+        (profile, residents), history = fit_survey(scenario, survey), None
     elif records is None:
         tiling, history = tessellate(scenario, None, None), None
         profile = Profile(
-            tiling.tiles, tiling.relevance, _PEOPLE, _START, _DAYS, scenario.timezone, None, {}, None
+            tiling.tiles, tiling.relevance, _PEOPLE, *USUAL_PERIOD, scenario.timezone, None, {}, None
         )
         residents = tiling.residents
         _give_account("the map", profile, with_people=False)
@@ -141,29 +148,6 @@ def fit(scenario: Scenario) -> Profile:
     return load_inputs(scenario.replace(homes=None, attributes=None), FITS).profile
 
 
-def _lent_fits(scenario: Scenario, wanted: set[str]) -> dict[str, Any]:
-    """Those of `timing_from`. With nothing to learn from, the default model takes New York's."""
-    no_data = scenario.records is None and scenario.profile is None
-    if scenario.timing_from:
-        lent = Profile.load(scenario.timing_from).fits
-        if missing := (wanted & {*TIMING_FITS, *(["habits"] if no_data else [])}) - lent.keys():
-            raise InputError(
-                f"timing_from = {scenario.timing_from} has no {min(missing)!r} fit to lend. "
-                "`stsepr fit` writes a profile with every fit."
-            )
-        return lent
-    if not no_data or not (needed := wanted & _LENT_BY_DEFAULT.keys()):
-        return {}
-    what = " and ".join(words for name, words in _LENT_BY_DEFAULT.items() if name in needed)
-    advice = ' Check-ins are sparse; for whole days, set scheduler = "hours".' if "bursty" in needed else ""
-    note(
-        f"There are no records, so {what} are borrowed from New York's check-ins of 2012. "
-        f"timing_from names another profile.{advice}"
-    )
-    lent = Profile.load(BUNDLED / "nyc.profile.json").fits
-    return {name: lent[name] for name in needed}
-
-
 def _give_account(name: str, profile: Profile, with_people: bool = True) -> None:
     """As `sources` does for records."""
     tiles = profile.tiles
@@ -177,7 +161,7 @@ def _give_account(name: str, profile: Profile, with_people: bool = True) -> None
 
 def _check_pooled(scenario: Scenario, profile: Profile) -> None:
     """A profile cannot be pooled after the fact, since it no longer knows who was where."""
-    if profile.reference is None or profile.min_people >= scenario.min_people:
+    if (profile.reference or profile.day_reference) is None or profile.min_people >= scenario.min_people:
         return
     problem = (
         f"The profile {Path(str(scenario.profile)).name} was fitted with min_people = {profile.min_people}"
@@ -191,7 +175,7 @@ def _learn(
     scenario: Scenario, tables: Tables, graph: GraphShape | None, wanted: set[str]
 ) -> tuple[Profile, History | None, np.ndarray | None]:
     """The profile, any history to be replayed, and any residents from a layer of population."""
-    records, stations, friends, homes = tables
+    records, stations, friends, homes, kind, _ = tables
     assert records is not None
     lived_at = (
         (homes["lat"].to_numpy(), homes["lng"].to_numpy()) if homes is not None and "lat" in homes else None
@@ -234,7 +218,17 @@ def _learn(
     law = None if supplied or scenario.min_people == 1 else _fitted_law(np.bincount(seen.tile))
     period = start.to_pydatetime(), days, zone and str(zone)
     profile = Profile(
-        pooled.shown, relevance, len(seen.people), *period, graph, fits, real, scenario.min_people, limit, law
+        pooled.shown,
+        relevance,
+        len(seen.people),
+        *period,
+        graph,
+        fits,
+        real,
+        scenario.min_people,
+        limit,
+        law,
+        kind,
     )
     if "history" not in wanted:
         return profile, None, tiling.residents

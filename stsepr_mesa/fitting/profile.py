@@ -2,7 +2,7 @@
 
 import json
 import zoneinfo
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
@@ -13,15 +13,19 @@ from stsepr_mesa.core.checks import require
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.output import output_file
 from stsepr_mesa.fitting.fitters import FORMS
+from stsepr_mesa.metrics.days.reference import DayReference
+from stsepr_mesa.metrics.days.whereabouts import MOMENTS
 from stsepr_mesa.metrics.summary import Reference
 from stsepr_mesa.people.generating import GraphShape
 from stsepr_mesa.scenario import MAX_DAYS
+from stsepr_mesa.sources.settings import Kind
 from stsepr_mesa.space.kinds import TILINGS
 from stsepr_mesa.space.relevance import PowerLaw
 from stsepr_mesa.space.tessellation import Tessellation
 
 FORMAT = "stsepr-profile"
 VERSION = 2
+USUAL_PERIOD = datetime(2024, 1, 1), 7.0  # where the data have no dates: a week from a Monday
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,9 @@ class Profile:
     min_people: int = 1  # the fewest real people behind any of its places
     journey_limit: float | None = None  # km; see `space.regions`
     relevance_law: PowerLaw | None = None  # of the records' counts, which pooling has since evened out
+    kind: Kind = "check-ins"  # of the data
+    borrowed: dict[str, str] = field(default_factory=dict)  # what a survey lacked, and the lender's name
+    day_reference: DayReference | None = None  # a survey's histograms and noise floors
 
     def save(self, path: Path) -> None:
         """Write it as JSON."""
@@ -58,6 +65,9 @@ class Profile:
             "relevance_law": self.relevance_law,
             "fits": {name: fit._asdict() for name, fit in self.fits.items()},
             "reference": self.reference and self.reference.to_json(),
+            "kind": self.kind,
+            "borrowed": self.borrowed,
+            "day_reference": self.day_reference and self.day_reference.to_json(),
         }
         text = json.dumps(stored, default=np.ndarray.tolist, allow_nan=False, separators=(",", ":"))
         with output_file(path, overwrite=True) as draft:  # over an earlier profile, and nothing else
@@ -95,6 +105,9 @@ class Profile:
                 min_people=int(stored["min_people"]),
                 journey_limit=limit and float(limit),
                 relevance_law=law and PowerLaw(*map(float, law)),
+                kind=stored.get("kind", "check-ins"),
+                borrowed={part: str(name) for part, name in stored.get("borrowed", {}).items()},
+                day_reference=(days := stored.get("day_reference")) and DayReference.from_json(days),
             )
             profile._check()
         except InputError:
@@ -121,6 +134,8 @@ class Profile:
             raise ValueError("it holds a value that is not a number")
         if self.graph and self.graph.clustering is not None:
             require(self.graph, "clustering", self.graph.degree_counts.shape, high=1)
+        if self.day_reference and self.day_reference.whereabouts is not None:
+            require(self.day_reference, "whereabouts", (len(MOMENTS), len(self.tiles)))
         for fit in self.fits.values():
             fit.check(len(self.tiles))
 

@@ -16,7 +16,6 @@ from stsepr_mesa.space.hexagons import HexTiles, nearest_resolution
 from stsepr_mesa.space.overlay import is_area, positions, shared_out
 from stsepr_mesa.space.places import Places
 from stsepr_mesa.space.pooling import Points, PooledMap
-from stsepr_mesa.space.relevance import UNVISITED_RELEVANCE
 from stsepr_mesa.space.sphere import nearest
 from stsepr_mesa.space.squares import SquareTiles
 from stsepr_mesa.space.tessellation import OUTSIDE, Tessellation, outside_message
@@ -230,8 +229,3 @@ def on_tiles(records: pd.DataFrame, tiles: Tessellation, stations: gpd.GeoDataFr
     if stations is None or not tiles.ids.equals(pd.Index(stations["tile"])):
         return tiles.number(records)
     return records.assign(tile=tiles.ids.get_indexer(records["tile"]))
-
-
-def counted_relevance(visits: np.ndarray) -> np.ndarray:
-    """Visits as relevance, with a little for a tile that has none."""
-    return np.where(visits > 0, visits, UNVISITED_RELEVANCE)

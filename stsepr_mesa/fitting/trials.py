@@ -33,8 +33,14 @@ class Trials:
     def __call__(
         self, model: str, fits: dict[str, Any], land: Map, clock: Clock, people: int, seed: int
     ) -> tuple[Stays, pd.DataFrame, np.ndarray]:
-        """The records of a run of a catalogue's model, its people table and its friendships."""
-        given, (city, limit) = Parameters(**CATALOGUE[model].settings), self._layout(land.tiles)
+        """The records of a run of a catalogue's model, its people table and its friendships.
+
+        Records hardly depend on the days that are lived between them, so a trial does without those.
+        """
+        given, (city, limit) = (
+            Parameters(**CATALOGUE[model].settings, whole_days=False),
+            self._layout(land.tiles),
+        )
         kind, rules = SCHEDULERS[given.scheduler], tuple(rule(given, Learnt(fits)) for rule in given.rules)
         scheduler = kind(given, kind.fitter and fits[kind.fitter.name])
         homes = weighted_choice(land.residents, generator(seed, Stream.HOMES).random(people))

@@ -8,11 +8,12 @@ from pydantic import Field
 from stsepr_mesa.core.checks import TINY, require
 from stsepr_mesa.core.components import Settings
 from stsepr_mesa.movement.base import Learnt, Map, Rule
-from stsepr_mesa.space.smoothing import nearest_tiles, remoteness, smoothed
+from stsepr_mesa.space.smoothing import nearest_tiles, smoothed
 from stsepr_mesa.space.squares import SquareTiles
 from stsepr_mesa.space.tessellation import Tessellation
 
 HOME_GROUPS = 4  # quarters of the homes, from the most central
+_CROWD = 5  # visitors
 
 
 class Attraction(NamedTuple):
@@ -24,6 +25,7 @@ class Attraction(NamedTuple):
     sharpness: np.ndarray  # the power of relevance, which does the same for busy and quiet tiles
     grows: np.ndarray  # whether the squares around the tiles are added
     off_land: np.ndarray  # the keys of those that are not
+    sleepers: np.ndarray = np.zeros(0)  # the residents who are seen there night after night, if known
 
     def check(self, tiles: int) -> None:
         """Refuse counts that do not fit the tiles."""
@@ -32,6 +34,7 @@ class Attraction(NamedTuple):
         require(self, "visitors", (tiles if counted else 0,))
         if not require(self, "residents", (tiles,)).any():
             raise ValueError("it has no residents")
+        require(self, "sleepers", (tiles if self.sleepers.size else 0,))
         require(self, "regional", (tiles,), low=TINY)
         require(self, "sharpness", (), TINY, 4)
         if require(self, "off_land", (self.off_land.size,), high=np.inf).dtype != np.int64:
@@ -75,19 +78,9 @@ def home_appeal(visitors: np.ndarray) -> np.ndarray:
     return np.sqrt(visitors + 0.01)
 
 
-def ranks(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """For each value, the share of the total weight that lies below it."""
-    order = np.argsort(values, kind="stable")
-    middle = np.empty(len(values))
-    middle[order] = (np.cumsum(weights[order]) - weights[order] / 2) / weights.sum()
-    return middle
-
-
-def home_groups(tiles: Tessellation, relevance: np.ndarray, residents: np.ndarray) -> np.ndarray:
-    """For each tile, the quarter of the homes that it belongs to, from the most central."""
-    return np.digitize(
-        ranks(remoteness(tiles, relevance), residents), np.arange(1, HOME_GROUPS) / HOME_GROUPS
-    )
+def quiet_appeal(visitors: np.ndarray) -> np.ndarray:
+    """The same for beds. A few visitors show that there is a town, but a crowd shows a station or a shop."""
+    return home_appeal(visitors) / (1 + visitors / _CROWD)
 
 
 class MapOfPlusSettings(Settings):
@@ -116,6 +109,10 @@ class FittedMap(Rule):
             return land
         fitted = lay_out(self.attraction, land.tiles, land.relevance, self.given.smoothing)
         land = Map.of(fitted.tiles, fitted.relevance(self.attraction), self.given.rsl)
-        return (
-            land._replace(residents=fitted.residents) if self.given.night_homes and self.given.rsl else land
-        )
+        if not (self.given.night_homes and self.given.rsl):
+            return land
+        sleepers = self.attraction.sleepers
+        if not sleepers.size:
+            return land._replace(residents=fitted.residents)
+        beds = np.pad(sleepers, (0, len(fitted.tiles) - len(sleepers))) / self.attraction.residents.sum()
+        return land._replace(residents=fitted.residents, sleepers=beds)

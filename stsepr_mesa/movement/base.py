@@ -10,12 +10,15 @@ import pandas as pd
 from stsepr_mesa.core.arrays import Row
 from stsepr_mesa.core.components import Component
 from stsepr_mesa.core.draws import Key, branch
-from stsepr_mesa.core.jit import jitable
+from stsepr_mesa.core.jit import jitable, only_with
 from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.schedulers.base import UNSEEN
 from stsepr_mesa.space.tessellation import Tessellation
 
 World = Any  # the arrays of a run, which `engine/state.py` puts together from what the rules declare
 Run = Any  # an `engine.setup.Setup`: the run's parameters, seed, clock, scheduler, tiles and relevance
+# Families of code that some runs do without; see `core.jit.only_with` and `engine.state.world_for`.
+FITTED, OTHERS = "sts-epr-plus and whole days", "the rules of other authors"
 BORROW = ', or borrow a city\'s timing with timing_from = "nyc"'  # advice for `Learnt.fit`
 
 
@@ -53,6 +56,30 @@ def move_key(world: World, person: Row, use: int) -> Key:
     return branch(person.key, (move * 32 + person.postponements) * _USES + use)
 
 
+@only_with(FITTED, False)
+def around_records(world: World) -> bool:
+    """Whether the moves that leave a record lie among others that leave none."""
+    return world.rules[0].around_records
+
+
+@jitable
+def follows_records(world: World, person: Row) -> bool:
+    """Whether the next move is a record amid a whole day, and so goes on from the previous record."""
+    return around_records(world) and world.activities[person.cursor].lead != UNSEEN
+
+
+@jitable
+def origin_of(world: World, person: Row) -> int:
+    """The tile from which the rules weigh the next move."""
+    return person.seen if follows_records(world, person) else person.tile
+
+
+@jitable
+def base_of(world: World, person: Row) -> int:
+    """The tile that the rules take for home. Sparse records centre on a haunt, which may be no bed."""
+    return person.base if around_records(world) else person.home
+
+
 class Learnt(NamedTuple):
     """What a run has from its data."""
 
@@ -74,6 +101,7 @@ class Map(NamedTuple):
     tiles: Tessellation
     relevance: np.ndarray
     residents: np.ndarray  # the tiles' weights as homes
+    sleepers: np.ndarray | None = None  # if those are partly haunts: the share of all who sleep on each tile
 
     @classmethod
     def of(cls, tiles: Tessellation, relevance: np.ndarray, rsl: bool) -> Self:
@@ -131,6 +159,10 @@ class Rule(Component):
     def known_places(self, ids: pd.Index) -> np.ndarray:
         """Rows of (person, tile) that people know before the run, each person's favourite first."""
         return np.empty((0, 2), np.int64)
+
+    def housed(self, run: Run, people: pd.DataFrame, drawn: np.ndarray) -> pd.DataFrame:
+        """The people table, with any changes to the homes that were `drawn`. It comes before `draw`."""
+        return people
 
     def draw(self, run: Run, people: pd.DataFrame) -> dict[str, Any]:
         """Columns for the people table, among them one for each of `traits`."""

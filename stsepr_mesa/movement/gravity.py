@@ -14,7 +14,7 @@ import numpy as np
 from stsepr_mesa.core.arrays import NONE, Row, record
 from stsepr_mesa.core.draws import Key, branch, exponential, search, uniform
 from stsepr_mesa.core.jit import allocating_kernel, jitable, not_inlined
-from stsepr_mesa.movement.base import Sampling, World
+from stsepr_mesa.movement.base import Sampling, World, origin_of
 from stsepr_mesa.movement.reach import in_reach
 from stsepr_mesa.movement.tree import arc_km, box_chords2, build_tree, distance_km, draw_in_node, tile_rows
 from stsepr_mesa.movement.visits import can_explore
@@ -99,7 +99,7 @@ def _fill_blocks(
 @jitable
 def draw_by_gravity(world: World, person: Row, reach: float, key: Key, new: bool) -> int:
     """Another tile; with `new`, one that the person can explore."""
-    row = world.blocks[person.tile]
+    row = world.blocks[origin_of(world, person)]
     count = len(row)
     while count > 0 and row[count - 1].near > reach:
         count -= 1
@@ -110,7 +110,7 @@ def draw_by_gravity(world: World, person: Row, reach: float, key: Key, new: bool
     for attempt in range(16 + (len(world.tiles) >> 3 if count == len(row) else 0)):
         index = search(row["cumulative"], 0, count, uniform(key, 3 * attempt) * row[count - 1].cumulative)
         tile = draw_in_node(world, row[index].node, uniform(key, 3 * attempt + 1))
-        km = distance_km(world.tiles, person.tile, tile)
+        km = distance_km(world.tiles, origin_of(world, person), tile)
         accepted = km <= reach and uniform(key, 3 * attempt + 2) < _power(row[index].near / km, exponent)
         if accepted and _is_candidate(world, person, tile, new):
             return tile
@@ -119,7 +119,7 @@ def draw_by_gravity(world: World, person: Row, reach: float, key: Key, new: bool
 
 @jitable
 def _is_candidate(world: World, person: Row, tile: int, new: bool) -> bool:
-    return (can_explore(world, person, tile) if new else tile != person.tile) and in_reach(
+    return (can_explore(world, person, tile) if new else tile != origin_of(world, person)) and in_reach(
         world, person, tile, np.inf
     )
 
@@ -129,10 +129,10 @@ def _scan(world: World, person: Row, blocks: int, reach: float, key: Key, new: b
     """Tiles race with exponential times at the rate of their pull, so few need the costly check."""
     winner, best = NONE, np.inf
     for index in range(blocks):
-        node = world.nodes[world.blocks[person.tile, index].node]
+        node = world.nodes[world.blocks[origin_of(world, person), index].node]
         for place in range(node.first, node.stop):
             tile = world.order[place]
-            km = distance_km(world.tiles, person.tile, tile)
+            km = distance_km(world.tiles, origin_of(world, person), tile)
             if km <= reach and world.tiles[tile].weight > 0:
                 time = exponential(key, tile) * _power(km, world.rules[0].distance_exponent)
                 time /= world.tiles[tile].weight

@@ -1,21 +1,16 @@
-"""What `sts-epr-plus` learns of where people go, and the rings of distance that it is learnt in."""
+"""What `sts-epr-plus` learns of where people go."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from stsepr_mesa.core.arrays import Row
 from stsepr_mesa.core.checks import TINY, require, require_shares
 from stsepr_mesa.core.clock import HOUR
-from stsepr_mesa.core.jit import jitable, kernel
+from stsepr_mesa.core.jit import kernel
 from stsepr_mesa.movement.attraction import HOME_GROUPS
-from stsepr_mesa.movement.tree import binary_exponent, chord2
-from stsepr_mesa.space.sphere import EARTH_RADIUS_KM
+from stsepr_mesa.movement.tree import ring_between
+from stsepr_mesa.space.rings import RINGS
 
-# Ring 0 ends at 150 m, and each further ring is √2 times wider. No usual tile size puts centres on an edge.
-RINGS = 24
-FIRST_RING = (0.15 / EARTH_RADIUS_KM) ** 2
-RING_KM = 0.15 * 2 ** ((np.arange(RINGS) - 0.5) / 2)  # the middle of each
 WAITS = (10 * 60, HOUR, 4 * HOUR, 16 * HOUR)  # the edges between classes of wait
 WAIT_CLASSES = len(WAITS) + 1
 RHO_VALUES = np.array(
@@ -55,12 +50,6 @@ class Habits(NamedTuple):
         require_shares(self, "range_shares", (ACTIVITY_GROUPS, HOME_GROUPS, ranges))
         for name, high in {"gamma": 10, "alpha": 1, "loyalty": 4}.items():
             require(self, name, (), high=high)
-
-
-@jitable
-def ring_between(a: Row, b: Row) -> int:
-    """The ring around one tile in which another lies."""
-    return min(max(binary_exponent(chord2(a, b) * (1 / FIRST_RING)) + 1, 0), RINGS - 1)
 
 
 @kernel

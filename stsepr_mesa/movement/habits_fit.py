@@ -13,19 +13,28 @@ from stsepr_mesa.data.stays import MONDAY
 from stsepr_mesa.evidence.groups import significant
 from stsepr_mesa.evidence.sums import Scope, Sums
 from stsepr_mesa.movement import habits_statistics as statistics
-from stsepr_mesa.movement.attraction import Attraction, Landscape, home_appeal, home_groups, lay_out
+from stsepr_mesa.movement.attraction import (
+    HOME_GROUPS,
+    Attraction,
+    Landscape,
+    home_appeal,
+    lay_out,
+    quiet_appeal,
+)
 from stsepr_mesa.movement.base import Map
 from stsepr_mesa.movement.habits import (
     ACTIVITY_EDGES,
     ACTIVITY_GROUPS,
     RHO_VALUES,
-    RING_KM,
     WAIT_CLASSES,
     Habits,
 )
 from stsepr_mesa.movement.habits_statistics import GAMMAS, Groups
+from stsepr_mesa.movement.sts_epr import ALPHA, GAMMA, RHO
 from stsepr_mesa.movement.tree import build_tree, tile_rows
 from stsepr_mesa.schedulers.bursty_timing import RecordTiming
+from stsepr_mesa.space.rings import RING_KM
+from stsepr_mesa.space.smoothing import remote_groups
 
 _ROUNDS, _AVERAGED = 24, 10
 _ROUGH = 12  # the first rounds, whose noise the later ones forget, take a third of the people
@@ -40,8 +49,6 @@ _WEAKEST_PULL = 1e-6
 # The priors, which thin data fall back on.
 _PRIOR_NEAR = 1 / (1 + RING_KM) ** 2  # gravity, softened within a kilometre
 _PRIOR_MOVES = 0.5  # how many moves pull each entry of a law towards its prior
-_PRIOR_ALPHA = 0.2
-_PRIOR_RHO, _PRIOR_GAMMA = 0.6, 0.21  # Song et al.'s
 _GAMMA_SPREAD = 0.2  # the prior's standard deviation
 _PRIOR_PEOPLE = 0.5  # with the prior's value, among everyone
 _POOLED_PEOPLE = 5  # with everyone's distribution, in each group
@@ -77,7 +84,7 @@ def estimate_habits(sums: Sums, timing: RecordTiming) -> tuple[Habits, Attractio
     prior = Habits(
         rho_shares=rho_shares,
         gamma=np.array(gamma),
-        alpha=np.array(_PRIOR_ALPHA),
+        alpha=np.array(ALPHA),
         loyalty=np.array(1.0),
         near=np.tile(_PRIOR_NEAR / _PRIOR_NEAR[0], (WAIT_CLASSES, 1)),
         back=np.ones(real.back.shape),
@@ -116,6 +123,7 @@ def _counted_attraction(sums: Sums) -> Attraction:
         np.array(1.0),
         np.array(int(off_land is not None)),
         np.empty(0, np.int64) if off_land is None else off_land,
+        sums(statistics.sleepers, quiet_appeal(visitors)),
     )
 
 
@@ -128,7 +136,9 @@ def _groups(sums: Sums, land: Landscape) -> Groups:
     cuts = _RANGE_QUANTILES if count > len(_RANGE_QUANTILES) else np.arange(1, count) / max(count, 1)
     span = np.digitize((np.cumsum(by_gyration) - by_gyration) / people, cuts)
     span = np.searchsorted(np.unique(span[by_gyration > 0])[:-1], span)
-    return Groups(activity, span, home_groups(land.tiles, land.popularity, land.residents), land.tiles)
+    return Groups(
+        activity, span, remote_groups(land.tiles, land.popularity, land.residents, HOME_GROUPS), land.tiles
+    )
 
 
 def _exploration(sums: Sums, groups: Groups, explorers: np.ndarray) -> tuple[np.ndarray, float]:
@@ -142,11 +152,11 @@ def _exploration(sums: Sums, groups: Groups, explorers: np.ndarray) -> tuple[np.
         chance = statistics.chance_to_explore(known, gamma)
         likelihood = trips[:, None] * (new[:, None] * np.log(chance) + (1 - new[:, None]) * np.log1p(-chance))
         members = people * (activity == np.arange(ACTIVITY_GROUPS)[:, None])
-        return fit_mixture(likelihood, members, RHO_VALUES.tolist().index(_PRIOR_RHO))
+        return fit_mixture(likelihood, members, RHO_VALUES.tolist().index(RHO))
 
     shares = np.array([mixture(gamma) for gamma in GAMMAS])
     surprise = sums(statistics.surprise, groups, shares, sampled=True)
-    best = np.argmin(surprise + ((GAMMAS - _PRIOR_GAMMA) / _GAMMA_SPREAD) ** 2 / 2)
+    best = np.argmin(surprise + ((GAMMAS - GAMMA) / _GAMMA_SPREAD) ** 2 / 2)
     return shares[best].round(5), round(float(GAMMAS[best]), 2)
 
 

@@ -6,13 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from stsepr_mesa.core.arrays import NONE
 from stsepr_mesa.data.stays import MICROS, Stays
-from stsepr_mesa.evidence.anchors import find_homes, remembered
+from stsepr_mesa.evidence.anchors import find_homes, remembered, sleeps_at_home
 from stsepr_mesa.evidence.groups import is_first, opens_group, pair_numbers, rounded
 from stsepr_mesa.evidence.sums import Counts, Kinds, OnTiles, Scope, Tally
 from stsepr_mesa.movement.attraction import HOME_GROUPS
-from stsepr_mesa.movement.habits import ACTIVITY_GROUPS, RHO_VALUES, RINGS, WAIT_CLASSES, WAITS, rings_between
+from stsepr_mesa.movement.habits import ACTIVITY_GROUPS, RHO_VALUES, WAIT_CLASSES, WAITS, rings_between
 from stsepr_mesa.movement.tree import tile_rows
+from stsepr_mesa.space.rings import RINGS
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, nearest, unit_vectors
 from stsepr_mesa.space.tessellation import Tessellation
 
@@ -53,6 +55,12 @@ def visitors(records: Stays, scope: Scope) -> OnTiles:
 def residents(records: Stays, scope: Scope, appeal: np.ndarray) -> OnTiles:
     """People by the tile of their home."""
     return OnTiles(np.arange(len(records.people)), find_homes(records), appeal=appeal)
+
+
+def sleepers(records: Stays, scope: Scope, appeal: np.ndarray) -> OnTiles:
+    """The same, of those who are seen to sleep there."""
+    home = np.where(sleeps_at_home(records), find_homes(records), NONE)
+    return OnTiles(np.arange(len(records.people)), home, appeal=appeal)
 
 
 @remembered

@@ -9,7 +9,9 @@ from stsepr_mesa.core.clock import DAY
 from stsepr_mesa.core.components import Settings
 from stsepr_mesa.core.jit import not_inlined
 from stsepr_mesa.movement.base import Rule, Run, World
+from stsepr_mesa.movement.trips import arrival
 from stsepr_mesa.movement.visits import find_visit
+from stsepr_mesa.schedulers.base import UNSEEN
 
 
 class MemorySettings(Settings):
@@ -36,10 +38,17 @@ class Memory(Rule):
 @not_inlined
 def forget(world: World, person: Row, now: int) -> None:
     """Uncount the visits that are too old by `now`, but never the current one."""
+    before = now - world.rules[0].memory_seconds
     for row in range(person.first + person.forgotten, person.cursor - 1):
-        if world.activities[row].start >= now - world.rules[0].memory_seconds:
+        if world.activities[row].start >= before or (
+            world.rules[0].around_records and arrival(world.activities[row]) >= person.seen_at
+        ):
             break
-        visit = world.visits[find_visit(world, person, world.activities[row].tile)]
-        visit.count -= 1
-        person.distinct -= visit.count == 0
+        if world.activities[row].lead != UNSEEN:
+            placement = row == person.first and world.rules[0].around_records  # it counted for the base
+            visit = world.visits[
+                person.visits if placement else find_visit(world, person, world.activities[row].tile)
+            ]
+            visit.count -= 1
+            person.distinct -= visit.count == 0
         person.forgotten += 1

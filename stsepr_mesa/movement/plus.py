@@ -14,27 +14,25 @@ from pydantic import Field
 from stsepr_mesa.core.arrays import NONE, Row, record
 from stsepr_mesa.core.components import Settings
 from stsepr_mesa.core.draws import Key, Stream, branch, choice_by_row, exponential, search, uniform, uniforms
-from stsepr_mesa.core.jit import jitable, kernel, not_inlined, prefetch
+from stsepr_mesa.core.jit import jitable, kernel, not_inlined, only_with, prefetch
 from stsepr_mesa.evidence.sums import Fitter
-from stsepr_mesa.movement.attraction import HOME_GROUPS, Attraction, home_groups
-from stsepr_mesa.movement.base import BORROW, Learnt, Rule, Run, Sampling, World
+from stsepr_mesa.movement.attraction import HOME_GROUPS, Attraction
+from stsepr_mesa.movement.base import BORROW, FITTED, Learnt, Rule, Run, Sampling, World, base_of, origin_of
 from stsepr_mesa.movement.habits import (
     ACTIVITY_EDGES,
     ACTIVITY_GROUPS,
-    FIRST_RING,
     RHO_VALUES,
-    RINGS,
     WAIT_CLASSES,
     WAITS,
     Habits,
-    ring_between,
 )
 from stsepr_mesa.movement.habits_fit import estimate_habits
-from stsepr_mesa.movement.reach import in_reach
-from stsepr_mesa.movement.tree import draw_in_node
+from stsepr_mesa.movement.reach import in_reach, waited
+from stsepr_mesa.movement.tree import draw_in_node, ring_between
 from stsepr_mesa.movement.visits import can_explore, can_return, slots
 from stsepr_mesa.schedulers.bursty import Bursty
-from stsepr_mesa.space.sphere import EARTH_RADIUS_KM
+from stsepr_mesa.space.rings import OUTER_KM, RINGS
+from stsepr_mesa.space.smoothing import remote_groups
 
 NEAR, BACK, RANGE = 0, WAIT_CLASSES, 2 * WAIT_CLASSES  # the first row of each in `world.distance_pulls`
 _RING = record(below="f8", block="i8")
@@ -91,8 +89,8 @@ class Plus(Rule):
         if given.exploration == "fitted" and given.varied_exploration and habits.rho > 0:
             rho *= RHO_VALUES[choice_by_row(habits.rho_shares, activity, uniforms(keys, 1))] / habits.rho
         if self.home_group is None:
-            self.home_group = home_groups(run.tiles, run.relevance, run.residents)
-        group = activity * HOME_GROUPS + self.home_group[people["home"]]
+            self.home_group = remote_groups(run.tiles, run.relevance, run.residents, HOME_GROUPS)
+        group = activity * HOME_GROUPS + self.home_group[people.get("base", people["home"])]
         return {
             "rho": rho,
             "range": choice_by_row(self._range_shares, group, uniforms(keys, 2)) * given.varied_range,
@@ -148,9 +146,8 @@ class WeightedReturns(Rule):
 
 def ring_table(blocks: np.ndarray) -> np.ndarray:
     """For each origin, the weight and the number of the blocks that begin before each ring's inner edge."""
-    edges_km = 2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(FIRST_RING * 2.0 ** np.arange(RINGS - 1)) / 2)
     table = np.zeros((len(blocks), RINGS + 1), _RING)
-    _fill_table(blocks, np.append(edges_km, np.inf), table)
+    _fill_table(blocks, np.append(OUTER_KM, np.inf), table)
     return table
 
 
@@ -168,7 +165,7 @@ def _fill_table(blocks: np.ndarray, outer_km: np.ndarray, table: np.ndarray) -> 
 @jitable
 def wait_class(world: World, person: Row) -> int:
     """Which of the classes of `WAITS` the stay that is ending falls in."""
-    wait = world.activities[person.cursor].start - world.activities[person.cursor - 1].start
+    wait = waited(world, person)
     return (wait >= WAITS[0]) + (wait >= WAITS[1]) + (wait >= WAITS[2]) + (wait >= WAITS[3])
 
 
@@ -177,35 +174,32 @@ def return_pull(world: World, person: Row, wait: int, tile: int) -> float:
     """What its distance from here adds to a known place's pull."""
     if not world.rules[0].distance_in_returns:
         return 1.0
-    return world.distance_pulls[BACK + wait, ring_between(world.tiles[person.tile], world.tiles[tile])]
+    here = world.tiles[origin_of(world, person)]
+    return world.distance_pulls[BACK + wait, ring_between(here, world.tiles[tile])]
 
 
 @jitable
 def exploration_pull(world: World, person: Row, wait: int, tile: int) -> float:
     """What its distances from here and from home add to a new place's pull."""
-    near = world.distance_pulls[NEAR + wait, ring_between(world.tiles[person.tile], world.tiles[tile])]
-    return (
-        near
-        * world.distance_pulls[
-            RANGE + person.range, ring_between(world.tiles[person.home], world.tiles[tile])
-        ]
-    )
+    here, home = world.tiles[origin_of(world, person)], world.tiles[base_of(world, person)]
+    near = world.distance_pulls[NEAR + wait, ring_between(here, world.tiles[tile])]
+    return near * world.distance_pulls[RANGE + person.range, ring_between(home, world.tiles[tile])]
 
 
-@jitable
+@only_with(FITTED, NONE)
 def individual_exploration(world: World, person: Row, reach: float, key: Key) -> int:
     """Rejection sampling as in `gravity`, from two origins: here and home.
 
     A tile is proposed from the origin that it is nearer to. It is then at least as far from the other one,
     and at least half the way between the two, which bounds the other pull.
     """
-    wait, here, home = wait_class(world, person), world.tiles[person.tile], world.tiles[person.home]
+    origins = origin_of(world, person), base_of(world, person)
+    wait, here, home = wait_class(world, person), world.tiles[origins[0]], world.tiles[origins[1]]
     for line in range(7):
-        prefetch(world.rings, person.home * (RINGS + 1), 64 * line)
-    origins = person.tile, person.home
+        prefetch(world.rings, origins[1] * (RINGS + 1), 64 * line)
     pulls = world.distance_pulls[NEAR + wait], world.distance_pulls[RANGE + person.range]
     halfway, total = max(ring_between(here, home) - 2, 0), 0.0
-    for side in range(1 + (person.tile != person.home)):
+    for side in range(1 + (origins[0] != origins[1])):
         rings, own, other = world.rings[origins[side]], pulls[side], pulls[1 - side]
         for ring in range(RINGS):
             total += (rings[ring + 1].below - rings[ring].below) * own[ring] * other[max(ring, halfway)]
@@ -241,7 +235,7 @@ def _scan(world: World, person: Row, wait: int, reach: float, race: Key) -> int:
     return winner
 
 
-@jitable
+@only_with(FITTED, NONE)
 def individual_return(world: World, person: Row, reach: float, key: Key) -> int:
     """A known place, by its visits to the power of loyalty and by its distance."""
     chosen, total, wait, powers = NONE, 0.0, wait_class(world, person), world.loyalty_powers
@@ -255,7 +249,7 @@ def individual_return(world: World, person: Row, reach: float, key: Key) -> int:
     return chosen
 
 
-@jitable
+@only_with(FITTED, 1.0)
 def social_pull(world: World, person: Row, exploring: bool, tile: int) -> float:
     """What distance adds to the pull of a friend's place; 1 in the published models."""
     if not world.rules[0].distance_in_returns:

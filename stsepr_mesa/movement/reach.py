@@ -1,4 +1,4 @@
-"""Reachable locations (section 3.2 of the STS-EPR paper), travel time, and places that are out of bounds."""
+"""Reachable locations (section 3.2 of the STS-EPR paper), and places that are out of bounds."""
 
 from typing import Any
 
@@ -9,8 +9,10 @@ from stsepr_mesa.core.arrays import Row
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.draws import branch
 from stsepr_mesa.core.jit import jitable, not_inlined
-from stsepr_mesa.movement.base import POSTPONE, Rule, World, move_key
+from stsepr_mesa.movement.base import POSTPONE, Rule, World, follows_records, move_key, origin_of
 from stsepr_mesa.movement.tree import distance_km
+from stsepr_mesa.movement.trips import arrival, due, fewest_seconds, road_seconds
+from stsepr_mesa.schedulers.days import CAR
 from stsepr_mesa.schedulers.waiting import WaitingLaw, draw_wait
 
 _WAIT_DRAWS = 3
@@ -40,24 +42,21 @@ class Reach(Rule):
 
 
 @jitable
-def travel_seconds(world: World, a: int, b: int) -> int:
-    """The time that a trip between two tiles takes."""
-    if not world.rules[0].on_roads or a == b:
-        return 0
-    origin, destination = world.stops[a], world.stops[b]
-    driving = world.road_seconds[origin.junction, destination.junction]
-    return int(np.ceil(float(origin.access) + driving + destination.access))
-
-
-@jitable
 def _arrival(world: World, person: Row) -> int:
-    previous = world.activities[person.cursor - 1]
-    return previous.start + previous.travel
+    return person.seen_at if follows_records(world, person) else arrival(world.activities[person.cursor - 1])
 
 
 @jitable
 def _stay(world: World, person: Row) -> int:
-    return world.activities[person.cursor].start - _arrival(world, person)
+    return due(world.activities[person.cursor]) - _arrival(world, person)
+
+
+@jitable
+def waited(world: World, person: Row) -> int:
+    """Seconds since the previous move or, amid a whole day, since the previous record."""
+    if follows_records(world, person):
+        return _stay(world, person)
+    return world.activities[person.cursor].start - world.activities[person.cursor - 1].start
 
 
 @jitable
@@ -70,7 +69,7 @@ def reach_km(world: World, person: Row) -> float:
 @jitable
 def within_km(world: World, person: Row, tile: int, km: float) -> bool:
     """Whether the tile is at most so far from where the person is."""
-    return km == np.inf or distance_km(world.tiles, person.tile, tile) <= km
+    return km == np.inf or distance_km(world.tiles, origin_of(world, person), tile) <= km
 
 
 @jitable
@@ -79,8 +78,11 @@ def is_open(world: World, person: Row, tile: int) -> bool:
     rules = world.rules[0]
     if not rules.restricted or tile == person.home:
         return True
-    arrival = world.activities[person.cursor].start + travel_seconds(world, person.tile, tile)
-    return arrival < world.stops[tile].closes_at and (
+    activity = world.activities[person.cursor]
+    soonest = activity.start + road_seconds(world, person.tile, tile)
+    if rules.whole_days:  # they hurry if they must
+        soonest = max(due(activity), activity.start + fewest_seconds(world, person, tile, CAR))
+    return soonest < world.stops[tile].closes_at and (
         rules.home_limit == np.inf or distance_km(world.tiles, person.home, tile) <= rules.home_limit
     )
 
@@ -88,7 +90,7 @@ def is_open(world: World, person: Row, tile: int) -> bool:
 @not_inlined
 def _permitted(world: World, person: Row, tile: int) -> bool:
     return (
-        travel_seconds(world, person.tile, tile) <= _stay(world, person)
+        road_seconds(world, origin_of(world, person), tile) <= _stay(world, person)
         and is_open(world, person, tile)
         and within_km(world, person, tile, world.rules[0].journey_limit)
     )

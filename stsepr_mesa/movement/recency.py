@@ -9,8 +9,8 @@ from pydantic import Field
 from stsepr_mesa.core.arrays import NONE, Row
 from stsepr_mesa.core.components import Settings
 from stsepr_mesa.core.draws import Key, draw_rank, rank_table
-from stsepr_mesa.core.jit import not_inlined
-from stsepr_mesa.movement.base import Rule, Run, World
+from stsepr_mesa.core.jit import only_with
+from stsepr_mesa.movement.base import OTHERS, Rule, Run, World
 from stsepr_mesa.movement.reach import in_reach
 from stsepr_mesa.movement.visits import can_return
 
@@ -41,7 +41,7 @@ class Recency(Rule):
         return {"recency_ranks": rank_table(len(run.tiles), self.given.recency_exponent)}
 
 
-@not_inlined
+@only_with(OTHERS, NONE, inlined=False)
 def individual_return(world: World, person: Row, reach: float, key: Key) -> int:
     """The k-th latest of the places that the person can return to, with probability ∝ k^−η."""
     candidates = 0

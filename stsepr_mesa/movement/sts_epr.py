@@ -32,6 +32,7 @@ from stsepr_mesa.movement.base import (
     Rule,
     Run,
     World,
+    base_of,
     move_key,
 )
 from stsepr_mesa.movement.gravity import draw_by_gravity
@@ -45,6 +46,7 @@ from stsepr_mesa.movement.visits import (
     slots,
 )
 
+RHO, GAMMA, ALPHA = 0.6, 0.21, 0.2  # the paper's; the first two are Song et al.'s
 _QUICK_TRIES = 3
 
 
@@ -52,10 +54,10 @@ class EprSettings(Settings):
     """Exploration and preferential return, alone or after a friend. A value of None is fitted."""
 
     rho: float | None = Field(
-        0.6, ge=0, le=3, description="The chance to explore is rho·S^−gamma, with S places known."
+        RHO, ge=0, le=3, description="The chance to explore is rho·S^−gamma, with S places known."
     )
-    gamma: float | None = Field(0.21, ge=0, le=10, description="How fast the urge to explore fades.")
-    alpha: float | None = Field(0.2, ge=0, le=1, description="The chance that a friend guides a move.")
+    gamma: float | None = Field(GAMMA, ge=0, le=10, description="How fast the urge to explore fades.")
+    alpha: float | None = Field(ALPHA, ge=0, le=1, description="The chance that a friend guides a move.")
     similarity_lifetime: float = Field(
         168, ge=0, le=100_000, description="Hours before the similarity to a friend is worked out again."
     )
@@ -89,7 +91,7 @@ def weigh_ties(world: World, person: Row) -> None:
     """Each tie starts with the mobility similarity of its ends: 1 if they share a home, and otherwise 0."""
     for index in range(person.ties, person.ties + person.degree):
         tie = world.ties[index]
-        tie.similarity = world.people[tie.contact].home == person.home
+        tie.similarity = base_of(world, world.people[tie.contact]) == base_of(world, person)
         tie.expiry = world.activities[person.first].start + world.rules[0].lifetime
 
 
@@ -198,9 +200,9 @@ def social_choice(
 @jitable
 def individual_return(world: World, person: Row, reach: float, key: Key) -> int:
     """A visited place (eq. 3), with probability ∝ the visits to it."""
-    # The counts add up to the remembered moves, so a place can be drawn first and checked afterwards.
+    # The counts add up to at most the remembered moves, so a place can be drawn first and checked afterwards.
     first = world.visits[person.visits]
-    at_home = first.count * (world.rules[0].exclude_home and first.tile == person.home)
+    at_home = first.count * (world.rules[0].exclude_home and first.tile == base_of(world, person))
     visits = person.cursor - person.first - person.forgotten - at_home
     for attempt in range(_QUICK_TRIES if visits > 0 else 0):
         left = at_home + int(uniform(key, -3 - attempt) * visits)

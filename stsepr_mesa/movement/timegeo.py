@@ -8,8 +8,8 @@ from pydantic import Field
 from stsepr_mesa.core.arrays import NONE, Row
 from stsepr_mesa.core.components import NamedModel, Settings
 from stsepr_mesa.core.draws import Key, draw_rank, rank_table, uniform
-from stsepr_mesa.core.jit import jitable, not_inlined
-from stsepr_mesa.movement.base import Rule, Run, World
+from stsepr_mesa.core.jit import not_inlined, only_with
+from stsepr_mesa.movement.base import OTHERS, Rule, Run, World
 from stsepr_mesa.movement.sts_epr import alone_or_social
 from stsepr_mesa.movement.tree import SHORTEST_KM, arc_km, box_chords2, skip
 from stsepr_mesa.movement.visits import can_explore, find_visit, spent_within
@@ -46,7 +46,7 @@ class ByRank(Rule):
         return {"distance_ranks": rank_table(len(run.tiles), self.given.rank_exponent)}
 
 
-@jitable
+@only_with(OTHERS, NONE)
 def select_action(world: World, person: Row) -> int:
     """As in STS-EPR, but S counts only the places other than home and work."""
     has_worked = person.work != person.home and find_visit(world, person, person.work) != NONE

@@ -9,6 +9,7 @@ from stsepr_mesa.core.arrays import Row, record
 from stsepr_mesa.core.draws import search
 from stsepr_mesa.core.jit import jitable
 from stsepr_mesa.movement.base import World
+from stsepr_mesa.space.rings import FIRST_RING, RINGS
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, unit_vectors
 from stsepr_mesa.space.tessellation import Tessellation
 
@@ -83,6 +84,18 @@ def distance_km(tiles: np.ndarray, a: int, b: int) -> float:
 def binary_exponent(value: float) -> int:
     """The logarithm to base 2, rounded down, as it stands in a float's bits."""
     return (np.float64(value).view(np.int64) >> 52) - 1023  # type: ignore[return-value]
+
+
+@jitable
+def ring_at(squared_chord: float) -> int:
+    """The ring in which a distance falls."""
+    return min(max(binary_exponent(squared_chord * (1 / FIRST_RING)) + 1, 0), RINGS - 1)
+
+
+@jitable
+def ring_between(a: Row, b: Row) -> int:
+    """The ring around one tile in which another lies."""
+    return ring_at(chord2(a, b))
 
 
 @jitable

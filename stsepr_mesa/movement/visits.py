@@ -8,7 +8,7 @@ import numpy as np
 
 from stsepr_mesa.core.arrays import NONE, Row
 from stsepr_mesa.core.jit import jitable, not_inlined, prefetch
-from stsepr_mesa.movement.base import World
+from stsepr_mesa.movement.base import World, around_records, base_of, origin_of
 from stsepr_mesa.movement.reach import within_km
 
 
@@ -50,18 +50,25 @@ def find_visit(world: World, person: Row, tile: int) -> int:
 
 
 @jitable
-def count_visit(world: World, person: Row, tile: int) -> None:
-    """Count the move at the person's cursor."""
+def note_place(world: World, person: Row, tile: int) -> int:
+    """The tile's row of `visits`, which is added with no count if the person has none."""
     slot = find_visit(world, person, tile)
     if slot == NONE:
         slot = person.visits + person.known
         world.visits[slot].tile = tile
         person.known += 1
         mark_known(person, tile)
-    visit = world.visits[slot]
+    person.slot = slot
+    return slot
+
+
+@jitable
+def count_visit(world: World, person: Row, tile: int) -> None:
+    """Count the move at the person's cursor."""
+    visit = world.visits[note_place(world, person, tile)]
     person.distinct += visit.count == 0
     visit.count += 1
-    visit.last, person.slot = person.cursor - person.first, slot
+    visit.last = person.cursor - person.first
 
 
 @jitable
@@ -85,7 +92,8 @@ def clear_index(world: World, person: Row) -> None:
 @jitable
 def is_anchor(world: World, person: Row, tile: int) -> bool:
     """Whether only the schedule may send the person there."""
-    return world.rules[0].exclude_home and (tile == person.home or tile == person.work)
+    work = NONE if around_records(world) else person.work  # records know of no workplace
+    return world.rules[0].exclude_home and (tile == base_of(world, person) or tile == work)
 
 
 @jitable
@@ -94,7 +102,7 @@ def can_return(world: World, person: Row, visit: Row) -> bool:
     rules = world.rules[0]
     return not (
         visit.count == 0
-        or (rules.exclude_current and visit.tile == person.tile)
+        or (rules.exclude_current and visit.tile == origin_of(world, person))
         or (rules.exclude_run and visit.last > person.run_start)
         or is_anchor(world, person, visit.tile)
     )
@@ -123,7 +131,8 @@ def spent_within(world: World, person: Row, reach: float) -> int:
         visit = world.visits[slot]
         if visit.count > 0 or is_anchor(world, person, visit.tile):
             spent += world.tiles[visit.tile].weight > 0 and within_km(world, person, visit.tile, reach)
-    for anchor in (person.work + 0, NONE if person.home == person.work else person.home):
+    home = base_of(world, person)
+    for anchor in (person.work + 0, NONE if home == person.work else home):
         if anchor != NONE and is_anchor(world, person, anchor) and find_visit(world, person, anchor) == NONE:
             spent += world.tiles[anchor].weight > 0 and within_km(world, person, anchor, reach)
     return spent

@@ -13,11 +13,11 @@ from stsepr_mesa.core.checks import require
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.components import NamedModel, Settings
 from stsepr_mesa.core.draws import Key, Stream, uniform, uniforms, weighted_choice
-from stsepr_mesa.core.jit import jitable, kernel
+from stsepr_mesa.core.jit import jitable, kernel, only_with
 from stsepr_mesa.data.stays import Stays
 from stsepr_mesa.evidence.anchors import favourites, find_homes, find_workplaces
 from stsepr_mesa.evidence.sums import Fitter, Kinds, OnTiles, Scope, Sums, Tally
-from stsepr_mesa.movement.base import Learnt, Map, Rule, Run, World
+from stsepr_mesa.movement.base import OTHERS, Learnt, Map, Rule, Run, World
 from stsepr_mesa.movement.tree import distance_km, tile_rows
 from stsepr_mesa.movement.walks import HOPPING
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, haversine_km, unit_vectors
@@ -156,7 +156,7 @@ def hop(world: World, person: Row, key: Key) -> int:
     return any_place if chosen == NONE else chosen
 
 
-@jitable
+@only_with(OTHERS, NONE)
 def nearest_place(world: World, person: Row, tile: int) -> int:
     """Where a twin begins a day that its real person began on `tile`."""
     nearest = person.home

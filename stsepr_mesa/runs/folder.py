@@ -12,6 +12,7 @@ from stsepr_mesa.data.files import expanded
 from stsepr_mesa.data.output import digest
 from stsepr_mesa.engine.parameters import Parameters
 from stsepr_mesa.metrics.comparison import Comparison
+from stsepr_mesa.metrics.days.comparison import DayComparison
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.populate import NOT_ANONYMOUS
 from stsepr_mesa.report.held_out import HeldOut
@@ -87,7 +88,7 @@ def _disclosure(model: MobilityModel) -> dict[str, str]:
     inputs, fewest = model.inputs, model.inputs.profile.min_people
     real = model.scenario.people is None and inputs.ids is not None and model.ids.isin(inputs.ids).any()
     facts = {"People": "Real ids and friendships" if real else "New ids, and generated friendships"}
-    if inputs.profile.reference is not None:
+    if inputs.profile.reference or inputs.profile.day_reference:
         pooled = f"Pooled where fewer than {fewest} real people went"
         facts["Places"] = pooled if fewest > 1 else "Not pooled, so they may show where one person lives"
     return facts | ({} if inputs.homes is None else {"Homes": "As you supplied them"})
@@ -120,17 +121,15 @@ def write_run_report(
     notes: Sequence[str] = (),
     held_out: HeldOut | None = None,
     progress: Callable[[int, int], None] | None = None,
-) -> Comparison:
+) -> Comparison | DayComparison:
     """Compare the run with the real data, and write that as `report.html` and `scores.csv`."""
-    from stsepr_mesa.report.html import write_report  # matplotlib is slow to import
+    from stsepr_mesa.report.days import write_days_report  # matplotlib is slow to import
+    from stsepr_mesa.report.html import write_report
 
     comparison, series = model.compare(notes, progress), model.collector.get_model_vars_dataframe()
-    write_report(
-        comparison,
-        folder,
-        title=f"{model.scenario.model} on {name}",
-        facts=run_facts(model),
-        series=series,
-        held_out=held_out,
-    )
+    title, facts = f"{model.scenario.model} on {name}", run_facts(model)
+    if isinstance(comparison, DayComparison):
+        write_days_report(comparison, folder, title=title, facts=facts)
+    else:
+        write_report(comparison, folder, title=title, facts=facts, series=series, held_out=held_out)
     return comparison

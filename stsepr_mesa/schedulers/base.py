@@ -8,14 +8,14 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.core.arrays import NONE, firsts, rows_of
+from stsepr_mesa.core.arrays import NONE, Row, firsts, rows_of
 from stsepr_mesa.core.clock import Clock
 from stsepr_mesa.core.components import Component
 from stsepr_mesa.core.jit import jitable
 
 ENDED = 2**62  # the time of the activity after a person's last
 _ROWS_AT_ONCE = 1 << 17
-_KINDS = np.int64, np.int8, np.int32, np.int32  # of the columns of a schedule
+_KINDS = np.int64, np.int8, np.int32, np.int32, np.int8, np.int16  # of the columns of a schedule
 
 
 class Purpose(IntEnum):
@@ -31,6 +31,9 @@ class Purpose(IntEnum):
 
 
 HOME, OTHER, WORK, SAME, EDUCATION = range(5)  # as plain numbers, for compiled code
+# An aim from 0 up says how far to go (see `days.py`). These two name a place of the person's earlier records.
+TO_BASE, AGAIN = -2, -3
+UNSEEN = -1  # in place of a lead: the activity leaves no record
 
 
 class Schedule(NamedTuple):
@@ -45,13 +48,24 @@ class Schedule(NamedTuple):
     purpose: np.ndarray
     duration: np.ndarray  # seconds
     tile: np.ndarray  # where the activity must be, or `NONE`
+    aim: np.ndarray  # `NONE` leaves it to the purpose and the rules
+    lead: np.ndarray  # seconds from the start until its record is due, or `UNSEEN`
 
     @classmethod
-    def of(cls, lengths: Any, start: Any, purpose: Any, duration: Any = 0, tile: Any = NONE) -> Self:
+    def of(
+        cls,
+        lengths: Any,
+        start: Any,
+        purpose: Any,
+        duration: Any = 0,
+        tile: Any = NONE,
+        aim: Any = NONE,
+        lead: Any = 0,
+    ) -> Self:
         """From columns, any of which but the first two may be one value for all."""
         columns = (
             np.require(column, kind, ["C", "W"]) if np.ndim(column) else np.full(len(start), column, kind)
-            for column, kind in zip((start, purpose, duration, tile), _KINDS, strict=True)
+            for column, kind in zip((start, purpose, duration, tile, aim, lead), _KINDS, strict=True)
         )
         return cls(np.array(lengths, np.int64), *columns)
 
@@ -127,12 +141,34 @@ class Page(NamedTuple):
     start: np.ndarray
     purpose: np.ndarray
     gap: np.ndarray  # to the next start
+    details: np.ndarray  # rows of (duration, aim, lead), for a scheduler that has them
     reached: np.ndarray  # the person to go on with, and the number of rows used
 
 
 @jitable
 def follow(advance: Any, tables: Any, state: np.ndarray, until: int, page: Page) -> None:
     """The loop of a compiled scheduler. `advance(tables, row)` sets a person's next `time` and `purpose`."""
+    _follow(advance, _no_details, tables, state, until, page)
+
+
+@jitable
+def follow_in_detail(advance: Any, tables: Any, state: np.ndarray, until: int, page: Page) -> None:
+    """The same, where it also sets their `duration`, `aim` and `lead`."""
+    _follow(advance, _note_details, tables, state, until, page)
+
+
+@jitable
+def _no_details(details: np.ndarray, used: int, row: Row) -> None:
+    pass
+
+
+@jitable
+def _note_details(details: np.ndarray, used: int, row: Row) -> None:
+    details[used, 0], details[used, 1], details[used, 2] = row.duration, row.aim, row.lead
+
+
+@jitable
+def _follow(advance: Any, note: Any, tables: Any, state: np.ndarray, until: int, page: Page) -> None:
     used = 0
     for person in range(page.reached[0], len(state)):
         row = state[person]
@@ -141,6 +177,7 @@ def follow(advance: Any, tables: Any, state: np.ndarray, until: int, page: Page)
                 page.reached[0], page.reached[1] = person, used
                 return
             page.start[used], page.purpose[used] = row.time, row.purpose
+            note(page.details, used, row)
             advance(tables, row)
             page.gap[used] = row.time - page.start[used]
             page.lengths[person] += 1
@@ -153,9 +190,17 @@ def followed(
 ) -> Schedule:
     """The schedule from a kernel that calls `follow`. With `timed`, each gap is its activity's duration."""
     lengths, reached = np.zeros(len(state), np.int64), np.zeros(2, np.int64)
+    detailed = "aim" in (state.dtype.names or ())
     pages: list[list[np.ndarray]] = []
     while not pages or reached[0] < len(state):
         start, purpose, gap = (np.empty(_ROWS_AT_ONCE, kind) for kind in _KINDS[:3])
-        kernel(tables, state, until, Page(lengths, start, purpose, gap, reached))
-        pages.append([column[: reached[1]] for column in (start, purpose, gap)[: 2 + timed]])
-    return Schedule.of(lengths, *(map(np.concatenate, zip(*pages, strict=True)) if pages[1:] else pages[0]))
+        details = np.empty((_ROWS_AT_ONCE * detailed, 3), np.int32)
+        kernel(tables, state, until, Page(lengths, start, purpose, gap, details, reached))
+        pages.append(
+            [column[: reached[1]] for column in (start, purpose, *[gap] * timed, *[details] * detailed)]
+        )
+    columns = [*map(np.concatenate, zip(*pages, strict=True))] if pages[1:] else pages[0]
+    if detailed:
+        duration, aim, lead = columns.pop().T
+        columns += [duration, NONE, aim, lead]
+    return Schedule.of(lengths, *columns)

@@ -55,6 +55,7 @@ class BurstySettings(Settings):
     bursts: bool = Field(True, description="Records come in bursts, with long silences between them.")
     weekends: bool = Field(True, description="Each day of the week has its own rhythm.")
     repeats: bool = Field(True, description="People leave several records in a row at one place.")
+    whole_days: bool = Field(True, description="Between their records, people live whole days.")
 
 
 def _records_made(timing: RecordTiming, clock: Clock, keys: np.ndarray) -> np.ndarray:
@@ -81,11 +82,17 @@ class Bursty(BulkScheduler):
         return uniforms(diary_keys, _FOR_LEVEL)
 
     def begin(self, people: pd.DataFrame, keys: np.ndarray, clock: Clock) -> np.ndarray:
-        level = weighted_choice(self.fit.levels, self.activity_ranks(keys))
-        progress = dict.fromkeys(["attempt", "records", "draws", "state", "last", "arrival", "leaves"], 0)
-        return opening(keys, clock, level=level, joining=0.0, proven=False, **progress)
+        return opening(keys, clock, **self._state(keys))
 
     def write(self, state: np.ndarray, clock: Clock, until: int) -> Schedule:
+        return followed(_write, self._tables(clock), state, until)
+
+    def _state(self, keys: np.ndarray) -> dict[str, Any]:
+        level = weighted_choice(self.fit.levels, self.activity_ranks(keys))
+        progress = dict.fromkeys(["attempt", "records", "draws", "state", "last", "arrival", "leaves"], 0)
+        return {"level": level, "joining": 0.0, "proven": False, **progress}
+
+    def _tables(self, clock: Clock) -> "_Tables":
         timing, origin = self.fit, clock.week_offset
         records, seconds = timing.fewest
         periods = seconds / (clock.wall_end - clock.start)
@@ -96,8 +103,7 @@ class Bursty(BulkScheduler):
         odds = timing.odds_by_level, timing.odds_by_wait, timing.odds_by_hour, timing.odds_by_stay
         members = timing.membership * np.ones(len(hazard)), float(seconds)
         period = origin, origin + clock.start, origin + clock.wall_end, int(timing.resolution)
-        tables = _Tables(hazard, self._cumulative, *odds, *members, *period, fewest, self.given.repeats)
-        return followed(_write, tables, state, until)
+        return _Tables(hazard, self._cumulative, *odds, *members, *period, fewest, self.given.repeats)
 
 
 class _Tables(NamedTuple):
@@ -127,7 +133,7 @@ def _rhythm_until(cumulative: np.ndarray, time: int) -> float:
 
 
 @jitable
-def _next_record(
+def _record_time(
     hazard: np.ndarray, cumulative: np.ndarray, last: int, end: int, luck: float
 ) -> tuple[int, int]:
     """The time at which the summed hazard reaches `luck`, and the bin of that wait."""
@@ -187,7 +193,7 @@ def _record(tables: _Tables, row: Row) -> bool:
         key, place = branch(branch(branch(row.key, _FOR_RECORDS), row.attempt), row.draws), row.state & 1
         row.draws += 1
         hazard, horizon = tables.hazard[row.level, row.state], max(row.last, row.leaves)
-        time, wait = _next_record(hazard, tables.cumulative[place], row.last, horizon, exponential(key, 0))
+        time, wait = _record_time(hazard, tables.cumulative[place], row.last, horizon, exponential(key, 0))
         row.last = max(time - time % tables.resolution, row.last + 1)
         if max(time, row.last) < row.leaves:
             break
@@ -211,7 +217,7 @@ def _record(tables: _Tables, row: Row) -> bool:
 
 
 @jitable
-def _advance(tables: _Tables, row: Row) -> None:
+def next_record(tables: _Tables, row: Row) -> None:
     """A diary is first tried out, and redrawn until it has the fewest records that a real person has."""
     while True:
         found = _record(tables, row)
@@ -227,4 +233,4 @@ def _advance(tables: _Tables, row: Row) -> None:
 
 @kernel
 def _write(tables: _Tables, state: np.ndarray, until: int, page: Page) -> None:
-    follow(_advance, tables, state, until, page)
+    follow(next_record, tables, state, until, page)

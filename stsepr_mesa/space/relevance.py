@@ -89,3 +89,8 @@ def _smooth_noise(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A sum of random waves, with variance 1 and correlation exp(−d²/2) at distance d."""
     waves = zip(rng.standard_normal((_WAVES, 3)), rng.uniform(0, 2 * np.pi, _WAVES), strict=True)
     return np.sqrt(2 / _WAVES) * sum(np.cos(points @ wave + phase) for wave, phase in waves)
+
+
+def counted_relevance(visits: np.ndarray) -> np.ndarray:
+    """Visits as relevance, with a little for a tile that has none."""
+    return np.where(visits > 0, visits, UNVISITED_RELEVANCE)

@@ -41,3 +41,13 @@ def remoteness(tiles: Tessellation, relevance: np.ndarray) -> np.ndarray:
     landmarks = np.searchsorted(cumulative, (np.arange(_LANDMARKS) + 0.5) / _LANDMARKS * cumulative[-1])
     points = unit_vectors(tiles.lat, tiles.lng) * EARTH_RADIUS_KM
     return np.log(0.5 + cdist(points, points[landmarks])).mean(axis=1)
+
+
+def remote_groups(
+    tiles: Tessellation, relevance: np.ndarray, residents: np.ndarray, count: int
+) -> np.ndarray:
+    """For each tile, one of so many groups with as many residents each, from the most central."""
+    order = np.argsort(remoteness(tiles, relevance), kind="stable")
+    below = np.empty(len(order))
+    below[order] = (np.cumsum(residents[order]) - residents[order] / 2) / residents.sum()
+    return np.digitize(below, np.arange(1, count) / count)

@@ -16,7 +16,6 @@ from stsepr_mesa.fitting.fitters import learn, needed_fits
 from stsepr_mesa.fitting.history import History, hops_in, read_history
 from stsepr_mesa.fitting.inputs import Inputs
 from stsepr_mesa.fitting.profile import Profile
-from stsepr_mesa.fitting.tiling import counted_relevance
 from stsepr_mesa.fitting.trials import Trials
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.movement.base import Action
@@ -27,7 +26,7 @@ from stsepr_mesa.scenario import Scenario
 from stsepr_mesa.schedulers.base import Purpose, Schedule
 from stsepr_mesa.schedulers.given import Script
 from stsepr_mesa.space.pooling import PooledMap
-from stsepr_mesa.space.relevance import PowerLaw
+from stsepr_mesa.space.relevance import PowerLaw, counted_relevance
 from stsepr_mesa.space.tessellation import Tessellation
 
 

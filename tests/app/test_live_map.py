@@ -1,3 +1,6 @@
+import html
+from types import SimpleNamespace
+
 import geopandas as gpd
 import numpy as np
 import pytest
@@ -7,6 +10,7 @@ from hypothesis import strategies as st
 
 from stsepr_mesa import InputError, MobilityModel, Person, Scenario
 from stsepr_mesa.app import LiveMap
+from stsepr_mesa.app.exports import report
 from stsepr_mesa.app.network import MAX_DRAWN, network_drawing
 from stsepr_mesa.app.portrait import decision, portrait
 from stsepr_mesa.app.realism import measurement
@@ -143,12 +147,14 @@ def test_a_lone_person_has_a_network():
 
 
 @pytest.mark.slow
-def test_with_records_the_panel_leads_with_the_held_out_result():
+def test_with_records_the_panel_and_its_report_lead_with_the_held_out_result():
     model = MobilityModel(Scenario(records=wanderers(60), model="sts-epr"), engine="compiled")
     model.step()
     measured = measurement(model)()
     assert measured["trial"].startswith("Against 30 real people whom the fit never saw")
     assert "there is too little to tell" in measured["headline"]
+    page = html.unescape(report(SimpleNamespace(notes=[], place="here"), model).decode())
+    assert page.index(measured["trial"]) < page.index(measured["headline"])
 
 
 def test_a_measurement_is_of_the_moment_when_it_was_taken():

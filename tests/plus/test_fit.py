@@ -9,8 +9,8 @@ import pytest
 from stsepr_mesa import InputError, Profile, Scenario, load_inputs
 from stsepr_mesa.evidence import sums
 from stsepr_mesa.evidence.factors import Factor, fit_rates
-from stsepr_mesa.movement.habits import RING_KM
 from stsepr_mesa.movement.habits_fit import fit_mixture
+from stsepr_mesa.space.rings import RING_KM
 from stsepr_mesa.space.smoothing import smoothed
 from tests.helpers import EXACT, on_map, records_on, ring_of_friends, scattered, wanderers
 from tests.plus.towns import PLUS, run

@@ -1,0 +1,222 @@
+"""Decision trees whose leaves are histograms: the chance of each answer to a question, given a situation.
+
+A tree is split wherever that tells answers apart, so a large survey gets a fine one and a small survey a
+coarse one. Drawing from such trees is CART synthesis (Reiter 2005, J. Official Statistics 21:441–462).
+
+A tree is one array of whole numbers, which compiled code walks as it is:
+- A split is `feature, test, distance to the right branch`, and then its two branches. A situation goes left
+  if that feature is at most `test` or, where `test` is negative, if it equals `~test`.
+- A leaf is `LEAF, total, first answer, number of answers`, and then a count for each of those.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stsepr_mesa.core.arrays import NONE, firsts
+from stsepr_mesa.core.jit import jitable
+from stsepr_mesa.data.stays import Stays
+from stsepr_mesa.evidence.groups import pair_numbers
+from stsepr_mesa.evidence.sums import Counts, Scope, Sums
+
+LEAF = -1
+NO_TREE = np.empty(0, np.int64)
+FEWEST_IN_LEAF = 20  # people; fewer give a rough histogram, and would come near to replaying their answers
+_EVIDENCE = 3  # what a split must explain, as a multiple of what a random one would
+_DEEPEST = 30
+_UNIT = 4  # counts are stored in quarters, so that light weights are not lost
+_MOST_A_PERSON = 2000  # answers, by weight
+
+
+class Question(NamedTuple):
+    """What a tree answers, and from what."""
+
+    widths: tuple[int, ...]  # how many values each feature has
+    answers: int
+    ordered: bool = False  # whether neighbouring answers are alike, as times are
+
+
+class Cases(NamedTuple):
+    """Real answers, a row each."""
+
+    person: np.ndarray
+    situation: tuple[Any, ...]  # an array for each feature, or one value for all
+    answer: np.ndarray
+    weight: np.ndarray
+    counted: np.ndarray  # whether the row is a case at all
+
+
+def grow(sums: Sums, question: Question, cases: Callable[..., Cases], *given: Any) -> np.ndarray:
+    """The tree of `cases(records, *given)`, a level at a time; `NO_TREE` if too few people have one."""
+    fewest, splits = max(FEWEST_IN_LEAF, sums.scope.min_people), np.full((1, 3), LEAF)
+    feature = np.repeat(np.arange(len(question.widths)), question.widths)
+    value, leaves = np.arange(len(feature)) - firsts(np.array(question.widths))[feature], {}
+    newest = 0  # the nodes from this one on are still to be judged
+    for depth in range(_DEEPEST + 1):
+        counts, people = sums(_by_feature, question, splits, newest, cases, *given)
+        if not newest and people[0, feature == 0].sum() < sums.scope.min_people:
+            return NO_TREE
+        level, newest, splits = range(newest, len(splits)), len(splits), splits.copy()
+        for node, table, present in zip(level, counts, people, strict=True):
+            leaves[node] = table[feature == 0].sum(axis=0)
+            best = NONE if depth == _DEEPEST else _best_split(table, present, question, fewest)
+            if best != NONE:
+                exact, column = divmod(best, len(feature))
+                splits[node] = feature[column], ~value[column] if exact else value[column], len(splits)
+                splits = np.vstack([splits, np.full((2, 3), LEAF)])
+        if newest == len(splits):
+            break
+
+    def written(node: int) -> np.ndarray:
+        which, test, left = splits[node]
+        return (
+            leaf(leaves[node] * _UNIT)
+            if which == LEAF
+            else split(which, test, *map(written, (left, left + 1)))
+        )
+
+    return written(0)
+
+
+def _by_feature(
+    records: Stays, scope: Scope, question: Question, splits: np.ndarray, newest: int, cases: Any, *given: Any
+) -> list[Counts]:
+    """In each of the newest nodes, by each feature's value: the answers, and at least how many people."""
+    found = cases(records, *given)
+    person, answer, weight = (column[found.counted] for column in (found.person, found.answer, found.weight))
+    situation = np.column_stack(np.broadcast_arrays(*found.situation, found.person)[:-1])[found.counted]
+    situation, node = situation.clip(0, np.array(question.widths) - 1), np.zeros(len(person), np.int64)
+    while len(rows := np.flatnonzero(splits[node, 0] != LEAF)):
+        which, test, left = splits[node[rows]].T
+        node[rows] = left + ~_goes_left(situation[rows, which], test)
+    rows = node >= newest
+    person, node, columns = (
+        person[rows],
+        node[rows] - newest,
+        situation[rows] + firsts(np.array(question.widths)),
+    )
+    pair = pair_numbers(person, node)  # each person adds 1 to a node, so no branch can seem fuller than it is
+    features, shape = len(question.widths), (len(splits) - newest, sum(question.widths))
+    weight, share = (np.repeat(each, features) for each in (weight[rows], 1 / np.bincount(pair)[pair]))
+    cell, bound = (node[:, None], columns), _MOST_A_PERSON * features
+    return [
+        Counts(person[:, None], (*cell, answer[rows, None]), (*shape, question.answers), bound, weight),
+        Counts(person[:, None], cell, shape, bound, share),
+    ]
+
+
+def _best_split(counts: np.ndarray, people: np.ndarray, question: Question, fewest: int) -> int:
+    """A column to split up to, or beyond the last, one to split off; `NONE` if no split is worth it.
+
+    Impurity is Gini's or, for ordered answers, the same of "at most this answer", which is Cramér's distance.
+    """
+    table = np.column_stack(
+        [people, counts.sum(axis=1), counts.cumsum(axis=1) if question.ordered else counts]
+    )
+    up_to = [part.cumsum(axis=0) for part in np.split(table, np.cumsum(question.widths)[:-1])]
+    whole, left = up_to[0][-1], np.vstack([*up_to, table])
+    allowed = np.flatnonzero((left[:, 0] >= fewest) & (whole[0] - left[:, 0] >= fewest))
+    if not len(allowed) or not whole[1]:
+        return NONE
+    size, mean = left[allowed, 1], whole[2:] / whole[1]
+    excess = ((left[allowed, 2:] - size[:, None] * mean) ** 2).sum(axis=1)
+    gain = excess * whole[1] / np.maximum(size * (whole[1] - size), 1e-9)
+    return allowed[gain.argmax()] if gain.max() > _EVIDENCE * (mean * (1 - mean)).sum() + 1e-6 else NONE
+
+
+def leaf(counts: np.ndarray) -> np.ndarray:
+    """A tree with no split."""
+    whole = np.rint(counts * max(1, 1 / counts.max())).astype(np.int64)
+    first, last = np.flatnonzero(whole)[[0, -1]]
+    return np.concatenate([[LEAF, whole.sum(), first, last + 1 - first], whole[first : last + 1]])
+
+
+def split(feature: int, test: int, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """One tree from two."""
+    return np.concatenate([[feature, test, 3 + len(left)], left, right])
+
+
+def branches(tree: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The two trees under a split."""
+    return tree[3 : tree[2]], tree[tree[2] :]
+
+
+def histograms(tree: np.ndarray, answers: int) -> Iterator[np.ndarray]:
+    """Each leaf's counts, from left to right."""
+    if tree[0] == LEAF:
+        yield np.pad(tree[4:], (tree[2], answers - tree[2] - tree[3]))
+    else:
+        for branch in branches(tree):
+            yield from histograms(branch, answers)
+
+
+def tilted(tree: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The same tree, with each answer's odds changed alike in all leaves until it has the `wanted` share."""
+    counts = np.array([*histograms(tree, len(wanted))], float)
+    sizes = counts.sum(axis=1, keepdims=True)
+    for _ in range(50):
+        counts = (counts + 1e-6) * wanted / (counts + 1e-6).sum(axis=0)
+        counts *= sizes / counts.sum(axis=1, keepdims=True)
+    rows = iter(counts)
+
+    def rebuilt(part: np.ndarray) -> np.ndarray:
+        return leaf(next(rows)) if part[0] == LEAF else split(part[0], part[1], *map(rebuilt, branches(part)))
+
+    return rebuilt(tree)
+
+
+def check_tree(tree: np.ndarray, question: Question, name: str) -> None:
+    """Raise a ValueError unless compiled code can walk it."""
+    waiting = [tree]
+    while waiting:
+        part = waiting.pop()
+        sound = part.dtype == np.int64 and part.ndim == 1 and len(part) > 4
+        if sound and part[0] == LEAF:
+            (total, first, count), counts = part[1:4], part[4:]
+            sound = count == len(counts) and 0 <= first <= question.answers - count
+            sound = sound and counts.min() >= 0 < total == counts.sum()
+        elif sound := sound and 0 <= part[0] < len(question.widths) and 3 < part[2] < len(part):
+            waiting += branches(part)
+        if not sound:
+            raise ValueError(f"its tree of {name} is damaged")
+
+
+@jitable
+def _goes_left(value: Any, test: Any) -> Any:
+    return (value <= test) | (value == ~test)
+
+
+@jitable
+def find_leaf(tree: np.ndarray, situation: Any) -> int:
+    """Where the situation's leaf begins. A situation is a tuple of whole numbers, none negative."""
+    at = 0
+    while tree[at] != LEAF:
+        at += 3 if _goes_left(situation[tree[at]], tree[at + 1]) else tree[at + 2]
+    return at
+
+
+@jitable
+def share_of(tree: np.ndarray, at: int, answer: int) -> float:
+    """An answer's share of a leaf."""
+    place = answer - tree[at + 2]
+    return tree[at + 4 + place] / tree[at + 1] if 0 <= place < tree[at + 3] else 0.0
+
+
+@jitable
+def quantile(tree: np.ndarray, situation: Any, share: float, barred: int) -> float:
+    """The answer below which that share lies, plus how far into it; `NONE` if all answers are barred.
+
+    `barred` has a bit for each answer that is left out.
+    """
+    at = find_leaf(tree, situation)
+    total, first, count = tree[at + 1], tree[at + 2], tree[at + 3]
+    for place in range(count if barred else 0):
+        total -= tree[at + 4 + place] * (barred >> (first + place) & 1)
+    left = share * total
+    for place in range(count):
+        weight = 0 if barred and barred >> (first + place) & 1 else tree[at + 4 + place]
+        if left < weight:
+            return first + place + left / weight
+        left -= weight
+    return NONE

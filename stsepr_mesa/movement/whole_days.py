@@ -1,0 +1,157 @@
+"""What whole days need of the map: where people sleep, work and study, and what each purpose is drawn to."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from stsepr_mesa.core.arrays import NONE
+from stsepr_mesa.core.draws import Stream, person_keys, uniforms, weighted_choice
+from stsepr_mesa.evidence.sums import Fitter
+from stsepr_mesa.movement.attraction import quiet_appeal
+from stsepr_mesa.movement.base import Learnt, Map, Rule, Run
+from stsepr_mesa.movement.by_ring import COVER, Balance, Ground, cumulated
+from stsepr_mesa.movement.destinations import (
+    ANCHORS,
+    KIND_OF,
+    KINDS,
+    WORKPLACE,
+    Commutes,
+    Destinations,
+    estimate_destinations,
+)
+from stsepr_mesa.movement.habits import rings_between
+from stsepr_mesa.schedulers.base import EDUCATION, WORK
+from stsepr_mesa.schedulers.bursty import Bursty
+from stsepr_mesa.schedulers.days import ADULT, REMOTENESS
+from stsepr_mesa.space.rings import RINGS, rings_of
+from stsepr_mesa.space.smoothing import remote_groups
+from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, unit_vectors
+
+_NEARBY = 10  # a ring, of about 4 km; nobody is likelier to live at the very gates of their haunt
+_REGIONS, _ROUNDS, _DRAWS = 32, 5, 3000
+
+
+class WholeDays(Rule):
+    """People have anchors, go on errands, and travel by a mode that takes time."""
+
+    name = "whole_days"
+    needs = 'scheduler = "survey", or whole_days'
+    fitter = Fitter("commutes", Commutes, estimate_destinations, (), (("destinations", Destinations),), True)
+    parameters = {"to_the_week": "i8"}  # from the time of the run to the wall clock's since a Monday
+    traits = {
+        "base": "i4",
+        "habit": "u4",
+        "age_band": "i1",
+        "remoteness": "i1",
+        "commute": "i1",
+        "anchored": "?",
+        "studies": "?",
+    }
+    tables = {
+        **dict.fromkeys(("travel_times", "modes"), np.zeros(0, np.int64)),
+        **dict.fromkeys(("purpose_weights", "purpose_shares"), np.zeros((0, 0))),
+    }
+    scratch = {"cover": COVER}
+
+    @classmethod
+    def applies(cls, given: Any) -> bool:
+        return given.scheduler == "survey" or (given.scheduler == "bursty" and given.whole_days)
+
+    def __init__(self, given: Any, learnt: Learnt) -> None:
+        self.given, self.days, self.pulls = given, learnt.fit("days"), learnt.fit("commutes").pulls
+        self.destinations = learnt.fits.get("destinations") if given.relevance == "data" else None
+        self._ground: Ground | None = None
+        self._remoteness: np.ndarray | None = None
+
+    def map(self, land: Map) -> Map:
+        if self.destinations is None or not self.given.rsl:
+            return land
+        return land._replace(residents=self.destinations.homes)
+
+    def _factors(self, run: Run) -> np.ndarray:
+        return np.ones((KINDS, len(run.tiles))) if self.destinations is None else self.destinations.factors
+
+    def _ground_of(self, run: Run) -> Ground:
+        self._ground = self._ground or Ground.of(run.tiles)
+        return self._ground
+
+    def housed(self, run: Run, people: pd.DataFrame, drawn: np.ndarray) -> pd.DataFrame:
+        """Someone whose records centre on a haunt sleeps a commute away, on a quiet tile."""
+        base, beds = people["home"].to_numpy(), run.residents
+        home = base.copy()
+        if run.sleepers is not None:
+            keys, quiet = run.keys(Stream.BEDS, people), quiet_appeal(run.relevance) * (run.relevance > 0)
+            beds, chance = (
+                run.sleepers + max(1 - run.sleepers.sum(), 0) * quiet / quiet.sum(),
+                _chance_of_a_bed(run),
+            )
+            # It takes many records to show a bed, so it is the most active who have theirs among them.
+            idleness = 1 - Bursty.activity_ranks(run.keys(Stream.DIARIES, people))
+            if (away := drawn & (idleness > chance[base])).any():
+                home[away] = self._beds_near(run, quiet, run.residents * (1 - chance), base[away], keys[away])
+        if self._remoteness is None:
+            self._remoteness = remote_groups(run.tiles, beds, beds, REMOTENESS).astype(np.int8)
+        return people.assign(home=home, base=base, remoteness=self._remoteness[home])
+
+    def _beds_near(
+        self, run: Run, beds: np.ndarray, haunts: np.ndarray, base: np.ndarray, keys: np.ndarray
+    ) -> np.ndarray:
+        """Haunts crowd in the centre, so without balancing their people's homes would too."""
+        ground, pull = (
+            self._ground_of(run),
+            self.pulls[[WORKPLACE]][:, np.maximum(np.arange(RINGS), _NEARBY)].copy(),
+        )
+        balance = Balance(ground, beds, _REGIONS)
+        for turn in range(_ROUNDS):
+            trial = person_keys(turn, Stream.BEDS, _DRAWS)
+            balance.draw(pull, weighted_choice(haunts, uniforms(trial, -2)), np.zeros(_DRAWS), trial)
+        return ground.draw(balance.weights, pull, base, np.zeros(len(base)), keys)
+
+    def draw(self, run: Run, people: pd.DataFrame) -> dict[str, Any]:
+        """Each worker's and student's anchor, by relevance for its kind and by distance from home."""
+        home, keys = people["home"].to_numpy(), run.keys(Stream.WORKPLACES, people)
+        kind = KIND_OF[np.where(people["studies"], EDUCATION, WORK), 1 * (people["age_band"] >= ADULT)]
+        work, floor = np.full(len(people), NONE, np.int32), np.zeros(len(run.tiles), np.int64)
+        if self.destinations is None:  # borrowed pulls may be from smaller tiles than these
+            floor = _own_rings(run.tiles)
+        ground = self._ground_of(run)
+        for each in range(ANCHORS):
+            who = np.flatnonzero(people["anchored"].to_numpy() & (kind == each))
+            pulls = self.pulls[each][np.maximum(np.arange(RINGS), np.arange(RINGS)[:, None])]
+            work[who] = ground.draw(
+                run.relevance * self._factors(run)[each], pulls, home[who], floor[home[who]], keys[who]
+            )
+        return {
+            "work": work,
+            "commute": rings_between(ground.tiles, home, np.where(work == NONE, home, work)).astype(np.int8),
+            "habit": run.keys(Stream.ROUTINES, people).astype(np.uint32),
+        }
+
+    def arrays(self, run: Run, sampler: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        factors = self._factors(run)
+        return {
+            "travel_times": self.days.travel_times,
+            "modes": self.days.modes,
+            "purpose_weights": cumulated(sampler["tiles"]["weight"] * factors, sampler["order"]),
+            "purpose_shares": factors / factors.sum(axis=0),
+        }
+
+
+def _chance_of_a_bed(run: Run) -> np.ndarray:
+    """That someone based on a tile sleeps there: by its sleepers, and in all as often as in reality."""
+    share, sleepers = run.residents / run.residents.sum(), run.sleepers
+    odds, low, high = (sleepers + 1e-9) / np.maximum(share, 1e-12), -20.0, 30.0
+    for _ in range(30):  # bisection for the logarithm of the factor
+        middle = (low + high) / 2
+        chance = np.minimum(odds * np.exp(middle), 1)
+        low, high = (middle, high) if share @ chance < sleepers.sum() else (low, middle)
+    return chance
+
+
+def _own_rings(tiles: Any) -> np.ndarray:
+    """The ring of a trip within each tile: that of half the way to the nearest other."""
+    points = unit_vectors(tiles.lat, tiles.lng) * EARTH_RADIUS_KM
+    return rings_of(np.nan_to_num(KDTree(points).query(points, [2])[0][:, 0] / 2, posinf=0))

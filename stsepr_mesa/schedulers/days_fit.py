@@ -1,0 +1,274 @@
+"""Learning `Days` from a survey, and borrowing what it lacks.
+
+The survey comes as `Stays` whose persons are households: for each member's day a row at home, and then a
+row for each trip. `fitting/survey.py` lists its further columns.
+"""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from stsepr_mesa.core.arrays import NONE
+from stsepr_mesa.data.stays import Stays
+from stsepr_mesa.data.survey import DAWN, MODES
+from stsepr_mesa.evidence.anchors import remembered
+from stsepr_mesa.evidence.groups import opens_group
+from stsepr_mesa.evidence.sums import OnTiles, Scope, Sums
+from stsepr_mesa.evidence.trees import Cases, branches, grow, histograms, split, tilted
+from stsepr_mesa.schedulers.base import EDUCATION, HOME, WORK
+from stsepr_mesa.schedulers.days import (
+    AGE_BANDS,
+    AROUND_HOME,
+    AT_HOME,
+    AT_SCHOOL,
+    AT_WORK,
+    BY_WEEKEND,
+    END,
+    FRIDAY,
+    LARGEST_HOUSEHOLD,
+    OUT,
+    QUESTIONS,
+    REMOTENESS,
+    TIMES,
+    TO_ANCHOR,
+    YEARS,
+    Days,
+    Journey,
+    Moment,
+    Resident,
+    half_hours,
+    may_end,
+)
+from stsepr_mesa.space.rings import RINGS, rings_of
+from stsepr_mesa.space.smoothing import remote_groups
+from stsepr_mesa.space.sphere import haversine_km, nearest
+
+MOST_WEIGHT = 20  # of one person, where the mean is 1
+_SAME_PLACE = 3  # a place within this ring of the workplace is the workplace, written down a little otherwise
+_USUAL_TRIP = 20 * 60  # seconds, where a survey has no arrivals
+
+
+class Steps(NamedTuple):
+    """For each row of a survey, the stay that it begins. An unknown ring is `RINGS`."""
+
+    moment: Moment  # on arriving
+    opens: np.ndarray  # whether it is a day's first row
+    home: np.ndarray
+    at_anchor: np.ndarray  # whether it is the day's first at work or, with no work, at school
+    aim: np.ndarray  # of the trip there, or `NONE`
+    stay: np.ndarray  # seconds
+    travel: np.ndarray  # seconds of the trip there, or NaN
+
+
+@remembered
+def steps_of(records: Stays) -> Steps:
+    """Everything that the questions ask of a row, but for how remote its home is."""
+    opens, purpose, tile = records.extra["opens"], records.extra["purpose"], records.tile
+    day, first, row = np.cumsum(opens) - 1, np.flatnonzero(opens), np.arange(len(records))
+    last, home = np.roll(opens, -1), tile[first][day]
+    tile = np.where(purpose == HOME, home, tile)
+
+    def ever(rows: np.ndarray) -> np.ndarray:
+        return np.logical_or.reduceat(rows, first)[day]
+
+    def rings(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        lat, lng = records.tiles.to_numpy().T
+        return np.where(
+            (a == NONE) | (b == NONE), RINGS, rings_of(haversine_km(lat[a], lng[a], lat[b], lng[b]))
+        )
+
+    kind = np.select(
+        [ever(purpose == WORK), ever(purpose == EDUCATION), ever(~opens)], [AT_WORK, AT_SCHOOL, OUT], AT_HOME
+    )
+    anchored = purpose == np.where(kind == AT_WORK, WORK, EDUCATION)
+    reached = np.minimum.reduceat(np.where(anchored, row, len(row)), first)[day]
+    has_anchor, anchor = kind >= AT_WORK, np.append(tile, NONE)[reached]
+    leg, out = (
+        np.where(opens, 0, rings(np.roll(tile, 1), tile)),
+        np.where(purpose == HOME, 0, rings(home, tile)),
+    )
+    aim = np.where(out < leg, AROUND_HOME + out, leg)
+    aim = np.where(anchored & (rings(anchor, tile) <= _SAME_PLACE) & ~np.roll(anchored, 1), TO_ANCHOR, aim)
+    departure, arrival = records.extra["departure"], records.extra["arrival"]
+    leaving = np.where(last, np.inf, np.roll(departure, -1))
+    guessed = departure + np.minimum(_USUAL_TRIP, (leaving - departure) / 2)
+    arrived = np.nan_to_num(np.where(np.isnan(arrival), guessed, arrival), nan=DAWN)
+    age, mode = records.extra["age"], records.extra["mode"]
+    moment = Moment(
+        weekday=records.extra["weekday"],
+        age=np.nan_to_num(np.minimum(age // YEARS, AGE_BANDS - 1), nan=AGE_BANDS).astype(np.int64),
+        remoteness=0,
+        kind=kind,
+        commute=np.where(has_anchor, rings(home, anchor), 0),
+        owed=has_anchor & (row < reached),
+        time=half_hours(arrived.astype(np.int64)),
+        trips=row - first[day],
+        doing=purpose,
+        before=np.where(opens, HOME, np.roll(purpose, 1)),
+        leg=leg,
+        last_time=_bins(arrival - departure),
+        last_mode=np.where(opens, 0, np.where(mode == NONE, len(MODES), mode) + 1),
+        out=out,
+        going=np.where(last, END, np.roll(purpose, -1)),
+    )
+    aimed = ~opens & (purpose != HOME) & (row != reached) & (np.maximum(leg, out) < RINGS)
+    return Steps(
+        moment,
+        opens,
+        home,
+        row == reached,
+        np.where(aimed, aim, NONE),
+        leaving - arrived,
+        arrival - departure,
+    )
+
+
+def _bins(seconds: np.ndarray) -> np.ndarray:
+    return np.digitize(np.nan_to_num(seconds), TIMES[1:-1])
+
+
+def _household_cases(records: Stays, moment: Moment, name: str) -> Cases:
+    rows = np.flatnonzero(records.extra["opens"])
+    rows = rows[np.lexsort((-moment.age[rows], records.extra["household"][rows]))]
+    household, age = records.extra["household"][rows], moment.age[rows]
+    members = pd.Series(age).groupby(household)
+    size, rank = (
+        np.minimum(members.transform("size").to_numpy(), LARGEST_HOUSEHOLD),
+        members.cumcount().to_numpy(),
+    )
+    oldest, previous = members.transform("first").to_numpy() * (rank > 0), np.roll(age, 1) * (rank > 0)
+    who, weight = (
+        Resident(moment.remoteness[rows], size, rank, oldest, previous),
+        records.extra["weight"][rows],
+    )
+    if name == "sizes":
+        return Cases(records.person[rows], who[:1], size, weight, opens_group(household))
+    return Cases(records.person[rows], who, age, weight, members.transform("max").to_numpy() < AGE_BANDS)
+
+
+def cases_of(records: Stays, name: str, remoteness: np.ndarray, weekend: bool | None) -> Cases:
+    """The answers to one of `QUESTIONS`, on weekends, on weekdays or on all days. `remoteness` is by home."""
+    steps, whole, mode = steps_of(records), records.extra["whole"], records.extra["mode"]
+    moment = steps.moment._replace(remoteness=np.append(remoteness, REMOTENESS)[steps.home])
+    if name in ("sizes", "ages"):
+        return _household_cases(records, moment, name)
+    on_the_day = np.ones(len(records), bool) if weekend is None else (moment.weekday > FRIDAY[1]) == weekend
+
+    def cases(situation: tuple[np.ndarray, ...], answer: np.ndarray, counted: np.ndarray) -> Cases:
+        return Cases(records.person, situation, answer, records.extra["weight"], counted & on_the_day)
+
+    if name == "kinds":
+        return cases(moment[:3], moment.kind, steps.opens)
+    if name == "purposes":
+        believed = (moment.going != END) | may_end(moment)
+        return cases(moment._replace(going=END), moment.going, whole & believed & (moment.kind != AT_HOME))
+    if name == "stays":
+        return cases(moment, _bins(steps.stay), whole & (moment.going != END))
+    leaves = half_hours(np.nan_to_num(records.extra["departure"]).astype(np.int64))
+    if name == "aims":
+        aim = np.roll(steps.aim, -1)
+        return cases(moment._replace(time=np.roll(leaves, -1)), aim, whole & (aim != NONE))
+    time, onward = moment.last_time, moment.before != HOME
+    ring, took, came = (np.roll(each, 1) * onward for each in (moment.leg, time, moment.last_mode))
+    trip = Journey(
+        moment.leg,
+        moment.doing,
+        moment.age,
+        moment.remoteness,
+        moment.weekday,
+        leaves,
+        ring,
+        took,
+        came,
+        time,
+    )
+    made = whole & ~steps.opens & ((moment.leg < RINGS) | (records.tile == NONE).all())
+    if name == "modes":
+        return cases(trip, mode, made & (mode != NONE))
+    return cases(trip._replace(takes=0), time, made & np.isfinite(steps.travel))
+
+
+def homes(records: Stays, scope: Scope) -> OnTiles:
+    """Households by the tile of their home."""
+    rows = opens_group(records.person)
+    return OnTiles(
+        records.person[rows], records.tile[rows], MOST_WEIGHT, amount=records.extra["weight"][rows]
+    )
+
+
+def _remote_cases(records: Stays, name: str, groups: tuple[np.ndarray, ...], weekend: bool | None) -> Cases:
+    return cases_of(records, name, _nearest_group(records, groups), weekend)
+
+
+def _nearest_group(records: Stays, groups: tuple[np.ndarray, ...]) -> np.ndarray:
+    lat, lng, group = groups
+    return group[nearest(lat, lng, *records.tiles.to_numpy().T)]
+
+
+def estimate_days(sums: Sums) -> Days:
+    """A tree, or half of one, on which the survey is silent is `NO_TREE`, for `completed` to fill."""
+    tiles, residents = sums.scope.tiles, sums(homes)
+    groups = tiles.lat, tiles.lng, remote_groups(tiles, residents + 1e-9, residents + 1e-9, REMOTENESS)
+
+    def tree(name: str, weekend: bool | None = None) -> np.ndarray:
+        if name in BY_WEEKEND and weekend is None:
+            return split(*FRIDAY, tree(name, False), tree(name, True))
+        return grow(sums, QUESTIONS[name], _remote_cases, name, groups, weekend)
+
+    return Days(**{name: tree(name) for name in QUESTIONS})
+
+
+def gaps(days: Days) -> set[str]:
+    """Those of `data.survey.PARTS` on which too few people answered."""
+    parts = {
+        "sizes": "households",
+        "ages": "ages",
+        "aims": "places",
+        "travel_times": "travel times",
+        "modes": "modes",
+    }
+    halves = [branches(getattr(days, name)) for name in BY_WEEKEND]
+    return {part for name, part in parts.items() if not len(getattr(days, name))} | {
+        part
+        for side, part in enumerate(("weekdays", "weekends"))
+        if not all(len(pair[side]) for pair in halves)
+    }
+
+
+def completed(own: Days, lender: Days, lacks: Collection[str]) -> Days:
+    """The lender's trees where the survey `lacks` something, tilted to whatever shares it does give."""
+
+    def totals(tree: np.ndarray, name: str) -> np.ndarray:
+        counts = sum(histograms(tree, QUESTIONS[name].answers), np.zeros(QUESTIONS[name].answers))
+        return counts / counts.sum()
+
+    def lent(name: str, part: str) -> np.ndarray:
+        theirs = getattr(lender, name)
+        return theirs if part in lacks else tilted(theirs, totals(getattr(own, name), name))
+
+    def half(name: str, side: int) -> np.ndarray:
+        ours, theirs = (branches(getattr(days, name))[side] for days in (own, lender))
+        if ("weekdays", "weekends")[side] in lacks:
+            return theirs
+        if name != "kinds" or {"ages", "days at home"}.isdisjoint(lacks):
+            return ours
+        shares = totals(ours, name)
+        if "days at home" in lacks:
+            at_home = totals(theirs, name)[AT_HOME]
+            shares = np.append(at_home, shares[OUT:] * (1 - at_home) / shares[OUT:].sum())
+        return tilted(theirs, shares)
+
+    changes = {name: split(*FRIDAY, half(name, 0), half(name, 1)) for name in BY_WEEKEND}
+    if "households" in lacks:
+        changes["sizes"] = lender.sizes
+    if "households" in lacks or "ages" in lacks:
+        changes["ages"] = lent("ages", "ages")
+    if "places" in lacks:
+        changes["aims"] = lender.aims
+    if "places" in lacks or "travel times" in lacks:
+        changes["travel_times"] = lender.travel_times
+    if "places" in lacks or "modes" in lacks:
+        changes["modes"] = lent("modes", "modes")
+    return own._replace(**changes)
