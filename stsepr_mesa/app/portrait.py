@@ -8,10 +8,12 @@ import pandas as pd
 from stsepr_mesa.person import Person
 
 _TRAIL, _PAST, _FUTURE, _PLACES, _FRIENDS = 12, 5, 2, 5, 100
+_ERRANDS = ("education", "shop", "leisure")  # purposes that the action does not tell
 _DEEDS = {
     "start": "Started at home",
     "home": "Went home",
     "work": "Went to work",
+    "study": "Went to school or college",
     "hop": "Hopped to the next place",
     "stay": "Stayed in the same place",
     "individual_exploration": "Explored a new place",
@@ -62,18 +64,22 @@ def portrait(person: Person) -> dict[str, Any]:
         "home_id": str(model.tiles.ids[person.home]),
         "action": last["action"],
         "decision": decision(
-            last["action"],
+            "study" if (last["action"], last["purpose"]) == ("work", "education") else last["action"],
             None if pd.isna(last["corrected_from"]) else last["corrected_from"],
             None if person.contact is None else person.contact.uid,
         ),
         "trail": diary["tile"].iloc[max(0, made - _TRAIL) : made].tolist(),
         "diary": [
-            {"time": f"{entry.datetime:%a %d, %H:%M}", "action": None, "place": f"planned: {entry.trip}"}
+            {
+                "time": f"{entry.datetime:%a %d, %H:%M}",
+                "action": None,
+                "place": f"planned: {entry.purpose if entry.purpose in _ERRANDS else entry.trip}",
+            }
             if pd.isna(entry.action)
             else {
                 "time": f"{entry.datetime:%a %d, %H:%M}",
                 "action": entry.action,
-                "place": place(entry.tile),
+                "place": f"{entry.purpose}, " * (entry.purpose in _ERRANDS) + place(entry.tile),
             }
             for entry in diary.iloc[max(0, made - _PAST) : made + _FUTURE].itertuples()
         ],

@@ -25,6 +25,7 @@ MAX_UPLOAD_BYTES = 200_000_000
 MAX_PEOPLE = 50_000
 MAX_PERSON_DAYS = 5_000_000
 MAX_TILES = 100_000
+PLAYABLE = 2000  # the most people with which a bundled city opens, since Python steps each of their trips
 
 SHARED = ("people", "days", "seed")  # runs side by side have the same people and the same luck
 READING = ("timezone", "tile_size", "day_first", "columns", "keep_ids")  # how uploaded records are read
@@ -53,9 +54,11 @@ class Workspace:
     def __init__(self, start: str) -> None:
         """`start` is a bundled name or a scenario file."""
         names = sorted(path.name.removesuffix(".profile.json") for path in BUNDLED.glob("*.profile.json"))
-        self.cities = {name: SCENARIO_FILES.read(name) for name in names}
+        self.cities = {name: _playable(SCENARIO_FILES.read(name)) for name in names}
         settings, city = Scenario.load(start).given, Path(start).name
-        shared = {key: settings.pop(key) for key in SHARED if key in settings}
+        if start in names:  # its size is the city's own, and does not follow the user to another
+            settings = self.cities[start].copy()
+        shared = {key: settings.pop(key) for key in SHARED if key in settings and start not in names}
         own = {key: settings.pop(key) for key in ("model", *Parameters.model_fields) if key in settings}
         planned = {key: [each.model_dump() for each in settings.pop(key, ())] for key in INTERVENTIONS}
         self.cities[city] = settings
@@ -195,6 +198,10 @@ class Workspace:
             shutil.rmtree(path.parent)
         self.choices, self.models, self._read = choices, models, read
         self.notes = list(dict.fromkeys(map(plain, notes)))
+
+
+def _playable(settings: Settings) -> Settings:
+    return settings | {"people": PLAYABLE} if settings.get("people", 0) > PLAYABLE else settings
 
 
 def _with(settings: Settings, key: str, value: Any) -> Settings:

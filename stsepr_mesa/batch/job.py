@@ -11,7 +11,7 @@ import stsepr_mesa
 from stsepr_mesa.core.messages import InputError, collect_notes
 from stsepr_mesa.data.stays import STAYS, TRAJECTORIES
 from stsepr_mesa.fitting.inputs import Inputs
-from stsepr_mesa.metrics.comparison import Comparison
+from stsepr_mesa.metrics.days.comparison import DayComparison
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.populate import NOT_ANONYMOUS
 from stsepr_mesa.runs.tables import FRIENDSHIPS, write_stays, write_trajectories
@@ -60,18 +60,21 @@ def check_code(client: str) -> None:
 
 
 def perform(job: Job) -> Product:
-    """Simulate on one thread, and score against the profile's real histograms if it has them."""
+    """Simulate on one thread, and score against the profile's records or survey if it has either."""
     check_code(job.code)
     result: dict[str, Any] = {"scores": [], "summary": None}
     with collect_notes() as notes:
         model = MobilityModel(job.scenario, job.seed, "compiled", inputs=job.inputs, threads=1)
         model.run_to_end()
-        if job.inputs.profile.reference is not None:
+        if job.inputs.profile.reference or job.inputs.profile.day_reference:
             comparison = model.compare()
-            assert isinstance(comparison, Comparison)  # a profile has records or a survey, and not both
-            scores, summary = comparison.scores.astype(object), comparison.synthetic
+            scores = comparison.scores.astype(object)
             result["scores"] = scores.where(scores.notna(), None).to_numpy().tolist()
-            result["summary"] = replace(summary, tile_visits=summary.tile_visits[:0]).to_json()
+            if isinstance(comparison, DayComparison):
+                result["days"] = {each.key: each.synthetic.tolist() for each in comparison.findings}
+            else:
+                summary = comparison.synthetic
+                result["summary"] = replace(summary, tile_visits=summary.tile_visits[:0]).to_json()
             notes += comparison.notes
     result["notes"] = notes + [NOT_ANONYMOUS] * (job.trajectories and model.replays_history)
     if not job.trajectories:

@@ -12,10 +12,13 @@ from matplotlib.ticker import MaxNLocator
 from stsepr_mesa.batch.plan import Batch, shown
 from stsepr_mesa.batch.results import Results
 from stsepr_mesa.metrics import verdict
+from stsepr_mesa.metrics.days.comparison import DayFinding
+from stsepr_mesa.metrics.days.measures import day_measures
 from stsepr_mesa.metrics.kinds import CLOSE_BITS, NOISE_FACTOR, Distribution
 from stsepr_mesa.metrics.registry import MEASURES
 from stsepr_mesa.metrics.scores import SCORES
 from stsepr_mesa.report.charts import histogram_chart
+from stsepr_mesa.report.days import finding_chart
 from stsepr_mesa.report.figures import FONT_SIZE, INK, REAL, add_legend, chart, data_uri, label_axes
 from stsepr_mesa.report.pages import render_page
 from stsepr_mesa.runs.folder import real_data_name
@@ -45,13 +48,16 @@ def render_batch(results: Results) -> str:
     rows = sorted(overall.nsmallest(MAX_ROWS).index)
     kept = summary[summary["combination"].isin(rows)].set_index(["combination", "measure", "score"])
     cells = dict(zip(kept.index, map(Cell._make, kept[list(Cell._fields)].to_numpy()), strict=True))
+    days = {row: _day_findings(results, row, judged) for row in overall.index}
     sections = [
-        _section(results, MEASURES[key], scores.set_index("combination"))
+        _section(results, str(key), scores.set_index("combination"), days)
         for key, scores in judged.dropna(subset="mean").groupby("measure", sort=False)
     ]
 
-    def grade(row: int, measure: Distribution) -> str:
+    def grade(row: int, measure: Distribution | DayFinding) -> str:
         """The verdict that a single run with this mean would get."""
+        if isinstance(measure, DayFinding):
+            return days[row][measure.key].grade if measure.key in days[row] else verdict.NOT_MEASURED
         cell, real, synthetic = (
             cells.get((row, measure.key, _JUDGED)),
             results.real[row],
@@ -61,7 +67,9 @@ def render_batch(results: Results) -> str:
             return verdict.NOT_MEASURED
         return verdict.judge(measure, real, synthetic, cell.mean, cell.floor).grade
 
-    one_reference = len({real.tile_visits.tobytes() for real in set(results.real) if real}) == 1
+    references: set[bytes | str] = {real.tile_visits.tobytes() for real in set(results.real) if real}
+    references |= {repr(survey.to_json()) for survey in set(results.surveys) if survey}
+    one_reference = len(references) == 1
     return render_page(
         "batch.html",
         title=batch.name,
@@ -103,19 +111,44 @@ def _facts(batch: Batch) -> dict[str, str]:
     return facts | {"Real data": _listed(names)}
 
 
-def _section(results: Results, measure: Distribution, scores: pd.DataFrame) -> dict[str, Any]:
+def _day_findings(results: Results, row: int, judged: pd.DataFrame) -> dict[str, DayFinding]:
+    """For a combination that is scored against a survey, what a run with its mean scores would get."""
+    survey, findings = results.surveys[row], {}
+    if survey is None:
+        return {}
+    scores = judged[judged["combination"] == row].set_index("measure")
+    for kind, real in survey.kinds.items():
+        for measure in day_measures(real.chains, survey.lacks):
+            if (key := f"{kind}_{measure.key}") in results.days[row]:
+                sides = real.tables[measure.key], results.days[row][key]
+                findings[key] = DayFinding.judged(kind, measure, *sides, *scores.loc[key, ["mean", "floor"]])
+    return findings
+
+
+def _section(
+    results: Results, key: str, scores: pd.DataFrame, days: Mapping[int, Mapping[str, DayFinding]]
+) -> dict[str, Any]:
     best = int(scores["mean"].idxmin())
-    real, synthetic = results.real[best], results.synthetic[best]
-    assert real is not None
-    assert synthetic is not None
+    measure: Distribution | DayFinding
+    if key in days[best]:
+        measure = days[best][key]
+        direction, figure = measure.direction, finding_chart(measure)
+    else:
+        measure, real, synthetic = MEASURES[key], results.real[best], results.synthetic[best]
+        assert real is not None
+        assert synthetic is not None
+        direction = verdict.direction(measure, real, synthetic)
+        figure = histogram_chart(measure, real, synthetic)
     return {
         "measure": measure,
+        "of_days": key in days[best],
+        "wide": key in days[best] and len(days[best][key].measure.rows) > 1,
         "best": set(scores.index[scores["mean"] == scores["mean"].min()]),
         "differ": scores["mean"].nunique() > 1,
         "name": results.batch.combinations[best].name,
-        "direction": verdict.direction(measure, real, synthetic),
+        "direction": direction,
         "scores": data_uri(score_chart(results.batch, scores)),
-        "histograms": data_uri(histogram_chart(measure, real, synthetic)),
+        "histograms": figure and data_uri(figure),
     }
 
 

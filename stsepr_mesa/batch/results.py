@@ -1,5 +1,6 @@
 """A finished batch as tidy tables."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +12,9 @@ import pandas as pd
 
 from stsepr_mesa.batch.plan import Batch
 from stsepr_mesa.batch.store import Store
+from stsepr_mesa.fitting.profile import Profile
+from stsepr_mesa.metrics.days.reference import DayReference
+from stsepr_mesa.metrics.days.shares import row_shares
 from stsepr_mesa.metrics.summary import Summary
 
 
@@ -24,6 +28,8 @@ class Results:
     scores: pd.DataFrame  # seed, run, measure, score, value, floor
     real: list[Summary | None]  # by combination
     synthetic: list[Summary | None]  # by combination; the histograms are means over the replicates
+    surveys: list[DayReference | None]  # by combination, in place of `real`
+    days: list[dict[str, np.ndarray]]  # by combination and measure of days: the replicates' mean shares
     notes: tuple[str, ...]
     reused: int  # runs that an earlier call had finished
 
@@ -34,27 +40,32 @@ class Results:
         store: Store,
         keys: Sequence[Sequence[str]],
         errors: Mapping[str, str],
-        real: list[Summary | None],
+        profiles: Sequence[Profile],
         notes: Sequence[str],
         reused: int,
     ) -> Self:
         """In the plan's order, whatever order the runs ended in. `keys` is by combination and replicate."""
-        runs, scores, synthetic, said = [], [], [], dict.fromkeys(notes)
+        runs, scores, synthetic, days, said = [], [], [], [], dict.fromkeys(notes)
         for number, (combination, replicates) in enumerate(zip(batch.combinations, keys, strict=True)):
-            summaries = []
+            summaries, shares = [], defaultdict(list)
             for seed, key in enumerate(replicates, combination.scenario.seed):
                 run = (number, *combination.labels.values(), seed, key)
                 runs.append((*run, errors.get(key)))
                 if key not in errors and (result := store.result(key)):
                     scores += [(*run, *row) for row in result["scores"]]
                     summaries += [Summary.from_json(result["summary"])] if result["summary"] else []
+                    for measure, rows in result.get("days", {}).items():
+                        shares[measure].append(rows)
                     said |= dict.fromkeys(result["notes"])
+            days.append({measure: row_shares(np.sum(tables, axis=0)) for measure, tables in shares.items()})
             synthetic.append(_mean(summaries) if summaries else None)
         columns = ["combination", *batch.keys, "seed", "run"]
         table = pd.DataFrame(scores, columns=[*columns, "measure", "score", "value", "floor"])
         table = table.astype({"value": float, "floor": float})
         listed = pd.DataFrame(runs, columns=[*columns, "error"])
-        return cls(batch, store.folder, listed, table, real, synthetic, tuple(said), reused)
+        real = [each.reference.summary if each.reference else None for each in profiles]
+        surveys = [each.day_reference for each in profiles]
+        return cls(batch, store.folder, listed, table, real, synthetic, surveys, days, tuple(said), reused)
 
     @cached_property
     def summary(self) -> pd.DataFrame:

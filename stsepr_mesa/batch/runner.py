@@ -78,8 +78,8 @@ def run_batch(
                     advance(done, len(planned))
 
             stage("Writing the tables" + " and the report" * report)
-            real = [each.profile.reference.summary if each.profile.reference else None for each in inputs]
-            results = Results.gather(batch, store, keys, errors, real, notes, len(planned) - len(due))
+            profiles = [each.profile for each in inputs]
+            results = Results.gather(batch, store, keys, errors, profiles, notes, len(planned) - len(due))
             for text in results.notes:
                 note(text)
             _write(results, store, report)
@@ -132,7 +132,7 @@ def _load(
 
 def _try_out(combination: Combination, inputs: Inputs, trajectories: bool) -> None:
     """Some mistakes show only when the settings meet the inputs. Placing a few people finds them."""
-    if inputs.profile.reference is None and not trajectories:
+    if not (inputs.profile.reference or inputs.profile.day_reference or trajectories):
         raise InputError(
             "There are no records and no profile to score against. To keep the runs, ask for --trajectories."
         )

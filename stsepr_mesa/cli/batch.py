@@ -35,6 +35,7 @@ def batch(
     ] = None,
     replicates: Replicates = None,
     records: options.Records = None,
+    persons: options.Persons = None,
     friends: options.Friends = None,
     timezone: options.Timezone = None,
     settings: options.Settings = None,
@@ -55,7 +56,7 @@ def batch(
     from stsepr_mesa.batch.runner import run_batch
     from stsepr_mesa.cli.progress import stages
 
-    changes = options.changes_from(settings, records, friends=friends, timezone=timezone)
+    changes = options.changes_from(settings, records, persons=persons, friends=friends, timezone=timezone)
     axes = _parse_sweep(sweep or [])
     if scenario is None:
         name, count = options.result_name(None, records, "run"), 1 if replicates is None else replicates

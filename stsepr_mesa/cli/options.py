@@ -12,11 +12,15 @@ if TYPE_CHECKING:
     from stsepr_mesa.scenario import Scenario
 
 ScenarioName = Annotated[
-    str | None, typer.Argument(metavar="[SCENARIO]", help="A bundled name (nyc, london) or a TOML file.")
+    str | None,
+    typer.Argument(metavar="[SCENARIO]", help="A bundled name (nyc, london, santiago) or a TOML file."),
 ]
 Records = Annotated[
     list[Path] | None,
     typer.Option(metavar="FILE", help="Real records: a file, a folder or a pattern. Repeat it for more."),
+]
+Persons = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A travel survey's people; --records is then its trips.")
 ]
 Friends = Annotated[Path | None, typer.Option(metavar="FILE", help="Friendships, as pairs of ids.")]
 Timezone = Annotated[str | None, typer.Option(metavar="ZONE", help="The local zone, such as Europe/London.")]

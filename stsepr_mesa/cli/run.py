@@ -27,6 +27,7 @@ def _say_how_to_resume(error: type[BaseException] | None, checkpoint: Path, out:
 def run(
     scenario: options.ScenarioName = None,
     records: options.Records = None,
+    persons: options.Persons = None,
     friends: options.Friends = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="See `stsepr models`.")] = None,
     people: Annotated[int | None, typer.Option(metavar="N", help="Generate this many people.")] = None,
@@ -62,9 +63,10 @@ def run(
     from stsepr_mesa.runs.checkpoint import Checkpoint
     from stsepr_mesa.runs.folder import write_run, write_run_report
 
-    sources = {"records": records, "friends": friends, "timezone": timezone, "tile_size": tile_size}
+    sources = {"records": records, "persons": persons, "friends": friends}
+    period = {"start": start, "days": days, "timezone": timezone}
     chosen = options.scenario_from(
-        scenario, settings, **sources, model=model, people=people, start=start, days=days, seed=seed
+        scenario, settings, **sources, **period, tile_size=tile_size, model=model, people=people, seed=seed
     )
     if scheduler and ChangingTies.applies(chosen):
         logger.warning("Ties that form or fade cannot be split across workers, so this machine does the run.")
@@ -97,7 +99,7 @@ def run(
                 logger.warning("There is no checkpoint for %s, so the run starts from the beginning.", out)
             checkpoint.run_to_end(checkpoint_every, stage("Simulating"))
         try:
-            count = write_run(simulated, folder, stage("Writing stays and trajectories"))
+            rows = write_run(simulated, folder, stage("Writing stays and trajectories"))
             if report and not (inputs.profile.reference or inputs.profile.day_reference):
                 note("There is no report, since the scenario has no real records or profile to compare with.")
             elif report:
@@ -110,8 +112,10 @@ def run(
                 checkpoint.save()
             raise
     made = len(simulated.ids)
+    records_left = rows.records - made  # a person's first row is a placement
     typer.echo(
-        f"{made:,} {'person' if made == 1 else 'people'} made {count - made:,} moves under {chosen.model}.\n"
+        f"{made:,} {'person' if made == 1 else 'people'} made {rows.stays:,} stays "
+        f"and {records_left:,} records under {chosen.model}.\n"
         f"Stays: {out / 'stays.parquet'}\nTrajectories: {out / 'trajectories.parquet'}"
     )
     if comparison:

@@ -148,12 +148,16 @@ class Tracks(Stays):
 
     @cached_property
     def end(self) -> np.ndarray:
-        """Each record's leaving time, or else the time of the person's next record, or else its own."""
-        end = np.where(np.roll(self.continues, -1), np.roll(self.start, -1), self.start)
+        """The earlier of each record's leaving time and the person's next record; with neither, its own time.
+
+        Records within one stay share its leaving time, and would otherwise count it twice.
+        """
+        followed = np.roll(self.continues, -1)
+        end = np.where(followed, np.roll(self.start, -1), self.start)
         if "leaving_datetime" not in self._table:
             return end
         stated = self._instants("leaving_datetime")[self._rows]
-        return np.where(stated >= self.start, stated, end)
+        return np.where((stated >= self.start) & (~followed | (stated < end)), stated, end)
 
     @cached_property
     def _rows(self) -> np.ndarray:

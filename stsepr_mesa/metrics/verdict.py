@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stsepr_mesa.metrics.kinds import CLOSE_BITS, NOISE_FACTOR, Distribution, Zoned
+from stsepr_mesa.metrics.kinds import BLIND_BITS, CLOSE_BITS, NOISE_FACTOR, Distribution, Zoned
 from stsepr_mesa.metrics.noise import MIN_PEOPLE
 from stsepr_mesa.metrics.summary import Summary
 
@@ -41,6 +41,21 @@ def grade(
     return CLOSE if divergence <= close_bits else FAR
 
 
+def grade_in_words(
+    divergence: float,
+    floor: float,
+    words: str,
+    close_bits: float = CLOSE_BITS,
+    blind_bits: float = BLIND_BITS,
+    noise_factor: float = NOISE_FACTOR,
+) -> tuple[str, str]:
+    """The grade and the `words` on it. If noise may reach `blind_bits`, only a larger score is graded."""
+    blind = noise_factor * floor > blind_bits
+    if blind and divergence <= max(noise_factor, NOISE_FACTOR) * floor:  # sparse bins are noisier
+        return TOO_LITTLE, f"noise could hide a large difference; {words}"
+    return grade(divergence, floor, close_bits, noise_factor), words
+
+
 def _shortage(measure: Distribution, real: Summary, synthetic: Summary) -> str:
     """What the sides lack for any grade on this measure."""
     for name, side in ("real", real), ("synthetic", synthetic):
@@ -68,11 +83,8 @@ def judge(
         words = f"it grows with the people, who are {synthetic.people:,} against {real.people:,}"
         return Finding(measure, NOT_MEASURED, words, divergence, floor)
     counts, words = real.histograms[measure.key], direction(measure, real, synthetic)
-    graded = grade(divergence, floor, measure.close_bits(counts), measure.noise_factor)
-    blind = measure.noise_factor * floor > measure.blind_bits(counts)
-    if blind and divergence <= max(measure.noise_factor, NOISE_FACTOR) * floor:  # sparse bins are noisier
-        graded, words = TOO_LITTLE, f"noise could hide a large difference; {words}"
-    return Finding(measure, graded, words, divergence, floor)
+    limits = measure.close_bits(counts), measure.blind_bits(counts), measure.noise_factor
+    return Finding(measure, *grade_in_words(divergence, floor, words, *limits), divergence, floor)
 
 
 def figure_of(value: float, unit: str = "") -> str:

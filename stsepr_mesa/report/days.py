@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from stsepr_mesa.data.output import write_csv
 from stsepr_mesa.metrics import verdict
@@ -26,6 +27,12 @@ def commonest_chains(finding: DayFinding) -> list[tuple[str, float, float]]:
     return [*rows, (rest, *np.delete(shares, shown, axis=0).sum(axis=0))]
 
 
+def finding_chart(finding: DayFinding) -> Figure | None:
+    """Real against synthetic. Chains have none, since they are shown as a table."""
+    key = finding.measure.key
+    return None if key == "chains" else _CHARTS.get(key, by_purpose_chart)(finding)
+
+
 def _maps(comparison: DayComparison) -> dict[str, str] | None:
     if comparison.tiles is None or comparison.whereabouts is None:
         return None
@@ -40,12 +47,11 @@ def render_days_report(
     measures: dict[str, list[DayFinding]] = {}
     charts, chains = {}, {}
     for finding in comparison.findings:
-        key = finding.measure.key
-        measures.setdefault(key, []).append(finding)
-        if key == "chains":
-            chains[finding.key] = commonest_chains(finding)
+        measures.setdefault(finding.measure.key, []).append(finding)
+        if figure := finding_chart(finding):
+            charts[finding.key] = data_uri(figure)
         else:
-            charts[finding.key] = data_uri(_CHARTS.get(key, by_purpose_chart)(finding))
+            chains[finding.key] = commonest_chains(finding)
     return render_page(
         "days.html",
         title=title,

@@ -13,6 +13,7 @@ from stsepr_mesa.fitting.tiling import on_tiles, tessellate
 from stsepr_mesa.metrics.classifier import ToldApart, told_apart
 from stsepr_mesa.metrics.comparison import Comparison, compare_summaries
 from stsepr_mesa.metrics.copying import copied_share, favourites, paths
+from stsepr_mesa.metrics.days.comparison import DayComparison
 from stsepr_mesa.metrics.outages import Outages
 from stsepr_mesa.metrics.summary import reference, summarise
 from stsepr_mesa.metrics.tracks import is_placement
@@ -74,7 +75,7 @@ class HeldOut:
         return any(map(self.is_copied, self.copying))
 
 
-def verdict_text(run: Comparison, trial: HeldOut | None) -> str:
+def verdict_text(run: Comparison | DayComparison, trial: HeldOut | None) -> str:
     """For the console: the headline, which is the trial's if there is one, and the measures that are far."""
     leading = trial.comparison if trial else run
     lines = [leading.headline, *(f"  {each}" for each in leading.ranked if each.grade == FAR)]

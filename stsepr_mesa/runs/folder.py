@@ -11,12 +11,13 @@ from typing import Any
 from stsepr_mesa.data.files import expanded
 from stsepr_mesa.data.output import digest
 from stsepr_mesa.engine.parameters import Parameters
+from stsepr_mesa.fitting.borrowing import describe
 from stsepr_mesa.metrics.comparison import Comparison
 from stsepr_mesa.metrics.days.comparison import DayComparison
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.populate import NOT_ANONYMOUS
 from stsepr_mesa.report.held_out import HeldOut
-from stsepr_mesa.runs.tables import PROFILE, write_tables
+from stsepr_mesa.runs.tables import PROFILE, Rows, write_tables
 from stsepr_mesa.scenario import PROFILE_KEYS, TABLE_KEYS, Scenario
 
 FORMAT = "stsepr-run"
@@ -59,6 +60,7 @@ def describe_run(model: MobilityModel) -> dict[str, Any]:
         "end": end.isoformat(),
         "timezone": clock.timezone,
         "warning": NOT_ANONYMOUS if model.replays_history else None,
+        "borrowed": model.simulation.setup.borrowed,
         "scenario": _shared_settings(scenario),
         "given": list(scenario.given),
         "inputs": {key: {"sha256": sha256} for key, sha256 in digests.items()},
@@ -66,15 +68,15 @@ def describe_run(model: MobilityModel) -> dict[str, Any]:
     }
 
 
-def write_run(model: MobilityModel, folder: Path, progress: Callable[[int, int], None] | None = None) -> int:
-    """Everything but the report. Returns the number of records."""
+def write_run(model: MobilityModel, folder: Path, progress: Callable[[int, int], None] | None = None) -> Rows:
+    """Everything but the report."""
     if isinstance(roads := model.scenario.roads, Path):  # exports of routes find it here by its name
         shutil.copyfile(expanded(roads), folder / roads.name)
-    records = write_tables(model, folder, progress)
+    rows = write_tables(model, folder, progress)
     model.inputs.profile.save(folder / PROFILE)
-    description = json.dumps(describe_run(model) | {"records": records}, indent=2, ensure_ascii=False)
+    description = json.dumps(describe_run(model) | rows._asdict(), indent=2, ensure_ascii=False)
     (folder / "run.json").write_text(description + "\n", encoding="utf-8")
-    return records
+    return rows
 
 
 def _exploration(used: Parameters) -> dict[str, str]:
@@ -102,13 +104,14 @@ def real_data_name(scenario: Scenario) -> str:
 
 def run_facts(model: MobilityModel) -> dict[str, str]:
     """What a report's heading says of the run."""
-    scenario, clock = model.scenario, model.clock
+    scenario, clock, borrowed = model.scenario, model.clock, model.simulation.setup.borrowed
     start, end = clock.timestamps([clock.start, clock.end])
     return {
         "Model": scenario.model,
         "Seed": str(scenario.seed),
         "Period": f"{start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M}, {clock.timezone or 'local time'}",
         "Real data": real_data_name(scenario),
+        **({"Borrowed": describe(borrowed)} if borrowed else {}),
         **_exploration(model.parameters),
         **_disclosure(model),
     }

@@ -59,18 +59,25 @@ def write_stays(model: MobilityModel, path: Path, progress: Progress | None = No
     return _write_lives(model, model.collector.stays_in_parts(_ROWS_AT_ONCE, progress), path)
 
 
-def write_tables(model: MobilityModel, folder: Path, progress: Progress | None = None) -> int:
-    """All the tables of a run's folder. Returns the number of records."""
+class Rows(NamedTuple):
+    """How many rows a run's two long tables have."""
+
+    records: int
+    stays: int
+
+
+def write_tables(model: MobilityModel, folder: Path, progress: Progress | None = None) -> Rows:
+    """All the tables of a run's folder."""
 
     def half(number: int) -> Progress | None:
         return progress and (lambda done, total: progress(number * total + done, 2 * total))
 
     records = write_trajectories(model, folder / TRAJECTORIES, half(0))
-    write_stays(model, folder / STAYS, half(1))
+    stays = write_stays(model, folder / STAYS, half(1))
     _write_parts(model.friendships_in_parts(_ROWS_AT_ONCE), folder / FRIENDSHIPS, use_dictionary=["kind"])
     model.population().to_parquet(folder / "people.parquet", index=False)
     write_csv(model.collector.get_model_vars_dataframe().reset_index(), folder / "series.csv")
-    return records
+    return Rows(records, stays)
 
 
 class StoredRun(NamedTuple):

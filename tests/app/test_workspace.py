@@ -8,6 +8,7 @@ import shapely
 
 from stsepr_mesa import InputError, MobilityModel, Scenario
 from stsepr_mesa.app import exports, workspace
+from stsepr_mesa.app.realism import measurement
 from stsepr_mesa.app.scene import scene
 from stsepr_mesa.app.workspace import Workspace
 from stsepr_mesa.cli import main
@@ -193,3 +194,23 @@ def test_a_files_interventions_are_shown_and_stay_with_their_city(tmp_path):
     space.amend("curfews", 0, None)
     assert (len(space.models[1].scenario.closures), space.models[1].scenario.curfews) == (1, ())
     assert_repeats_headless(space, 1, tmp_path)
+
+
+def test_santiago_opens_at_a_size_that_plays_and_is_judged_by_its_days():
+    space = Workspace("santiago")
+    space.reset()
+    assert len(space.models[0].people) == workspace.PLAYABLE < Scenario.load("santiago").people
+    space.choose_city("london")
+    assert len(space.models[0].people) == 622
+    space.change(0, "people", 100)
+    space.choose_city("santiago")
+    (model,) = space.models
+    assert "too little to tell" in measurement(model)()["headline"]
+    for _ in range(56):
+        model.step()
+    shown, comparison = measurement(model)(), model.compare()
+    assert shown["headline"] == comparison.headline
+    assert [chart["grade"] for chart in shown["measures"].values()] == [f.grade for f in comparison.findings]
+    out = shown["measures"]["weekdays_activities"]
+    for side in out["real"], out["synthetic"]:
+        assert side[out["labels"].index("03:00")] < 0.1 < 0.3 < side[out["labels"].index("12:00")]

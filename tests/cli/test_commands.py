@@ -160,7 +160,7 @@ def test_a_mistake_exits_with_status_2_and_one_message(stsepr, command, named):
 @pytest.mark.slow
 def test_a_run_in_which_nobody_moves_still_writes_its_report(stsepr):
     commuters(days=2).to_csv("records.csv", index=False)
-    assert "made 0 moves" in stsepr("run --records records.csv --model sts-epr --days 0.25 --out out").out
+    assert " and 0 records" in stsepr("run --records records.csv --model sts-epr --days 0.25 --out out").out
     assert Path("out/report.html").exists()
 
 

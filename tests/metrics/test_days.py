@@ -157,6 +157,15 @@ def test_too_little_to_tell(real, people, hours):
     assert comparison.scores.empty
 
 
+def test_noise_that_could_hide_a_large_difference_earns_no_grade():
+    def grades(people):
+        return {key: each.grade for key, each in compared(town(people), town(people, 1)).items()}
+
+    assert grades(30)["departures"] == "too little to tell"
+    assert grades(600)["departures"] == "within noise"
+    assert compared(town(30), town(30, 1, later=6))["departures"].grade == "far"
+
+
 def test_the_map_pools_a_workplace_of_one():
     tiles = SquareTiles.over_points(HOME_LAT + np.arange(0, 9, 0.1) * KM, np.full(90, LNG), 250)
     days = [COMMUTE] * 30 + [outing("work", 8, 17, km=8)]

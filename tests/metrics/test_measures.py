@@ -50,6 +50,12 @@ def test_time_weighted_radius():
     assert radii.to_dict() == pytest.approx({"x": 0.866, "y": 0}, abs=1e-3)
 
 
+def test_a_stay_with_two_records_weighs_once():
+    leaving = START + pd.to_timedelta([3, 3, 6], "h")
+    table = line(("x", 0, 0), ("x", 1, 0), ("x", 5, 2), leaving_datetime=leaving)
+    assert m.radius_of_gyration(table, time_weighted=True)["x"] == pytest.approx(0.866, abs=1e-3)
+
+
 def test_gap_limit():
     table = line(("x", 0, 0), ("x", 1, 1), ("x", 720, 5))
     assert len(m.jump_length(table)) == 2

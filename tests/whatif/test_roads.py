@@ -50,7 +50,11 @@ def test_westminster(real_data, model):
     simulated = MobilityModel(scenario, engine="compiled")
     table = simulated.run()
     pd.testing.assert_frame_equal(table, MobilityModel(scenario, inputs=simulated.inputs).run())
-    trip = (table["action"] != "start").to_numpy()
+    table = simulated.stays()
+    trip = (table["uid"] == table["uid"].shift()).to_numpy(bool, na_value=False)
+    if model == "sts-epr-plus":  # only its cars take the roads, and only between tiles
+        trip = trip & (table["mode"] == "car").to_numpy() & (table["tile"].diff() != 0).to_numpy()
+    assert trip.sum() > 100
     taken = (table["datetime"] - table["leaving_datetime"].shift()).dt.total_seconds()[trip]
     fastest = (
         RoadNetwork.read(roads)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from stsepr_mesa.metrics.days.measures import DayMeasure, day_measures
 from stsepr_mesa.metrics.days.reference import FEWEST, DayReference, RealDays
 from stsepr_mesa.metrics.days.shares import RealShares, row_shares
 from stsepr_mesa.metrics.days.whereabouts import MOMENTS, whereabouts
-from stsepr_mesa.metrics.verdict import GRADES, grade, headline
+from stsepr_mesa.metrics.verdict import GRADES, grade_in_words, headline
 from stsepr_mesa.space.tessellation import Tessellation
 
 FITTED = (
@@ -63,6 +64,26 @@ class DayFinding:
     real: RealShares
     synthetic: np.ndarray  # each row's shares
 
+    @classmethod
+    def judged(
+        cls,
+        kind: str,
+        measure: DayMeasure,
+        real: RealShares,
+        synthetic: np.ndarray,
+        divergence: float,
+        floor: float,
+        lead: str = "",
+    ) -> Self:
+        """With its grade and its widest gap, which follows the words of `lead`."""
+        graded, words = grade_in_words(divergence, floor, lead + _widest_gap(measure, real, synthetic))
+        return cls(kind, measure, graded, words, divergence, floor, real, synthetic)
+
+    @property
+    def meaning(self) -> str:
+        """What its measure counts."""
+        return self.measure.meaning
+
     @property
     def key(self) -> str:
         """Its name in the table of scores."""
@@ -72,6 +93,9 @@ class DayFinding:
     def title(self) -> str:
         """The measure and the kind of day, in words."""
         return f"{self.measure.title} on {self.kind}"
+
+    def __str__(self) -> str:
+        return f"{self.title}: {self.grade}; {self.direction}."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,8 +138,7 @@ class DayComparison:
     @property
     def verdict(self) -> str:
         """The headline, then a line for each measure."""
-        lines = [f"{each.title}: {each.grade}; {each.direction}." for each in self.ranked]
-        return "\n".join([self.headline, *lines])
+        return "\n".join([self.headline, *map(str, self.ranked)])
 
     def __repr__(self) -> str:
         made, seen = (sum(each.days for each in side.values()) for side in (self.synthetic, self.real))
@@ -146,10 +169,9 @@ def _findings(kind: str, real: RealDays, synthetic: SyntheticDays) -> Iterator[D
         # Two halves differ by four times the variance that the whole has.
         noise = np.nan if shares.noise is None else shares.noise
         floor = (noise + shares.between_halves(tallies[: synthetic.people])) / 4
-        direction = _widest_gap(measure, shares, table)
-        if measure.key == "trips":
-            direction = f"mean {synthetic.trips_a_day:.2f} against {real.trips_a_day:.2f}; {direction}"
-        yield DayFinding(kind, measure, grade(divergence, floor), direction, divergence, floor, shares, table)
+        means = f"mean {synthetic.trips_a_day:.2f} against {real.trips_a_day:.2f}; "
+        lead = means if measure.key == "trips" else ""
+        yield DayFinding.judged(kind, measure, shares, table, divergence, floor, lead)
 
 
 def _notes(reference: DayReference, compared: Iterable[str]) -> Iterator[str]:

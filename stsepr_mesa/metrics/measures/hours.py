@@ -3,14 +3,11 @@
 import numpy as np
 
 from stsepr_mesa.core.clock import HOUR
-from stsepr_mesa.metrics.kinds import (
-    Effect,
-    Span,
-)
+from stsepr_mesa.metrics.kinds import Effect, Span
 
 
 class HomeHours(Effect):
-    """Time on the tile of one's home."""
+    """Time in stays at home."""
 
     name, title, per, per_day = "home_hours", "Time at home", "hours a person a day", True
     column = "seconds"

@@ -1,11 +1,8 @@
-"""Trips away from home. Check-ins seldom show a trip home, so a curfew's would all count as new."""
+"""Trips to anywhere but home."""
 
 import numpy as np
 
-from stsepr_mesa.metrics.kinds import (
-    Effect,
-    Span,
-)
+from stsepr_mesa.metrics.kinds import Effect, Span
 
 
 class Trips(Effect):
