@@ -8,7 +8,7 @@ from stsepr_mesa.core.arrays import NONE
 from stsepr_mesa.core.messages import InputError, note, without_notes
 from stsepr_mesa.data.columns import USUAL_NAMES
 from stsepr_mesa.data.survey import PARTS, PURPOSES, Survey
-from stsepr_mesa.data.tables import Source, read_blocks, source_name
+from stsepr_mesa.data.tables import Source, read_blocks
 from stsepr_mesa.data.times import shows
 from stsepr_mesa.sources.diaries.account import give_account
 from stsepr_mesa.sources.diaries.clock import DATED
@@ -32,8 +32,7 @@ def is_survey(records: Source, settings: SourceSettings) -> bool:
         return True
     if not looks_like_survey(records, settings):
         return False
-    name = "the table" if isinstance(records, pd.DataFrame) else source_name(records)
-    note(f'{name} is read as kind = "survey", going by its columns.')
+    note('The table of records is read as kind = "survey", going by its columns.')
     return True
 
 

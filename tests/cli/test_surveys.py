@@ -55,6 +55,13 @@ def test_a_part_of_a_real_survey_is_fitted_with_its_persons(stsepr, real_data):
     assert list(described("out")["borrowed"]) == ["modes"]
 
 
+def test_the_report_on_a_survey_in_one_table_names_no_folder(stsepr, real_data, tmp_path):
+    pd.read_csv(real_data / "surveys/seattle/trips.csv.gz", nrows=1500).to_csv("trips.csv", index=False)
+    assert stsepr(f"run {SMALL} --out out --records", tmp_path / "trips.csv").status == 0
+    assert "going by its columns" in page("out")
+    assert str(tmp_path) not in page("out")
+
+
 def test_a_batch_scores_the_days_of_each_run(stsepr):
     assert stsepr(f"batch santiago {SMALL} --replicates 2 --workers 1 --out out").status == 0
     scores = pd.read_csv("out/scores.csv").query("seed == 1").reset_index(drop=True)
