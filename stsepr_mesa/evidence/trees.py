@@ -22,8 +22,8 @@ from stsepr_mesa.evidence.sums import Counts, Scope, Sums
 
 LEAF = -1
 NO_TREE = np.empty(0, np.int64)
-FEWEST_IN_LEAF = 20  # people; fewer give a rough histogram, and would come near to replaying their answers
-_EVIDENCE = 3  # what a split must explain, as a multiple of what a random one would
+FEWEST_IN_LEAF = 15  # people; fewer give a rough histogram, and would come near to replaying their answers
+_EVIDENCE = 2  # what a split must explain, as a multiple of what a random one would
 _DEEPEST = 30
 _UNIT = 4  # counts are stored in quarters, so that light weights are not lost
 _MOST_A_PERSON = 2000  # answers, by weight
@@ -87,9 +87,9 @@ def _by_feature(
     person, answer, weight = (column[found.counted] for column in (found.person, found.answer, found.weight))
     situation = np.column_stack(np.broadcast_arrays(*found.situation, found.person)[:-1])[found.counted]
     situation, node = situation.clip(0, np.array(question.widths) - 1), np.zeros(len(person), np.int64)
-    while len(rows := np.flatnonzero(splits[node, 0] != LEAF)):
-        which, test, left = splits[node[rows]].T
-        node[rows] = left + ~_goes_left(situation[rows, which], test)
+    while len(inner := np.flatnonzero(splits[node, 0] != LEAF)):
+        which, test, left = splits[node[inner]].T
+        node[inner] = left + ~_goes_left(situation[inner, which], test)
     rows = node >= newest
     person, node, columns = (
         person[rows],

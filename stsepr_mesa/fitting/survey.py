@@ -1,6 +1,7 @@
 """From a travel survey to a profile."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,7 +35,8 @@ def fit_survey(scenario: Scenario, survey: Survey) -> tuple[Profile, np.ndarray 
         raise InputError(
             f"The survey has {households} households. With under {fewest}, their days would be repeated."
         )
-    rows, lacks, fits = _rows(survey), set(survey.lacks), {}
+    rows, lacks = _rows(survey), set(survey.lacks)
+    fits: dict[str, Any] = {}
     if "places" not in lacks:
         tiling, pooled, located = pooled_tiling(
             scenario, rows[["uid", "lat", "lng", "row"]].dropna(), None, None

@@ -40,8 +40,8 @@ class Ground(NamedTuple):
     ) -> np.ndarray:
         """A tile for each origin, by its `row` of `pulls`; the origin itself where nothing pulls."""
         turn, drawn = np.lexsort((row, origin)), np.empty(len(origin), np.int64)
-        given = (np.asarray(each, np.int64) for each in (turn, origin, row))
-        _draw_all(self, cumulated(weights, self.order), pulls, *given, keys, COVER.copy(), drawn)
+        origin, row = (np.array(each, np.int64) for each in (origin, row))
+        _draw_all(self, cumulated(weights, self.order), pulls, turn, origin, row, keys, COVER.copy(), drawn)
         return drawn
 
 

@@ -13,19 +13,17 @@ from stsepr_mesa.evidence.sums import Counts, OnTiles, Scope, Sums, Tally
 from stsepr_mesa.movement.by_ring import Balance, Ground, bands, shortfall
 from stsepr_mesa.movement.habits import rings_between
 from stsepr_mesa.schedulers.base import Purpose
-from stsepr_mesa.schedulers.days import ADULT
+from stsepr_mesa.schedulers.days import ADULT, AGE_BANDS, YEARS
 from stsepr_mesa.schedulers.days_fit import MOST_WEIGHT, homes, steps_of
 from stsepr_mesa.space.relevance import counted_relevance
 from stsepr_mesa.space.rings import RING_KM, RINGS
 
-# The kinds of place. The first three are anchors.
-WORKPLACE, SCHOOL, COLLEGE, SHOP, LEISURE, ELSEWHERE = range(6)
-KINDS, ANCHORS = 6, 3
-# By `Purpose`, for children and for adults.
-KIND_OF = np.full((len(Purpose), 2), ELSEWHERE)
-KIND_OF[[Purpose.WORK, Purpose.EDUCATION, Purpose.SHOP, Purpose.LEISURE]] = (
-    (WORKPLACE, WORKPLACE), (SCHOOL, COLLEGE), (SHOP, SHOP), (LEISURE, LEISURE)
-)  # fmt: skip
+# The kinds of place. The first four are anchors.
+WORKPLACE, PRIMARY, SECONDARY, COLLEGE, SHOP, LEISURE, ELSEWHERE = range(7)
+KINDS, ANCHORS = 7, 4
+KIND_OF = np.full((len(Purpose), AGE_BANDS + 1), ELSEWHERE)  # by purpose and band of age
+KIND_OF[[Purpose.WORK, Purpose.SHOP, Purpose.LEISURE]] = [[WORKPLACE], [SHOP], [LEISURE]]
+KIND_OF[Purpose.EDUCATION] = PRIMARY + np.digitize(np.arange(AGE_BANDS + 1), [12 // YEARS, ADULT])
 
 _MOST_VISITS = 20 * MOST_WEIGHT  # of one household to one kind of place, by weight
 _ROUNDS, _AVERAGED, _DRAWS = 16, 6, 30_000
@@ -60,7 +58,7 @@ def visits(records: Stays, scope: Scope) -> list[Tally]:
     """For each kind of place, the visits by tile; and then for all, those from which it is judged how far."""
     steps, weight = steps_of(records), records.extra["weight"]
     moment = steps.moment
-    kind = KIND_OF[moment.doing, 1 * (moment.age >= ADULT)]
+    kind = KIND_OF[moment.doing, moment.age]
     away = (moment.doing != Purpose.HOME) & (records.tile != NONE)
     on_tiles = (
         OnTiles(

@@ -24,7 +24,7 @@ from stsepr_mesa.movement.sts_epr import GAMMA, RHO, alone_or_social, select_con
 from stsepr_mesa.movement.ties import heeds
 from stsepr_mesa.movement.tree import ring_between
 from stsepr_mesa.movement.visits import clear_index, find_visit, index_places, slots
-from stsepr_mesa.schedulers.days import ADULT, AROUND_HOME
+from stsepr_mesa.schedulers.days import AROUND_HOME
 from stsepr_mesa.space.rings import RINGS
 
 _BANDS = bands(np.array([0, 1, 2, 4, 8, RINGS]))  # where a ring has no place, the search widens
@@ -44,7 +44,7 @@ def _sought(world: World, person: Row) -> tuple[int, int, int]:
     """The kind of place, the tile around which it is sought, and the ring."""
     activity = world.activities[person.cursor]
     centre = person.home if activity.aim >= AROUND_HOME else person.tile
-    return KIND_OF[activity.purpose, int(person.age_band >= ADULT)], centre, activity.aim % AROUND_HOME
+    return KIND_OF[activity.purpose, person.age_band], centre, activity.aim % AROUND_HOME
 
 
 @jitable

@@ -67,7 +67,7 @@ def _time_trip(world: World, person: Row, tile: int) -> tuple[int, int, int]:
     if recorded:
         left = activity.lead - ready
         most = min(left, int(_ON_THE_WAY * (due(activity) - arrival(last))))
-    in_time = max(left, fewest_seconds(world, person, tile, np.int64(CAR)))
+    in_time = max(left, fewest_seconds(world, person, tile, int(CAR)))
     mode = usual if fewest_seconds(world, person, tile, usual) <= in_time else CAR
     taken = max(min(seconds, most), fewest_seconds(world, person, tile, mode))
     return mode, ready + max(left - taken, 0) * recorded, taken

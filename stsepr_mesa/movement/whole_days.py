@@ -25,7 +25,7 @@ from stsepr_mesa.movement.destinations import (
 from stsepr_mesa.movement.habits import rings_between
 from stsepr_mesa.schedulers.base import EDUCATION, WORK
 from stsepr_mesa.schedulers.bursty import Bursty
-from stsepr_mesa.schedulers.days import ADULT, REMOTENESS
+from stsepr_mesa.schedulers.days import REMOTENESS
 from stsepr_mesa.space.rings import RINGS, rings_of
 from stsepr_mesa.space.smoothing import remote_groups
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, unit_vectors
@@ -113,7 +113,7 @@ class WholeDays(Rule):
     def draw(self, run: Run, people: pd.DataFrame) -> dict[str, Any]:
         """Each worker's and student's anchor, by relevance for its kind and by distance from home."""
         home, keys = people["home"].to_numpy(), run.keys(Stream.WORKPLACES, people)
-        kind = KIND_OF[np.where(people["studies"], EDUCATION, WORK), 1 * (people["age_band"] >= ADULT)]
+        kind = KIND_OF[np.where(people["studies"], EDUCATION, WORK), people["age_band"]]
         work, floor = np.full(len(people), NONE, np.int32), np.zeros(len(run.tiles), np.int64)
         if self.destinations is None:  # borrowed pulls may be from smaller tiles than these
             floor = _own_rings(run.tiles)

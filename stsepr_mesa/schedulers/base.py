@@ -202,5 +202,5 @@ def followed(
     columns = [*map(np.concatenate, zip(*pages, strict=True))] if pages[1:] else pages[0]
     if detailed:
         duration, aim, lead = columns.pop().T
-        columns += [duration, NONE, aim, lead]
+        return Schedule.of(lengths, columns[0], columns[1], duration, NONE, aim, lead)
     return Schedule.of(lengths, *columns)

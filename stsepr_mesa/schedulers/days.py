@@ -14,7 +14,7 @@ from stsepr_mesa.space.rings import RINGS
 
 YEARS = 2  # in a band of age, so that bands begin at 6 and at 18
 AGE_BANDS, ADULT = 48, 18 // YEARS
-REMOTENESS = 8  # groups of homes of equal size, from the most central
+REMOTENESS = 16  # groups of homes of equal size, from the most central
 LARGEST_HOUSEHOLD = 12
 AT_HOME, OUT, AT_WORK, AT_SCHOOL = range(4)  # the kinds of day
 END = SAME  # in place of a next purpose: the day has no more trips
@@ -49,6 +49,8 @@ class Moment(NamedTuple):
     owed: Any  # whether they have yet to go there
     time: Any  # half hours since dawn
     trips: Any
+    travelled: Any  # quarters of an hour, in those trips
+    stayed: Any  # half hours, in the stays between them
     doing: Any
     before: Any  # the purpose before that
     leg: Any  # the ring of the latest trip
@@ -78,7 +80,7 @@ _AGES, _RINGS, _PURPOSES = AGE_BANDS + 1, RINGS + 1, len(Purpose)
 _RESIDENT = Resident(REMOTENESS + 1, LARGEST_HOUSEHOLD + 1, LARGEST_HOUSEHOLD, _AGES, _AGES)
 _TRIP = _RINGS, 32, len(MODES) + 2
 _MOMENT = Moment(
-    7, _AGES, REMOTENESS + 1, 4, _RINGS, 2, 48, 9, _PURPOSES, _PURPOSES, *_TRIP, _RINGS, _PURPOSES
+    7, _AGES, REMOTENESS + 1, 4, _RINGS, 2, 48, 9, 20, 32, _PURPOSES, _PURPOSES, *_TRIP, _RINGS, _PURPOSES
 )
 _JOURNEY = Journey(_RINGS, _PURPOSES, _AGES, REMOTENESS + 1, 7, 48, *_TRIP, 32)
 QUESTIONS = {

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.core.arrays import NONE
+from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.data.stays import Stays
 from stsepr_mesa.data.survey import DAWN, MODES
 from stsepr_mesa.evidence.anchors import remembered
@@ -95,6 +96,8 @@ def steps_of(records: Stays) -> Steps:
     leaving = np.where(last, np.inf, np.roll(departure, -1))
     guessed = departure + np.minimum(_USUAL_TRIP, (leaving - departure) / 2)
     arrived = np.nan_to_num(np.where(np.isnan(arrival), guessed, arrival), nan=DAWN)
+    travelled = pd.Series(np.nan_to_num(arrived - departure)).groupby(day).cumsum().to_numpy()
+    set_out = np.where(opens, np.nan, np.roll(departure, -1)[first][day])
     age, mode = records.extra["age"], records.extra["mode"]
     moment = Moment(
         weekday=records.extra["weekday"],
@@ -105,6 +108,8 @@ def steps_of(records: Stays) -> Steps:
         owed=has_anchor & (row < reached),
         time=half_hours(arrived.astype(np.int64)),
         trips=row - first[day],
+        travelled=(travelled // (HOUR // 4)).astype(np.int64),
+        stayed=(np.nan_to_num(arrived - set_out - travelled) // (HOUR // 2)).astype(np.int64),
         doing=purpose,
         before=np.where(opens, HOME, np.roll(purpose, 1)),
         leg=leg,

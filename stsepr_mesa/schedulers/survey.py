@@ -104,7 +104,7 @@ def day_state(days: Days, people: pd.DataFrame, clock: Clock) -> dict[str, Any]:
         "arrived": 0,  # at the place of the latest planned trip
         "planned": clock.start,  # when that trip begins
         **dict.fromkeys(("heading_aim", "aim"), np.int8(NONE)),
-        **dict.fromkeys(("duration", "lead"), np.int32(0)),
+        **dict.fromkeys(("duration", "lead", "travelled", "stayed"), np.int32(0)),
     }
 
 
@@ -114,9 +114,17 @@ def moment_of(row: Row, time: int, going: int) -> Moment:
     commute = row.commute if row.kind >= AT_WORK else 0
     who = np.int64(row.weekday), np.int64(row.age_band), np.int64(row.remoteness), np.int64(row.kind)
     day = np.int64(commute), np.int64(row.owed), max(half_hours(time - row.midnight), 0), np.int64(row.trips)
+    spent = np.int64(row.travelled // (HOUR // 4)), np.int64(row.stayed // (HOUR // 2))
     trip = np.int64(row.leg), np.int64(row.last_time), np.int64(row.last_mode)
     return Moment(
-        *who, *day, np.int64(row.doing), np.int64(row.before), *trip, np.int64(row.out), np.int64(going)
+        *who,
+        *day,
+        *spent,
+        np.int64(row.doing),
+        np.int64(row.before),
+        *trip,
+        np.int64(row.out),
+        np.int64(going),
     )
 
 
@@ -125,7 +133,7 @@ def _wake(days: Days, row: Row) -> None:
     """Begin the next day."""
     row.midnight, row.weekday = row.midnight + DAY, (row.weekday + 1) % 7
     row.trips, row.doing, row.before, row.leg, row.out, row.asleep = 0, HOME, HOME, 0, 0, False
-    row.last_time, row.last_mode = 0, 0
+    row.last_time, row.last_mode, row.travelled, row.stayed = 0, 0, 0, 0
     habit, key = np.uint64(row.habit), _day_key(row)
     at, duty = find_leaf(days.kinds, moment_of(row, 0, END)), AT_SCHOOL if row.studies else AT_WORK
     usual = uniform(key, -2) < _USUAL_WEEK
@@ -205,6 +213,10 @@ def _set_out(days: Days, row: Row, going: int, aim: int) -> None:
         np.int64(leg), going, *who, row.leg * onward, row.last_time * onward, row.last_mode * onward, 0
     )
     mode, seconds = travel(days.travel_times, days.modes, np.uint64(row.habit), row.planned, trip)
+    row.travelled, row.stayed = (
+        row.travelled + seconds,
+        row.stayed + (row.planned - row.arrived) * (row.trips > 0),
+    )
     row.arrived, row.last_time, row.last_mode = row.planned + seconds, time_bin(seconds), mode + 1
     row.owed = row.owed and not (going == _duty(row) and aim == NONE)
     row.before, row.doing, row.leg, row.out, row.trips = row.doing, going, leg, out, row.trips + 1
