@@ -36,6 +36,7 @@ from stsepr_mesa.schedulers.days import CAR, END, OUT, Days, Moment, in_the_week
 from stsepr_mesa.schedulers.survey import day_state, join_day, plan_trip, take_trip
 
 _LEAD = HOUR  # how long before a record its place is chosen, and so the longest trip that is not hurried
+_NIGHT_LEAD = HOUR // 4  # nobody rises an hour early for one, and the streets are empty
 _WORTH_GOING = HOUR // 2  # a planned activity with less time than this is left out
 _SHORT_GAP = 2 * HOUR  # with the next record as near as this, a person stays where they are
 _ALL_DAY = 10 * HOUR  # so they do between two records at one place, within this time and one day
@@ -107,10 +108,11 @@ def _take_record(days: Days, timing: Any, row: Row) -> None:
     if not (row.at_base and row.lives_at_base):
         purpose, seconds = _visit(days, row, time + timing.origin)
         aim = TO_BASE if row.at_base else AGAIN if repeats else NONE
+    lead = _NIGHT_LEAD if _is_night(time + timing.origin) else _LEAD
     if repeats and not row.moved:
         row.time, row.purpose, row.aim = time, SAME, NONE
     else:
-        row.time, row.purpose, row.aim = max(time - _LEAD, row.time + max(row.lead, 0) + 1), purpose, aim
+        row.time, row.purpose, row.aim = max(time - lead, row.time + max(row.lead, 0) + 1), purpose, aim
     row.lead, row.duration, row.moved, row.free_at = time - row.time, 0, False, time + seconds
     _draw_record(timing, row)
 
