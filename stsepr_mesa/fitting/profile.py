@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from stsepr_mesa.core.checks import require
+from stsepr_mesa.core.checks import require, require_format
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.output import output_file
 from stsepr_mesa.fitting.fitters import FORMS
@@ -78,13 +78,7 @@ class Profile:
         """Read and check a profile of this or an earlier version."""
         try:
             stored = json.loads(Path(path).read_bytes())
-            if stored["format"] != FORMAT:
-                raise ValueError("it is another kind of file")
-            if stored["version"] > VERSION:
-                raise InputError(
-                    f"{path} is a version {stored['version']} profile, and this release reads up to "
-                    f"version {VERSION}. Upgrade stsepr-mesa."
-                )
+            require_format(stored, FORMAT, VERSION, path)
             stored = _from_version_1(stored) if stored["version"] == 1 else stored
             graph, law, limit = stored["graph"], stored["relevance_law"], stored["journey_limit"]
             profile = cls(

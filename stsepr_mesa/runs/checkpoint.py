@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from stsepr_mesa.core.arrays import aligned_zeros, record
+from stsepr_mesa.core.checks import require_format
 from stsepr_mesa.core.draws import Stream
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.output import output_file
@@ -120,13 +121,7 @@ class Checkpoint:
             raise KeyboardInterrupt
 
     def _check(self, header: dict[str, Any]) -> None:
-        if header["format"] != FORMAT:
-            raise ValueError("another kind of file")
-        if header["version"] > VERSION:
-            raise InputError(
-                f"{self.path} has version {header['version']}, and this release reads up to "
-                f"version {VERSION}. Upgrade stsepr-mesa."
-            )
+        require_format(header, FORMAT, VERSION, self.path)
         if change := _change(header, self._identity, self.model.scenario):
             raise InputError(
                 f"{self.path} belongs to another run: {change}. Resume it as it began, or start again."
