@@ -39,7 +39,7 @@ from stsepr_mesa.movement.base import (
     move_key,
 )
 from stsepr_mesa.movement.reach import in_reach, is_open, later_time, reach_km
-from stsepr_mesa.movement.trips import arrival, depart, road_seconds
+from stsepr_mesa.movement.trips import arrival, depart, due_in_curfew, road_seconds
 from stsepr_mesa.movement.visits import clear_index, count_visit, index_places, note_place, spent_within
 from stsepr_mesa.schedulers import base as purposes
 
@@ -64,6 +64,8 @@ def select_action(world: World, who: int) -> int:
         return START
     if not (rules.scripted and person.tile == person.home):  # each of a script's hops changes location
         if activity.purpose == purposes.HOME:
+            return HOME
+        if activity.purpose != purposes.SAME and due_in_curfew(world, activity):  # after a slow trip
             return HOME
         if activity.aim >= 0:
             return errands.select_action(world, person)

@@ -13,7 +13,8 @@ from stsepr_mesa.schedulers.base import HOME, SAME, UNSEEN, Schedule
 _PERSON_DAYS_AT_ONCE = 60_000
 _LOOK_AHEAD = 7 * DAY  # for rules that ask when the next activity is
 # `astray`: the person is not where their schedule has them, so its repeats and trips home may be void.
-_WHEREABOUTS = record(key="u8", away="?", astray="?")
+# `reached`: when the latest activity is due. A record may be due after its window, and so after a recall.
+_WHEREABOUTS = record(key="u8", away="?", astray="?", reached="i4")
 
 Part = tuple[slice, Schedule]
 
@@ -78,12 +79,13 @@ class Planner:
         if not self._editors:
             return schedule
         barred, keys = np.zeros(len(schedule.start), bool), whereabouts["key"].copy()
-        when_due = schedule._replace(start=schedule.start + np.maximum(schedule.lead, 0))
+        due = np.minimum(schedule.start + np.maximum(schedule.lead, 0), clock.end - 1)
+        when_due = schedule._replace(start=due)
         for each in self._editors:
             barred |= each.intervention.bars(each, when_due, keys, clock)
-        recalls = self._recalls[(since <= self._recalls) & (self._recalls < until)]
+        recalls = self._recalls[since <= self._recalls]
         lengths, rows = np.zeros_like(schedule.lengths), np.empty(2 * len(barred) + len(state), np.int64)
-        _restrain(when_due, barred, recalls, whereabouts, lengths, rows)
+        _restrain(when_due, barred, recalls, until, whereabouts, lengths, rows)
         if not self.setup.scheduler.on_the_wall:  # edited activities keep their times
             schedule = schedule._replace(duration=np.zeros_like(schedule.duration))
         recalled = Schedule.of([], recalls, HOME, lead=UNSEEN * self.setup.around_records)
@@ -96,6 +98,7 @@ def _restrain(
     schedule: Schedule,
     barred: np.ndarray,
     recalls: np.ndarray,
+    until: int,
     whereabouts: np.ndarray,
     lengths: np.ndarray,
     rows: np.ndarray,
@@ -105,13 +108,15 @@ def _restrain(
     for who, person in enumerate(whereabouts):
         stop, recall, opening = first + schedule.lengths[who], 0, kept
         for row in range(first, stop + 1):
-            while recall < len(recalls) and (row == stop or recalls[recall] <= schedule.start[row]):
-                if person.away:
+            time = until - 1 if row == stop else schedule.start[row]
+            while recall < len(recalls) and recalls[recall] <= time:
+                if person.away and recalls[recall] > person.reached:
                     rows[kept], kept = len(barred) + recall, kept + 1
                     person.away, person.astray = False, True
                 recall += 1
             if row == stop:
                 break
+            person.reached = time
             if schedule.purpose[row] == SAME:
                 keep = not person.astray
             elif schedule.purpose[row] == HOME:

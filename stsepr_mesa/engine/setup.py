@@ -181,6 +181,7 @@ def _parameters(setup: Setup) -> np.ndarray:
         "end": setup.clock.end,
         "distance_exponent": given.distance_exponent,
         "home_limit": setup.journey_limit,  # the way home is a journey too
+        "coming_at": NEVER,
         "journey_limit": setup.journey_limit,
         "on_roads": setup.roads is not None,
         "restricted": setup.restricted,

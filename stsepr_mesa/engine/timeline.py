@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from stsepr_mesa.core.arrays import NEVER
+from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.engine.setup import Mapper, Setup, map_arrays
 from stsepr_mesa.interventions.base import Conditions
 from stsepr_mesa.movement.base import World
@@ -19,6 +20,9 @@ class Timeline:
         self._changes = {time for each in setup.interventions for time in (each.begins, each.ends)}
         self._pull: np.ndarray | float = 1.0  # what the sampler was built with
         self._stale = bool(setup.interventions)
+        self._curfew = np.zeros(setup.clock.ticks + 1, bool)
+        for each in setup.interventions:
+            self._curfew[:-1] |= each.intervention.confines(each, setup.clock)
 
     def set_relevance(self, relevance: np.ndarray) -> None:
         """From the next tick on."""
@@ -28,6 +32,7 @@ class Timeline:
         """The world as it is at `now`."""
         if setup.whole_days:
             world.rules["to_the_week"] = setup.clock.week_offset + setup.clock.wall(now) - now
+            world.rules["curfew"] = self._curfew[now // HOUR :][:2]
         if not self._stale and now not in self._changes:
             return world
         world.stops["closes_at"], self._stale = NEVER, False
@@ -36,6 +41,7 @@ class Timeline:
             if now < each.ends:
                 each.intervention.restrict(each, conditions)
         world.rules["home_limit"] = conditions.home_km
+        world.rules["coming_limit"], world.rules["coming_at"] = conditions.coming_km, conditions.coming_at
         closed = (conditions.closes_at <= now).any()
         world.rules["restricted"] = setup.restricted or closed or conditions.home_km < np.inf
         if (conditions.pull == self._pull).all() and np.array_equal(self.relevance, self._built_with):

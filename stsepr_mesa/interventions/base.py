@@ -12,6 +12,7 @@ import numpy as np
 import shapely
 from pydantic import ConfigDict, Field, InstanceOf, field_serializer, field_validator, model_validator
 
+from stsepr_mesa.core.arrays import NEVER
 from stsepr_mesa.core.clock import HOUR, Clock
 from stsepr_mesa.core.components import Settings
 from stsepr_mesa.core.messages import InputError
@@ -38,6 +39,8 @@ class Conditions:
     closes_at: np.ndarray  # by tile: from when nobody may arrive
     pull: np.ndarray  # by tile: what multiplies its relevance
     home_km: float  # how far from home people may go
+    coming_km: float = np.inf  # the same under the limits yet to begin, for trips that end after
+    coming_at: int = NEVER  # the first of them has
 
 
 class InForce(NamedTuple):
@@ -84,6 +87,10 @@ class Intervention(Settings, ABC):
     def recalls(self, own: InForce, clock: Clock) -> np.ndarray:
         """The times at which everyone who is out goes home."""
         return np.empty(0, np.int64)
+
+    def confines(self, own: InForce, clock: Clock) -> np.ndarray | bool:
+        """The ticks in which nobody leaves for an outing, even for one that a slow trip has delayed."""
+        return False
 
     @property
     def edits_schedules(self) -> bool:

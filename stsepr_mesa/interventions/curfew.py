@@ -22,12 +22,12 @@ class Curfew(Intervention):
         return "Curfew, {:02}:00 to {:02}:00".format(*self.hours)
 
     def bars(self, own: InForce, schedule: Schedule, keys: np.ndarray, clock: Clock) -> np.ndarray:
-        return self._ticks(own, clock)[schedule.start // HOUR]
+        return self.confines(own, clock)[schedule.start // HOUR]
 
     def recalls(self, own: InForce, clock: Clock) -> np.ndarray:
-        return HOUR * np.flatnonzero(np.diff(self._ticks(own, clock), prepend=0) > 0)
+        return HOUR * np.flatnonzero(np.diff(self.confines(own, clock), prepend=0) > 0)
 
-    def _ticks(self, own: InForce, clock: Clock) -> np.ndarray:
+    def confines(self, own: InForce, clock: Clock) -> np.ndarray:
         return clock.ticks_within(self.hours)[:-1] & own.covers(np.arange(clock.ticks) * HOUR)
 
     @field_validator("hours")

@@ -15,5 +15,9 @@ class DistanceLimit(Intervention):
         return f"At most {self.km:g} km from home"
 
     def restrict(self, own: InForce, conditions: Conditions) -> None:
+        """It counts before it begins too, since a trip may arrive after that."""
         if own.covers(conditions.now):
             conditions.home_km = min(conditions.home_km, self.km)
+        else:
+            conditions.coming_km = min(conditions.coming_km, self.km)
+            conditions.coming_at = min(conditions.coming_at, own.begins)

@@ -11,7 +11,7 @@ from stsepr_mesa.core.draws import branch
 from stsepr_mesa.core.jit import jitable, not_inlined
 from stsepr_mesa.movement.base import POSTPONE, Rule, World, follows_records, move_key, origin_of
 from stsepr_mesa.movement.tree import distance_km
-from stsepr_mesa.movement.trips import arrival, due, fewest_seconds, road_seconds
+from stsepr_mesa.movement.trips import arrival, closing_time, due, fewest_seconds, road_seconds
 from stsepr_mesa.schedulers.days import CAR
 from stsepr_mesa.schedulers.waiting import WaitingLaw, draw_wait
 
@@ -82,7 +82,7 @@ def is_open(world: World, person: Row, tile: int) -> bool:
     soonest = activity.start + road_seconds(world, person.tile, tile)
     if rules.whole_days:  # they hurry if they must
         soonest = max(due(activity), activity.start + fewest_seconds(world, person, tile, CAR))
-    return soonest < world.stops[tile].closes_at and (
+    return soonest < closing_time(world, person, tile) and (
         rules.home_limit == np.inf or distance_km(world.tiles, person.home, tile) <= rules.home_limit
     )
 

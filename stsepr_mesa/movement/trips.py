@@ -36,6 +36,21 @@ def road_seconds(world: World, a: int, b: int) -> int:
     return int(np.ceil(float(origin.access) + driving + destination.access))
 
 
+@jitable
+def closing_time(world: World, person: Row, tile: int) -> int:
+    """From when the person may not arrive at the tile, for a closure or for a distance limit to come."""
+    rules, closes = world.rules[0], world.stops[tile].closes_at
+    if rules.coming_at < closes and distance_km(world.tiles, person.home, tile) > rules.coming_limit:
+        return rules.coming_at
+    return closes
+
+
+@jitable
+def due_in_curfew(world: World, activity: Row) -> bool:
+    """Whether the activity being decided falls in a curfew of a whole day."""
+    return world.rules[0].curfew[int(due(activity) // HOUR > activity.start // HOUR)]
+
+
 @only_with(FITTED, 0)
 def fewest_seconds(world: World, person: Row, tile: int, mode: int) -> int:
     """How soon a mode could take the person to the tile."""
@@ -60,7 +75,9 @@ def _time_trip(world: World, person: Row, tile: int) -> tuple[int, int, int]:
     usual, drawn = travel(world.travel_times, world.modes, np.uint64(person.habit), activity.start, trip)
     seconds = drawn * (usual != CAR or road_seconds(world, person.tile, tile) == 0)  # or else the roads'
     ready = min(max(arrival(last) + 1 - activity.start, 0), _LONGEST_LEAD)  # `move_to` may come in mid-trip
-    recorded, closes = follows_records(world, person), world.stops[tile].closes_at
+    if world.rules[0].curfew[0] and not due_in_curfew(world, activity):  # they wait for it to end
+        ready = max(ready, HOUR - activity.start % HOUR)
+    recorded, closes = follows_records(world, person), closing_time(world, person, tile)
     left = most = (
         (closes if closes > activity.start and tile != person.home else NEVER) - 1 - activity.start - ready
     )
