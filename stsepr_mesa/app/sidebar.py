@@ -66,6 +66,7 @@ def _setting(tab: Tab, key: str) -> Any:
         value = getattr(model.inputs.profile, key)
     elif fitted:
         value = round(getattr(model.parameters, key), 2)
+        fitted = model.inputs.profile.kind != "survey"  # which cannot show them, so they are the paper's
     default = CATALOGUE[model.scenario.model].settings.get(key, Scenario.model_fields[key].default)
     changed = key in choices.shared or key in choices.sides[min(tab.side, len(choices.sides) - 1)]
     return _renewed(tab, key, Setting(key, value, changed, partial(tab.change, key), default, fitted))

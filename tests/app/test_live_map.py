@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import pytest
 import shapely
 from hypothesis import given, settings
@@ -34,12 +35,14 @@ def finished():
 
 
 @pytest.mark.parametrize("name", CATALOGUE)
-def test_a_frame_shows_everyones_latest_record(name, own_files):
+def test_a_frame_shows_everyones_latest_move(name, own_files):
     model = MobilityModel(Scenario(records=own_files[0], timezone="Europe/Paris", model=name, keep_ids=True))
     live = LiveMap(model)
     live.advance(30)
     live.select("007")
     [side], latest = live.frame["sides"], model.trajectories().groupby("uid", sort=False).last()
+    if model.simulation.setup.whole_days:  # most moves leave no record
+        latest = pd.DataFrame({one.uid: one.diary.dropna(subset="action").iloc[-1] for one in model.people}).T
     assert (side["date"], side["time"], side["zone"]) == ("Tuesday 5 March 2024", "06:00", "CET")
     assert np.frombuffer(side["tiles"], "<i4").tolist() == latest["tile"].tolist()
     assert [live.scenes[0]["actions"][code] for code in side["actions"]] == latest["action"].tolist()

@@ -120,8 +120,21 @@ def test_a_curfew_sends_people_home_and_keeps_them_there():
         assert (table["tile"] == table["tile"].iloc[0]).tolist() == [True, False, True, False, True]
 
 
-def test_everyone_is_at_home_during_a_curfew_in_a_city():
+def test_in_whole_days_a_curfew_leaves_only_travellers_out():
     model = MobilityModel(new_york("sts-epr-plus", curfews=[{"hours": [20, 5]}]), engine="compiled")
+    model.run_to_end()
+    out = model.stays().query("purpose != 'home'")
+    since, until = (out[name].dt.tz_localize(None) for name in ("datetime", "leaving_datetime"))
+    dusk = (since - pd.Timedelta(hours=5)).dt.normalize() + pd.Timedelta(hours=20)
+    assert (until == dusk).sum() > 100
+    # Whoever has only just arrived, or is still on their way, finishes a short visit first.
+    assert (until <= np.maximum(dusk, since + pd.Timedelta(minutes=15))).all()
+    assert (since > dusk).mean() < 0.05
+
+
+def test_everyone_is_at_home_during_a_curfew_in_a_city():
+    scenario = new_york("sts-epr-plus", whole_days=False, curfews=[{"hours": [20, 5]}])
+    model = MobilityModel(scenario, engine="compiled")
     model.run()
     at_home = model.datacollector.get_model_vars_dataframe()["at_home"]
     night = (at_home.index.hour >= 20) | (at_home.index.hour < 5)

@@ -135,19 +135,23 @@ def test_the_interval_is_that_of_a_paired_t_test(seeds, seed):
 
 
 @pytest.mark.slow
-def test_the_command_on_the_example(tmp_path, capsys):
+@pytest.mark.parametrize(("whole_days", "displaced"), [(False, 0.8), (True, 0.5)])  # workers stay at home
+def test_the_command_on_the_example(tmp_path, capsys, whole_days, displaced):
     out = tmp_path / "study"
     with pytest.raises(SystemExit, match="0"):
-        main(["whatif", str(MIDTOWN), "--seeds", "3", "--out", str(out)])
+        main(["whatif", str(MIDTOWN), "--seeds", "3", "--set", f"whole_days={whole_days}", "--out", str(out)])
     assert "visits to the areas −100.0%" in capsys.readouterr().out
     table = pd.read_csv(out / "differences.csv").set_index(["period", "measure"])
-    assert np.allclose(table.loc["before", ["low", "high"]], 0, atol=1e-9)
+    daily = pd.read_csv(out / "daily.csv")
+    assert np.allclose(daily.loc[daily["date"] < "2012-04-16", ["low", "high"]], 0, atol=1e-9)
+    if not whole_days:  # in which a trip on the eve allows for the closure
+        assert np.allclose(table.loc["before", ["low", "high"]], 0, atol=1e-9)
+        assert "every measure is identical" in (out / "report.html").read_text(encoding="utf-8")
     assert table.loc[("during", "area_visits"), "what_if"] == 0
     rings = pd.read_csv(out / "rings.csv", index_col="distance")
-    assert rings["difference"].drop("inside").sum() > -0.8 * rings["difference"]["inside"] > 0
+    assert rings["difference"].drop("inside").sum() > -displaced * rings["difference"]["inside"] > 0
     assert rings["difference"].sum() == pytest.approx(pd.read_csv(out / "visits.csv")["difference"].sum())
     assert json.loads((out / "study.json").read_text(encoding="utf-8"))["seeds"] == [0, 1, 2]
-    assert "every measure is identical" in (out / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
