@@ -263,7 +263,12 @@ class Simulation:
             NONE,
             NONE,
         )
-        self.world.activities[self.world.people["cursor"][inserted]] = rows
+        slots = self.world.people["cursor"][inserted]
+        if self.setup.around_records:  # its record must not come before that of a trip under way
+            last = self.world.activities[slots - 1]
+            arrival = last["start"] + np.maximum(last["lead"], 0) + last["travel"]
+            rows["lead"] = np.clip(arrival + 1 - self.now, 0, np.iinfo(rows["lead"].dtype).max)
+        self.world.activities[slots] = rows
         return placed
 
     def _put(self, placed: Mapping[int, int], due: np.ndarray, until: int) -> np.ndarray:

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from stsepr_mesa import InputError, MobilityModel, Person, Scenario, Trip
 from tests.helpers import Timetable, assert_follows, line, on_map, scattered
+from tests.model import lives
 
 SOCIAL = ["social_exploration", "social_return"]
 
@@ -345,6 +346,60 @@ def test_after_any_edits_the_views_agree_and_a_copy_continues_alike(before, sinc
         tiles = table.loc[table["uid"] == person.uid, "tile"].astype(int)
         assert person.tile == person.cell.coordinate[0] == tiles.iloc[-1]
         assert "memory_days" in variant or person.visits == tiles.value_counts().to_dict()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["around records", "borrowed survey"])
+@settings(max_examples=12)
+@given(EDITS, EDITS, st.sampled_from(["plain", "speed", "memory", "ties", "curfew"]))
+def test_after_any_edits_whole_days_are_sound_and_a_copy_continues_alike(kind, before, since, variant):
+    def play(model, edits):
+        for hours, name, a, b in edits:
+            edit(after(model, hours), name, a % len(model.tiles), b % len(model.tiles))
+        return model
+
+    model = play(lives.living(kind, variant, "mesa", people=8, days=10), before)
+    twin = copy.deepcopy(model)
+    lives.assert_same_lives(play(model, since), play(twin, since))
+    lives.assert_sound_lives(model)
+    series = model.datacollector.get_model_vars_dataframe()
+    assert series["at_home"].iloc[-1] == sum(person.tile == person.home for person in model.people)
+    assert all(person.tile == person.cell.coordinate[0] for person in model.people)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", lives.KINDS)
+def test_whole_days_follow_each_edit_made_in_the_rush_hour(kind):
+    model = after(lives.living(kind, engine="mesa", people=120, alpha=0), 24)
+    usual = lives.living(kind, people=120, alpha=0)
+    usual.run_to_end()
+    now, there = model.now, model.tiles.ids[7]
+    gone, moved, rehoused, others = (model.people[first::4] for first in range(4))
+    new = [Person(model, home=7) for _ in range(30)]
+    for leaver, traveller, mover in zip(gone, moved, rehoused, strict=True):
+        leaver.remove()
+        traveller.move_to(model.space[7])
+        mover.home = 7
+    model.run_to_end()
+    lives.assert_sound_lives(model)
+
+    def stays_of(people, run=model):
+        stays = run.stays()
+        return stays[stays["uid"].isin([person.uid for person in people])].reset_index(drop=True)
+
+    pd.testing.assert_frame_equal(stays_of(others), stays_of(others, usual))
+    cut = stays_of(gone, usual).query("datetime < @now").reset_index(drop=True)
+    cut["leaving_datetime"] = cut["leaving_datetime"].clip(upper=now)
+    pd.testing.assert_frame_equal(stays_of(gone), cut)
+    # Someone who is on their way arrives first.
+    next_two = stays_of(moved).query("datetime >= @now").groupby("uid").head(2)
+    assert next_two.loc[next_two["tile"] == there, "uid"].nunique() == 30
+    assert (stays_of(new).groupby("uid")["datetime"].first() == now).all()
+    for people in (new, rehoused):
+        nights = stays_of(people).query("purpose == 'home'")
+        nights = nights[nights["datetime"] > now + pd.Timedelta(hours=4)]
+        assert len(nights) > 30 * 5
+        assert (nights["tile"] == there).all()
 
 
 def test_other_agents_have_ids_of_their_own_and_can_share_the_space():
