@@ -47,6 +47,8 @@ def _streets(tiles):
 @cache
 def _prepared(kind, variant):
     usual = Scenario.load("santiago", **_USUAL) if kind == "survey" else Scenario(**TOWN | _USUAL)
+    if kind == "borrowed survey":  # on a small map, whose cells are quickly copied
+        usual = usual.replace(scheduler="survey")
     if variant != "plain":
         usual = usual.replace(**_VARIANTS[variant](_prepared(kind, "plain")[1].profile.tiles))
     return usual, load_inputs(usual)

@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 from stsepr_mesa import InputError, MobilityModel, Profile, Scenario, fit, load_inputs
 from stsepr_mesa.catalogue import CATALOGUE
 from stsepr_mesa.fitting.inputs import needed_fits
+from stsepr_mesa.schedulers.base import UNSEEN
 from tests.helpers import EXACT, commuters, line, on_map, records_on, scattered, simulate
+from tests.model.lives import assert_sound_lives
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +30,12 @@ def assert_sound(model):
     assert table["uid"].unique().tolist() == model.ids.tolist()
     assert (table["datetime"] < table["leaving_datetime"]).all()
     assert table["tile"].isin(model.tiles.ids).all()
-    assert series["moves"].sum() == len(table) - len(model.ids)
+    moves = len(table)
+    if model.simulation.setup.whole_days:  # the counts are also of moves that leave no record
+        assert_sound_lives(model)
+        moves = model.simulation.log.lengths.sum()
+        assert len(table) == (model.simulation.log.column("lead") != UNSEEN).sum()
+    assert series["moves"].sum() == moves - len(model.ids)
     assert series["at_home"].between(0, len(model.ids)).all()
 
 

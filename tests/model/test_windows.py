@@ -31,14 +31,17 @@ def test_where_the_windows_end_makes_no_difference(name):
 
 @pytest.mark.parametrize("name", ["sts-epr-plus", "roads", "waits on roads", "hours", "restraint"])
 def test_every_record_lies_inside_a_stay_of_that_person_on_that_tile(name):
-    model = MobilityModel(Scenario(**CASES[name]), engine="compiled")
+    """Where each move is a record. `test_lives.py` has the same for whole days."""
+    model = MobilityModel(Scenario(**CASES[name], whole_days=False), engine="compiled")
     records, stays = model.run(), model.stays()
     assert list(stays) == ["uid", "datetime", "leaving_datetime", "lat", "lng", "tile", "purpose", "mode"]
     by_time = (table.sort_values("datetime", kind="stable") for table in (records, stays))
     both = pd.merge_asof(*by_time, on="datetime", by="uid", suffixes=("", "_stay"))
     assert (both["tile"] == both["tile_stay"]).all()
     assert (both["leaving_datetime"] <= both["leaving_datetime_stay"]).all()
-    assert len(stays) == (records["action"] != "stay").sum()
+    # A published model has no repeats: an outing that finds no place begins a stay on the same tile.
+    repeats = (records["action"] == "stay") & (model.scenario.model == "sts-epr-plus")
+    assert len(stays) == (~repeats).sum()
     travel = (stays["datetime"] - stays.groupby("uid")["leaving_datetime"].shift()).dropna()
     assert travel.min() >= pd.Timedelta(0)
     assert (travel.max() > pd.Timedelta(0)) == ("roads" in name)

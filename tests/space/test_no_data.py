@@ -126,8 +126,9 @@ def test_a_boundary_alone_runs_on_both_engines_and_says_what_it_assumed(timing):
     pd.testing.assert_frame_equal(table, MobilityModel(scenario, engine="compiled").run())
     assert len(table) > 2 * 60
     said = " ".join(notes)
-    assert all(words in said for words in ("borrowed from New York", "relevance is drawn"))
-    assert ("times of moves" in said) == (not timing)
+    assert "relevance is drawn" in said
+    assert ("borrowed from New York" in said) == bool(timing)
+    assert ("days are borrowed from Santiago" in said) == (not timing)
 
 
 def test_records_that_come_later_replace_drawn_relevance():

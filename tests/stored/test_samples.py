@@ -45,6 +45,20 @@ def test_a_version_1_profile_drives_each_of_its_fits(model):
     assert simulated.compare().scores["floor"].notna().any()
 
 
+def test_a_version_2_profile_of_a_survey_opens_whole_and_drives_its_days(tmp_path):
+    path = HERE / "profile-2-survey.json"
+    Profile.load(path).save(tmp_path / "again.json")
+    stored, again = (json.loads(each.read_text()) for each in (path, tmp_path / "again.json"))
+    assert (stored["version"], stored["kind"]) == (2, "survey")
+    assert holds(again, stored | {"version": again["version"]})
+    model = MobilityModel(Scenario(profile=path, days=7), engine="compiled")
+    model.run_to_end()
+    to_school = model.stays().query("purpose == 'education'")
+    assert len(to_school) > 100
+    assert to_school["mode"].value_counts().idxmax() == "walk"  # as the made-up survey's pupils do
+    assert model.compare().headline
+
+
 def test_a_stored_scenario_means_what_it_did():
     stored = json.loads((HERE / "run-1" / "run.json").read_text())
     scenario = Scenario.load(HERE / "scenario-1.toml")
