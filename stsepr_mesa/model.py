@@ -126,8 +126,7 @@ class MobilityModel(mesa.Model):
         if not self.simulation.finished:
             self.take_edits()
             self.simulation.step(self._step_people if self.engine == "mesa" else None)
-            if self._network is not None:
-                self._take_network_edits()
+            self._take_network_edits()
             self.collector.collect(self)
             # As anywhere in Mesa, a `step` of your own says when a collector of your own collects.
             if self.datacollector is not self.collector and type(self).step is MobilityModel.step:
@@ -152,7 +151,7 @@ class MobilityModel(mesa.Model):
 
     def run(self, progress: Progress | None = None) -> pd.DataFrame:
         """Run to the end and return the trajectories."""
-        check_table(self._size, len(self.ids[-1]), to_come=not self.simulation.tick)
+        check_table(self._size.records, len(self.ids[-1]), None if self.simulation.tick else self._size)
         self.run_to_end(progress)
         return self.trajectories()
 
@@ -179,6 +178,7 @@ class MobilityModel(mesa.Model):
 
     def stays(self) -> pd.DataFrame:
         """The stays so far, by person and time, each with its `purpose` and the `mode` of the trip there."""
+        check_table(self.simulation.log.lengths.sum(), len(self.ids[-1]))
         return self._marked(self.collector.stays())
 
     def population(self) -> pd.DataFrame:

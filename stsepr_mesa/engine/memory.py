@@ -14,7 +14,7 @@ from stsepr_mesa.engine.planner import look_ahead
 from stsepr_mesa.engine.setup import LONGEST_WINDOW, Setup
 from stsepr_mesa.engine.state import ACTIVITY, PERSON, TIE, VISIT
 from stsepr_mesa.movement.ties import ChangingTies
-from stsepr_mesa.schedulers.base import HOME, SAME
+from stsepr_mesa.schedulers.base import HOME, SAME, UNSEEN
 
 MAX_MOVES = 2**31 - 1
 PILOT = 2000  # people whose schedules stand for everyone's
@@ -23,7 +23,9 @@ _WINDOW_MOVES = 12_000_000  # a large run has shorter windows
 # Bytes. docs/performance.md sets the estimates beside measured peaks.
 _WORKING = 300e6  # compiling, and the part of the table that is being written or measured
 _PERSON_BESIDE_ROW = 280  # the people table, the scheduler's state, the calendar and the log's offsets
-_LOGGED_MOVE, _SCHEDULED_MOVE = 11, 17
+_DAY_PLAN = 160  # what whole days add to those
+_LOGGED_MOVE, _SCHEDULED_MOVE = 11, 20
+_LOGGED_TRIP, _LOGGED_LEAD = 5, 2  # more for a move, if trips take time and if only some leave a record
 _EDGE_BESIDE_TIES, _CHANGING_EDGE = 24, 200
 _TILE, _TILE_A_LEVEL = 600, 80  # the second is the sampler's blocks, for each level of its tree
 _AGENT, _NETWORK_EDGE, _CELL = 1500, 800, 2000
@@ -36,6 +38,8 @@ class Size(NamedTuple):
     people: int
     days: float
     moves: float
+    records: float  # the moves that leave one
+    log: float  # bytes
     places: float  # at most, in all location vectors
     edges: float
 
@@ -48,13 +52,17 @@ class Size(NamedTuple):
 def size_of(setup: Setup, engine: str, people: int | None = None) -> Size:
     """From a sample of the schedules. With `people`, the size of a run like this one with so many."""
     people = people or len(setup.people)
-    sample = setup.people.head(min(max(people // 100, 16), PILOT))
+    # Among whole days the records are few, and a few people make most of them.
+    sample = setup.people.head(min(max(people // 100, PILOT // 4 if setup.around_records else 16), PILOT))
     schedule = setup.scheduler.whole(setup.clock, setup.keys(Stream.DIARIES, sample), sample)
     # A rule in Python may make any activity an outing.
     outings = schedule.where(~np.isin(schedule.purpose, (HOME, SAME)) | (engine == "mesa")).lengths
     places = np.minimum(1 + outings, len(setup.tiles)).mean() * people + len(setup.known)
     edges = len(setup.edges) * people / len(setup.people)
-    return Size(people, setup.clock.end / DAY, schedule.lengths.mean() * people, places, edges)
+    moves, recorded = schedule.lengths.mean() * people, (schedule.lead != UNSEEN).mean()
+    timed = setup.whole_days or setup.roads is not None
+    log = moves * (_LOGGED_MOVE + _LOGGED_TRIP * timed + _LOGGED_LEAD * setup.around_records)
+    return Size(people, setup.clock.end / DAY, moves, moves * recorded, log, places, edges)
 
 
 def estimate(setup: Setup, size: Size, engine: str) -> dict[str, float]:
@@ -68,7 +76,7 @@ def estimate(setup: Setup, size: Size, engine: str) -> dict[str, float]:
     )
     rebuilt = bool(setup.interventions)  # old and new tables may meet
     needs = {
-        "people": size.people * (PERSON.itemsize + _PERSON_BESIDE_ROW),
+        "people": size.people * (PERSON.itemsize + _PERSON_BESIDE_ROW + _DAY_PLAN * setup.whole_days),
         "friendships": size.edges * (2 * TIE.itemsize + edge),
         "tiles": tiles * (_TILE + _TILE_A_LEVEL * tiles.bit_length()) * (1 + rebuilt),
         "working space": _WORKING,
@@ -77,7 +85,7 @@ def estimate(setup: Setup, size: Size, engine: str) -> dict[str, float]:
         share = min((size.window + look_ahead(setup) / DAY) / size.days, 1)  # of the moves, in one window
         move = share * (ACTIVITY.itemsize + _SCHEDULED_MOVE)
         if share < 1:  # a new window is laid out beside the last, whose moves go to the log
-            move += share * ACTIVITY.itemsize + _LOGGED_MOVE
+            move += share * ACTIVITY.itemsize + size.log / size.moves
         needs["moves"] = size.moves * move + size.places * VISIT.itemsize
     if engine == "mesa":
         needs["Mesa's objects"] = size.people * _AGENT + size.edges * _NETWORK_EDGE + tiles * _CELL
@@ -98,14 +106,14 @@ def check_setup(setup: Setup, engine: str, people: int | None = None) -> Size:
     return size
 
 
-def check_table(size: Size, id_length: int, to_come: bool) -> None:
-    """Refuse a whole table that cannot fit, beside the run itself if that is yet `to_come`."""
-    needs = {"the table": size.moves * (_TABLE_ROW + id_length)}
-    needs |= {"moves": size.moves * _LOGGED_MOVE + size.places * VISIT.itemsize} if to_come else {}
+def check_table(rows: float, id_length: int, to_come: Size | None = None) -> None:
+    """Refuse a whole table that cannot fit, beside a run that is yet `to_come`."""
+    needs = {"the table": rows * (_TABLE_ROW + id_length)}
+    needs |= {"moves": to_come.log + to_come.places * VISIT.itemsize} if to_come else {}
     advice = (
         "`stsepr run` writes Parquet without holding the table, and run_to_end() with summary() needs none"
     )
-    _require(needs, f"The table has about {size.moves:,.0f} rows", advice)
+    _require(needs, f"The table has about {rows:,.0f} rows", advice)
 
 
 def _require(needs: dict[str, float], what: str, advice: str) -> None:

@@ -34,9 +34,30 @@ def test_a_table_that_cannot_fit_is_refused_before_the_first_step(monkeypatch):
     assert small.steps == 0
 
 
+def test_records_that_fit_are_given_though_the_stays_around_them_do_not(monkeypatch):
+    model = MobilityModel(Scenario.load("nyc", people=3000, days=28), engine="compiled")
+    model.run_to_end()
+    allow(monkeypatch, 0.008)
+    assert 0 < len(model.run()) < model.simulation.log.lengths.sum() / 4
+    with pytest.raises(InputError, match="writes Parquet without holding the table"):
+        model.stays()
+
+
+RUNS = [("nyc", "sts-epr"), ("nyc", "sts-epr-plus"), ("santiago", "sts-epr-plus")]
+
+
+@pytest.mark.parametrize(("city", "name"), RUNS)
+def test_the_sampled_records_and_log_are_near_the_real_ones(city, name):
+    model = MobilityModel(Scenario.load(city, model=name, people=1000, days=14), engine="compiled")
+    size, records = memory.size_of(model.simulation.setup, "compiled"), len(model.run())
+    log = sum(column.nbytes for column in model.simulation.log.packed().columns.values())
+    assert (size.records, size.log) == pytest.approx((records, log), rel=0.15)
+
+
 @pytest.mark.parametrize("engine", ["compiled", "mesa"])
-def test_the_sampled_size_is_near_the_real_one(engine):
-    scenario = Scenario.load("nyc", model="sts-epr", people=1000, days=21)  # one window
+@pytest.mark.parametrize(("city", "name"), RUNS)
+def test_the_sampled_size_is_near_the_real_one(engine, city, name):
+    scenario = Scenario.load(city, model=name, people=1000, days=21)  # one window
     simulation = MobilityModel(scenario, engine=engine).simulation
     size = memory.size_of(simulation.setup, engine)
     assert (size.moves, size.places) == pytest.approx(
@@ -45,9 +66,10 @@ def test_the_sampled_size_is_near_the_real_one(engine):
 
 
 @pytest.mark.parametrize("speed", [None, 30])
-def test_the_estimate_covers_a_short_window_and_what_is_written_beyond_it(monkeypatch, speed):
+@pytest.mark.parametrize(("city", "name"), RUNS)
+def test_the_estimate_covers_a_short_window_and_what_is_written_beyond_it(monkeypatch, speed, city, name):
     monkeypatch.setattr(memory, "_WINDOW_MOVES", 1)
-    scenario = Scenario.load("nyc", model="sts-epr", people=1000, days=10, speed=speed)
+    scenario = Scenario.load(city, model=name, people=1000, days=10, speed=speed)
     simulation = MobilityModel(scenario, engine="compiled").simulation
     needs = memory.estimate(simulation.setup, memory.size_of(simulation.setup, "compiled"), "compiled")
     assert simulation.setup.window == 1
