@@ -22,8 +22,15 @@ def seen(request):
 
 
 @pytest.fixture(scope="module")
-def office(seen):
-    scenario = Scenario(records=seen(commuters(14)))
+def of_records(seen):
+    """Hourly records leave no room for a borrowed day. Arrivals do, and are tested without one."""
+    dense = len(seen(commuters(2))) == len(commuters(2))
+    return lambda records: Scenario(records=records, whole_days=dense)
+
+
+@pytest.fixture(scope="module")
+def office(seen, of_records):
+    scenario = of_records(seen(commuters(14)))
     return scenario, load_inputs(scenario)
 
 
@@ -43,8 +50,8 @@ def test_commuters_leave_at_nine_whenever_the_run_starts(office, start, first_da
 
 @pytest.mark.slow
 @pytest.mark.parametrize("start", [datetime(2024, 3, 28), datetime(2024, 10, 24)], ids=["spring", "autumn"])
-def test_nine_stays_nine_across_a_clock_change(seen, office, start):
-    fitted_across = run(Scenario(records=seen(commuters(7, start, "Europe/London"))))
+def test_nine_stays_nine_across_a_clock_change(seen, of_records, office, start):
+    fitted_across = run(of_records(seen(commuters(7, start, "Europe/London"))))
     run_across = run(*office, start=start, days=7, timezone="Europe/London")
     for table in (fitted_across, run_across):
         trips = outings(table)
@@ -62,8 +69,8 @@ def test_an_away_trip_never_ends_at_home(office):
 
 
 @pytest.mark.slow
-def test_weekday_commuters_stay_at_home_at_weekends(seen):
-    scenario = Scenario(records=seen(weekday_commuters()))
+def test_weekday_commuters_stay_at_home_at_weekends(seen, of_records):
+    scenario = of_records(seen(weekday_commuters()))
     inputs = load_inputs(scenario)
     for start in ("2024-01-01", "2024-01-06"):
         days = outings(run(scenario, inputs, start=start, days=14))["datetime"].dt.day_of_week
@@ -71,13 +78,13 @@ def test_weekday_commuters_stay_at_home_at_weekends(seen):
 
 
 @pytest.mark.slow
-def test_stays_of_two_days_are_kept(seen):
+def test_stays_of_two_days_are_kept(seen, of_records):
     def away(hour, person):
         since = hour - 9 - 24 * (person % 5)
         return (since >= 0) & (since % 120 < 48)
 
     records = seen(away_when(away))
-    trips = outings(run(Scenario(records=records)))
+    trips = outings(run(of_records(records)))
     stays = ((trips["left"] - trips["datetime"]) / HOUR).dropna()
     assert len(stays) > 200
     assert (stays == 48).mean() > 0.98

@@ -71,5 +71,5 @@ def test_silent_weekends_are_behaviour_even_beside_an_outage():
     friday_and_monday = records["datetime"].dt.normalize().isin(pd.to_datetime(["2024-01-12", "2024-01-15"]))
     records = records[~friday_and_monday]
     assert {hour // 24 for hour in lost_hours(records)} == {11, 14}
-    days = outings(run(Scenario(records=records), days=14))["datetime"].dt.day_of_week
+    days = outings(run(Scenario(records=records, whole_days=False), days=14))["datetime"].dt.day_of_week
     assert days.value_counts().to_dict() == dict.fromkeys(range(5), 100)

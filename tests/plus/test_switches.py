@@ -9,7 +9,7 @@ from stsepr_mesa.catalogue import MECHANISMS
 from tests.helpers import EXACT, simulate, wanderers
 from tests.plus.towns import HOUR, km_apart
 
-CITY = Scenario.load("nyc", people=3000, days=42)
+CITY = Scenario.load("nyc", people=3000, days=42, whole_days=False)  # the mechanisms are of the records
 
 
 class Run:

@@ -27,6 +27,7 @@ def test_real_workers_write_what_one_machine_writes(cluster, stsepr):  # noqa: F
     wanderers().to_csv("town.csv", index=False)
     for words, names, connected in (
         ("nyc --people 200 --days 5 --set alpha=0", RESULTS, False),
+        ("santiago --people 100 --days 3 --set alpha=0 --no-report", RESULTS[:5], False),
         ("nyc --people 200 --days 5 --model sts-epr --no-report", RESULTS[:4], True),
         (
             "--records town.csv --friends friends.csv --set tie_kinds=true --set keep_ids=true --no-report",
@@ -51,6 +52,8 @@ def test_real_workers_write_what_one_machine_writes(cluster, stsepr):  # noqa: F
     [
         *((name, {}) for name in CATALOGUE),
         ("sts-epr", {"roads": streets(), "attributes": pd.DataFrame({"age": range(30)})}),
+        ("sts-epr-plus", {"scheduler": "survey", "roads": streets()}),
+        ("sts-epr-plus", {"memory_days": 2, "curfews": [{"hours": [11, 14]}]}),
         ("sts-epr", {"scheduler": "hours", "curfews": [{"hours": [11, 14]}]}),
     ],
 )
