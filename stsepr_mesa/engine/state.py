@@ -86,9 +86,10 @@ _ARRAYS = [
     "slot_of",  # scratch, by tile; see `movement/visits.py`
 ]
 _named_tuple: Any = collections.namedtuple  # whose fields a type checker could not know
+_Arrays: Any = _named_tuple("World", [*_ARRAYS, *declared("tables"), *declared("scratch")])
 
 
-class World(_named_tuple("World", [*_ARRAYS, *declared("tables"), *declared("scratch")])):
+class World(_Arrays):
     """A run's arrays. numba compiles for each class of world, without the families that are `left_out`."""
 
     left_out: tuple[str, ...] = ()

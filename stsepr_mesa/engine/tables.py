@@ -142,7 +142,8 @@ def move_table(
     parts, lengths = log.parts(_MOVES_AT_ONCE, people), log.lengths[people]
 
     def count(some: slice) -> np.ndarray:
-        return np.add.reduceat(Moves(log, some, run).rows(stays), firsts(log.lengths[some]), dtype=np.int64)
+        shown = np.asarray(Moves(log, some, run).rows(stays))
+        return np.add.reduceat(shown, firsts(log.lengths[some]), dtype=np.int64)
 
     if stays or run.whole_days:
         lengths = np.concatenate([lengths[:0], *simulation.pool.map(count, parts)])
