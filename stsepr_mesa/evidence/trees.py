@@ -9,7 +9,7 @@ A tree is one array of whole numbers, which compiled code walks as it is:
 - A leaf is `LEAF, total, first answer, number of answers`, and then a count for each of those.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -142,18 +142,28 @@ def branches(tree: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return tree[3 : tree[2]], tree[tree[2] :]
 
 
-def histograms(tree: np.ndarray, answers: int) -> Iterator[np.ndarray]:
-    """Each leaf's counts, from left to right."""
+def histograms(tree: np.ndarray, answers: int, zero: int | None = None) -> Iterator[np.ndarray]:
+    """Each leaf's counts, from left to right; with `zero`, only where that feature can be 0."""
     if tree[0] == LEAF:
         yield np.pad(tree[4:], (tree[2], answers - tree[2] - tree[3]))
-    else:
-        for branch in branches(tree):
-            yield from histograms(branch, answers)
+    for branch, reached in _reached(tree, zero):
+        yield from histograms(branch, answers, zero) if reached else ()
 
 
-def tilted(tree: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """The same tree, with each answer's odds changed alike in all leaves until it has the `wanted` share."""
-    counts = np.array([*histograms(tree, len(wanted))], float)
+def _reached(tree: np.ndarray, zero: int | None) -> Iterable[tuple[np.ndarray, bool]]:
+    if tree[0] == LEAF:
+        return ()
+    left = _goes_left(0, tree[1])
+    return zip(branches(tree), (left, not left) if tree[0] == zero else (True, True), strict=True)
+
+
+def tilted(tree: np.ndarray, wanted: np.ndarray, zero: int | None = None) -> np.ndarray:
+    """The same tree, with each answer's odds changed alike in all leaves until it has the `wanted` share.
+
+    Where answers repeat earlier ones, a tilt would compound. `zero` then names the feature that is 0 at the
+    first answer, and only its leaves change.
+    """
+    counts = np.array([*histograms(tree, len(wanted), zero)], float)
     sizes = counts.sum(axis=1, keepdims=True)
     for _ in range(50):
         counts = (counts + 1e-6) * wanted / (counts + 1e-6).sum(axis=0)
@@ -161,7 +171,11 @@ def tilted(tree: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     rows = iter(counts)
 
     def rebuilt(part: np.ndarray) -> np.ndarray:
-        return leaf(next(rows)) if part[0] == LEAF else split(part[0], part[1], *map(rebuilt, branches(part)))
+        if part[0] == LEAF:
+            return leaf(next(rows))
+        return split(
+            part[0], part[1], *(rebuilt(side) if reached else side for side, reached in _reached(part, zero))
+        )
 
     return rebuilt(tree)
 

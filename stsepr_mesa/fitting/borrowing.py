@@ -81,7 +81,11 @@ def suited(scenario: Scenario, profile: Profile, scheduled: bool) -> Scenario:
         fitted = [key for key in ("rho", "gamma", "alpha", "loyalty") if getattr(scenario, key) is None]
         changes |= {key: Scenario.model_fields[key].default for key in fitted}
         changes |= {"exploration": "gravity"} if scenario.exploration == "fitted" else {}
-    return scenario.model_copy(update=changes)
+    if profile.kind == "survey" and profile.relevance is None and "relevance" not in scenario.given:
+        changes["relevance"] = "clustered"  # as for any bare map
+    scenario = scenario.model_copy()
+    vars(scenario).update(changes)  # not marked as given
+    return scenario
 
 
 def with_days(scenario: Scenario, profile: Profile) -> tuple[dict[str, Any], dict[str, str]]:

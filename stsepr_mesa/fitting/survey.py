@@ -13,7 +13,7 @@ from stsepr_mesa.data.stays import MICROS, Stays
 from stsepr_mesa.data.survey import PARTS, PURPOSES, Survey
 from stsepr_mesa.evidence.sums import Sums
 from stsepr_mesa.evidence.trees import FEWEST_IN_LEAF
-from stsepr_mesa.fitting.borrowing import lender_of_days
+from stsepr_mesa.fitting.borrowing import Lender, lender_of_days
 from stsepr_mesa.fitting.profile import USUAL_PERIOD, Profile
 from stsepr_mesa.fitting.tiling import Tiling, pooled_tiling, tessellate
 from stsepr_mesa.metrics.days.reference import DayReference
@@ -46,45 +46,46 @@ def fit_survey(scenario: Scenario, survey: Survey) -> tuple[Profile, np.ndarray 
         tiling, fits = _map_without_places(scenario)
         pooled = PooledMap.of_public(tiling.tiles, scenario.min_people)
     sums = Sums(_as_stays(rows), pooled, "none")
-    days, relevance, borrowed = estimate_days(sums), tiling.relevance, {}
+    days, relevance = estimate_days(sums), tiling.relevance
     lacks |= gaps(days)
     if lacks >= {"weekdays", "weekends"}:
         raise InputError("Too few of the survey's diaries are whole: each trip needs a purpose and a time.")
     if "places" not in lacks:
         fits["commutes"], fits["destinations"] = estimate_destinations(sums)
         relevance = counted_relevance(np.sum(sums(visits)[:-1], axis=0)) if relevance is None else relevance
-    if lacks:
-        lender = lender_of_days(scenario)
-        days, fits = (
-            completed(days, lender.profile.fits["days"], lacks),
-            {"commutes": lender.profile.fits["commutes"]} | fits,
-        )
-        parts = [part for part in PARTS if part in lacks or (part == "travel times" and "places" in lacks)]
-        borrowed = dict.fromkeys(parts + ["the map"] * (tiling.tiles is lender.profile.tiles), lender.name)
     profile = Profile(
         tiling.tiles,
         relevance,
         len(survey.people),
         *USUAL_PERIOD,
         scenario.timezone,
-        None,
-        fits | {"days": days},
-        None,
+        graph=None,
+        fits=fits | {"days": days},
+        reference=None,
+        min_people=scenario.min_people,
+        kind="survey",
+        day_reference=DayReference.of(survey, scenario.min_people, tiling.tiles),
     )
-    reference = DayReference.of(survey, scenario.min_people, tiling.tiles)
-    return replace(
-        profile, min_people=scenario.min_people, kind="survey", borrowed=borrowed, day_reference=reference
-    ), tiling.residents
+    return _completed(profile, lender_of_days(scenario), lacks) if lacks else profile, tiling.residents
 
 
-def _map_without_places(scenario: Scenario) -> tuple[Tiling, dict[str, object]]:
+def _completed(own: Profile, lender: Lender, lacks: set[str]) -> Profile:
+    """With the lender's fits for what the survey lacks, and a record of that."""
+    theirs = lender.profile.fits
+    fits = {"commutes": theirs["commutes"]} | own.fits
+    fits["days"] = completed(fits["days"], theirs["days"], lacks)
+    parts = [part for part in PARTS if part in lacks or (part == "travel times" and "places" in lacks)]
+    parts += ["the map"] * (own.tiles is lender.profile.tiles)
+    return replace(own, fits=fits, borrowed=dict.fromkeys(parts, lender.name))
+
+
+def _map_without_places(scenario: Scenario) -> tuple[Tiling, dict[str, Any]]:
     """The scenario's own map or, if it has none, the lender's with its destinations."""
     if any(getattr(scenario, key) is not None for key in MAP_TABLES):
         return tessellate(scenario, None, None), {}
     lent = lender_of_days(scenario).profile
-    return Tiling(lent.tiles, lent.relevance), {
-        name: lent.fits[name] for name in lent.fits.keys() & {"destinations"}
-    }
+    fits = {name: fit for name, fit in lent.fits.items() if name == "destinations"}
+    return Tiling(lent.tiles, lent.relevance), fits
 
 
 def _households(people: pd.DataFrame) -> np.ndarray:
@@ -105,7 +106,7 @@ def _rows(survey: Survey) -> pd.DataFrame:
         tile=NONE,
         household=own["household"].to_numpy(),
         purpose=_PURPOSES[rows["purpose"]],
-        age=own["age"].to_numpy(float),
+        age=own["age"].where(own["age"] != NONE).to_numpy(float),
         weekday=np.maximum(own["weekday"].to_numpy(), 0),
         weight=np.minimum(own["weight"].to_numpy(), MOST_WEIGHT),
         whole=own["whole"].to_numpy(),

@@ -249,9 +249,9 @@ def completed(own: Days, lender: Days, lacks: Collection[str]) -> Days:
         counts = sum(histograms(tree, QUESTIONS[name].answers), np.zeros(QUESTIONS[name].answers))
         return counts / counts.sum()
 
-    def lent(name: str, part: str) -> np.ndarray:
+    def lent(name: str, part: str, zero: int | None = None) -> np.ndarray:
         theirs = getattr(lender, name)
-        return theirs if part in lacks else tilted(theirs, totals(getattr(own, name), name))
+        return theirs if part in lacks else tilted(theirs, totals(getattr(own, name), name), zero)
 
     def half(name: str, side: int) -> np.ndarray:
         ours, theirs = (branches(getattr(days, name))[side] for days in (own, lender))
@@ -275,5 +275,5 @@ def completed(own: Days, lender: Days, lacks: Collection[str]) -> Days:
     if "places" in lacks or "travel times" in lacks:
         changes["travel_times"] = lender.travel_times
     if "places" in lacks or "modes" in lacks:
-        changes["modes"] = lent("modes", "modes")
+        changes["modes"] = lent("modes", "modes", Journey._fields.index("last_mode"))
     return own._replace(**changes)
