@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stsepr_mesa.core.messages import InputError, note
-from stsepr_mesa.fitting.fitters import TIMING_FITS
+from stsepr_mesa.fitting.fitters import TIMING_FITS, needed_fits
 from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.movement.whole_days import WholeDays
 from stsepr_mesa.scenario import BUNDLED, Scenario
@@ -85,6 +85,14 @@ def suited(scenario: Scenario, profile: Profile, scheduled: bool) -> Scenario:
         changes["relevance"] = "clustered"  # as for any bare map
     scenario = scenario.model_copy()
     vars(scenario).update(changes)  # not marked as given
+    if profile.kind == "survey" and (
+        missing := needed_fits(scenario, scheduled) - {*profile.fits, "history"}
+    ):
+        timing = ', or borrow the times of check-ins with timing_from = "nyc"' * (missing <= set(TIMING_FITS))
+        raise InputError(
+            f"{scenario.model} learns {min(missing)!r} from records that follow people over dates, and a "
+            f"survey has one day of each. Leave out the model to live the survey's days{timing}."
+        )
     return scenario
 
 

@@ -11,7 +11,7 @@ from stsepr_mesa.core.draws import branch
 from stsepr_mesa.core.jit import jitable, not_inlined
 from stsepr_mesa.movement.base import POSTPONE, Rule, World, follows_records, move_key, origin_of
 from stsepr_mesa.movement.tree import distance_km
-from stsepr_mesa.movement.trips import arrival, closing_time, due, fewest_seconds, road_seconds
+from stsepr_mesa.movement.trips import arrival, closing_time, due, fewest_seconds, is_homeward, road_seconds
 from stsepr_mesa.schedulers.days import CAR
 from stsepr_mesa.schedulers.waiting import WaitingLaw, draw_wait
 
@@ -76,7 +76,7 @@ def within_km(world: World, person: Row, tile: int, km: float) -> bool:
 def is_open(world: World, person: Row, tile: int) -> bool:
     """Home always is. Another tile must be open on arrival, and near enough to home."""
     rules = world.rules[0]
-    if not rules.restricted or tile == person.home:
+    if not rules.restricted or is_homeward(world, person, tile):
         return True
     activity = world.activities[person.cursor]
     soonest = activity.start + road_seconds(world, person.tile, tile)

@@ -7,6 +7,7 @@ from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.jit import jitable, only_with
 from stsepr_mesa.movement.base import FITTED, HOME, STAY, WORK, World, follows_records
 from stsepr_mesa.movement.tree import distance_km, ring_between
+from stsepr_mesa.schedulers import base as purposes
 from stsepr_mesa.schedulers.base import UNSEEN
 from stsepr_mesa.schedulers.days import CAR, TOP_KMH, Journey, in_the_week, time_bin, travel
 
@@ -59,6 +60,15 @@ def fewest_seconds(world: World, person: Row, tile: int, mode: int) -> int:
 
 
 @jitable
+def is_homeward(world: World, person: Row, tile: int) -> bool:
+    """Whether a move to the tile ends at home. In whole days that tile has shops and workplaces too."""
+    purpose = world.activities[person.cursor].purpose
+    return tile == person.home and (
+        not world.rules[0].whole_days or purpose in (purposes.HOME, purposes.SAME)
+    )
+
+
+@jitable
 def _time_trip(world: World, person: Row, tile: int) -> tuple[int, int, int]:
     """The next trip of a whole day: its mode, how long after its start the person leaves, and its seconds.
 
@@ -78,9 +88,8 @@ def _time_trip(world: World, person: Row, tile: int) -> tuple[int, int, int]:
     if world.rules[0].curfew[0] and not due_in_curfew(world, activity):  # they wait for it to end
         ready = max(ready, HOUR - activity.start % HOUR)
     recorded, closes = follows_records(world, person), closing_time(world, person, tile)
-    left = most = (
-        (closes if closes > activity.start and tile != person.home else NEVER) - 1 - activity.start - ready
-    )
+    shuts = closes > activity.start and not is_homeward(world, person, tile)
+    left = most = (closes if shuts else NEVER) - 1 - activity.start - ready
     if recorded:
         left = activity.lead - ready
         most = min(left, int(_ON_THE_WAY * (due(activity) - arrival(last))))

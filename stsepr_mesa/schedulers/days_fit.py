@@ -42,13 +42,14 @@ from stsepr_mesa.schedulers.days import (
     half_hours,
     may_end,
 )
-from stsepr_mesa.space.rings import RINGS, rings_of
+from stsepr_mesa.space.rings import RING_KM, RINGS, rings_of
 from stsepr_mesa.space.smoothing import remote_groups
 from stsepr_mesa.space.sphere import haversine_km, nearest
 
 MOST_WEIGHT = 20  # of one person, where the mean is 1
 _SAME_PLACE = 3  # a place within this ring of the workplace is the workplace, written down a little otherwise
 _USUAL_TRIP = 20 * 60  # seconds, where a survey has no arrivals
+_LONG_TRIP, _SLOWEST_KMH = 4 * HOUR, 15  # a trip that is longer, and slower too, has a mistake in its times
 
 
 class Steps(NamedTuple):
@@ -192,7 +193,9 @@ def cases_of(records: Stays, name: str, remoteness: np.ndarray, weekend: bool | 
     made = whole & ~steps.opens & ((moment.leg < RINGS) | (records.tile == NONE).all())
     if name == "modes":
         return cases(trip, mode, made & (mode != NONE))
-    return cases(trip._replace(takes=0), time, made & np.isfinite(steps.travel))
+    km = np.append(RING_KM, 0)[moment.leg]
+    believed = steps.travel <= np.maximum(_LONG_TRIP, km / _SLOWEST_KMH * HOUR)
+    return cases(trip._replace(takes=0), time, made & believed)
 
 
 def homes(records: Stays, scope: Scope) -> OnTiles:
