@@ -81,7 +81,7 @@ def sleeps_at_home(records: Stays) -> np.ndarray:
 
     # Someone who is seen once a day ends every day there, wherever it is.
     evenings = night_after_night(there & (last | (hour >= 19) | (hour < 7)), 0.4) & (
-        records.counts >= 2 * days
+        records.counts >= 1.5 * days
     )
     return evenings | night_after_night(there & ((hour >= 22) | (hour < 6)), 0.2)
 

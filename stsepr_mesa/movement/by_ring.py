@@ -17,7 +17,7 @@ from stsepr_mesa.space.rings import RINGS
 from stsepr_mesa.space.tessellation import Tessellation
 
 COVER = np.zeros(1024, record(cumulative="f8", pull="f8", node="i8"))  # the scratch for one
-_RINGS_A_NODE = 2  # beyond its first
+_RINGS_A_NODE = 2  # beyond the first that pulls
 _DEEPEST = 40  # a tree's levels; a walk can always be finished with so many more nodes
 _ATTEMPTS = 200
 
@@ -98,6 +98,7 @@ def find_cover(ground: Ground, weights: np.ndarray, pull: np.ndarray, origin: in
         inner, outer, strongest = ring_at(near), ring_at(far), 0.0
         for ring in range(inner, outer + 1):
             strongest = max(strongest, pull[ring])
+            inner += strongest == 0  # the rings inside a band hold too little to be worth cutting out
         if strongest > 0 and weights[node.stop] > weights[node.first]:
             if outer - inner > _RINGS_A_NODE and node.stop - node.first > 1 and count < len(cover) - _DEEPEST:
                 index *= 2

@@ -28,7 +28,7 @@ from stsepr_mesa.schedulers.days import AROUND_HOME
 from stsepr_mesa.space.rings import RINGS
 
 _BANDS = bands(np.array([0, 1, 2, 4, 8, RINGS]))  # where a ring has no place, the search widens
-_ATTEMPTS = 24  # in each
+_ATTEMPTS = 48  # in each
 
 
 @only_with(FITTED, NONE)
@@ -110,6 +110,9 @@ def select_location(world: World, person: Row, action: int, reach: float) -> int
         tile = _known_place(world, person, guide, action, reach, key)
         if tile != NONE or action != INDIVIDUAL_RETURN:
             return tile
-    tile = _any_place(world, person, reach, move_key(world, person, INDIVIDUAL_EXPLORATION))
+    drawn, luck = world.drawn_place[0], move_key(world, person, INDIVIDUAL_EXPLORATION)
+    if drawn.key != luck:  # a correction would draw the same again
+        drawn.key, drawn.tile = luck, _any_place(world, person, reach, luck)
+    tile = drawn.tile
     is_new = tile != NONE and find_visit(world, person, tile) == NONE
     return tile if is_new == (action == INDIVIDUAL_EXPLORATION) else NONE

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from stsepr_mesa.core.arrays import NONE
+from stsepr_mesa.core.arrays import NONE, record
 from stsepr_mesa.core.draws import Stream, person_keys, uniforms, weighted_choice
 from stsepr_mesa.evidence.sums import Fitter
 from stsepr_mesa.movement.attraction import quiet_appeal
@@ -54,7 +54,7 @@ class WholeDays(Rule):
         **dict.fromkeys(("travel_times", "modes"), np.zeros(0, np.int64)),
         **dict.fromkeys(("purpose_weights", "purpose_shares"), np.zeros((0, 0))),
     }
-    scratch = {"cover": COVER}
+    scratch = {"cover": COVER, "drawn_place": np.zeros(1, record(key="u8", tile="i8"))}
 
     @classmethod
     def applies(cls, given: Any) -> bool:

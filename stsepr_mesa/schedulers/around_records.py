@@ -149,7 +149,7 @@ def _advance(tables: tuple[Days, Any, int, int], row: Row) -> None:
             if row.meant != NONE and not (row.meant == HOME and row.at_base and row.lives_at_base):
                 row.time, row.purpose, row.aim, row.lead, row.moved = free_at, row.meant, NONE, UNSEEN, True
                 return
-    if row.free_at == NONE and row.planned < row.record_time - _LEAD - _WORTH_GOING:
+    if row.free_at == NONE and max(row.planned + _WORTH_GOING, row.arrived) < row.record_time - _LEAD:
         row.meant, row.lead, row.moved = row.heading if row.heading_aim == NONE else NONE, UNSEEN, True
         take_trip(days, row, end)
     else:
