@@ -43,11 +43,15 @@ def populate(scenario: Scenario, inputs: Inputs, own: Scheduler | None) -> Setup
     fits, borrowed = with_days(scenario, profile)
     learnt = Learnt(fits, inputs.history)
     land = Map.of(profile.tiles, _relevance(scenario, inputs), scenario.rsl)
-    scheduler = inputs.script or (_scheduler(scenario, learnt) if own is None else PythonScheduler(own))
+    scheduler = inputs.script or (
+        _scheduler(scenario, learnt, profile) if own is None else PythonScheduler(own)
+    )
     rules = tuple(rule(scenario, learnt) for rule in scenario.rules)
     _note_idle_settings(asked, [type(part) for part in (scheduler, *rules)])
     for rule in rules:
         land = rule.map(land)
+    if profile.complete:  # such records show where everyone sleeps
+        land = land._replace(sleepers=None)
     if inputs.residents is not None:
         land = land._replace(
             residents=np.pad(inputs.residents, (0, len(land.tiles) - len(inputs.residents))), sleepers=None
@@ -86,11 +90,11 @@ def check_pilot(scenario: Scenario, inputs: Inputs, own: Scheduler | None, engin
         check_setup(without_notes(lambda: populate(few, nameless, own)), engine, scenario.people)
 
 
-def _scheduler(scenario: Scenario, learnt: Learnt) -> BulkScheduler:
+def _scheduler(scenario: Scenario, learnt: Learnt, profile: Profile) -> BulkScheduler:
     kind, advice = SCHEDULERS[scenario.scheduler], f'{BORROW}. scheduler = "hours" needs no data'
     fit = kind.fitter and learnt.fit(kind.fitter.name, advice)
     if kind is Bursty and scenario.whole_days:
-        return AroundRecords(scenario, fit, learnt.fit("days"))
+        return AroundRecords(scenario, fit, learnt.fit("days"), profile.complete)
     return kind(scenario, fit)
 
 

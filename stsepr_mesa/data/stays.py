@@ -29,7 +29,7 @@ STAYS, TRAJECTORIES = "stays.parquet", "trajectories.parquet"  # in a run's fold
 _TIMES = ["datetime", "leaving_datetime"]
 _COLUMNS = ["uid", *_TIMES, "lat", "lng", "tile"]
 _LABELS = ("purpose", "mode")
-_WHOLE_DAYS = 0.8  # the share of people's time below which the gaps between records cannot all be travel
+WHOLE_DAYS = 0.8  # the share of people's time below which the gaps between records cannot all be travel
 
 
 def stays_file(folder: Path) -> Path:
@@ -140,7 +140,7 @@ class Stays:
         records = records.where(np.lexsort((records.end, records.start, records.person)))
         records._check_times(name)
         stays = records.joined()
-        if are_records and (share := stays._share_covered()) < _WHOLE_DAYS:
+        if are_records and (share := stays.share_covered()) < WHOLE_DAYS:
             note(
                 f"These records show only {share:.0%} of people's time, and miss the trips between. "
                 "For whole days, pass model.stays() or the run's folder."
@@ -160,7 +160,7 @@ class Stays:
         same = self._goes_on(by_purpose)
         return replace(self.where(~same), end=self.end[~np.roll(same, -1)]) if same.any() else self
 
-    def _share_covered(self) -> float:
+    def share_covered(self) -> float:
         """Of the time from each person's first arrival to their last leaving."""
         whole = (self.end[self.bounds[1:] - 1] - self.start[self.bounds[:-1]]).sum(dtype=float)
         return float((self.end - self.start).sum(dtype=float) / whole) if whole else 1.0

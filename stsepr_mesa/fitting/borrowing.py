@@ -84,7 +84,7 @@ def suited(scenario: Scenario, profile: Profile, scheduled: bool) -> Scenario:
     if profile.kind == "survey" and profile.relevance is None and "relevance" not in scenario.given:
         changes["relevance"] = "clustered"  # as for any bare map
     scenario = scenario.model_copy()
-    vars(scenario).update(changes)  # not marked as given
+    scenario.__dict__.update(changes)  # not marked as given
     if profile.kind == "survey" and (
         missing := needed_fits(scenario, scheduled) - {*profile.fits, "history"}
     ):
@@ -108,7 +108,10 @@ def with_days(scenario: Scenario, profile: Profile) -> tuple[dict[str, Any], dic
                 fits | {name: lender.profile.fits[name] for name in DAY_FITS},
                 {WHOLE_DAYS: lender.name},
             )
-    if WHOLE_DAYS in borrowed:
+    if WHOLE_DAYS in borrowed and profile.complete and scenario.scheduler == "bursty":
+        borrowed = dict.fromkeys(("ages", "purposes", "modes", "travel times"), borrowed[WHOLE_DAYS])
+        note(f"The records are whole stays, so no others are added. Borrowed: {describe(borrowed)}.")
+    elif WHOLE_DAYS in borrowed:
         between = "Between the records, people's" if scenario.scheduler == "bursty" else "People's"
         note(
             f"{between} days are borrowed from {borrowed[WHOLE_DAYS]}: ages, work and study, outings, modes "

@@ -15,7 +15,7 @@ from stsepr_mesa.core.messages import InputError, logger, note
 from stsepr_mesa.data.attributes import read_attributes
 from stsepr_mesa.data.friends import read_friends
 from stsepr_mesa.data.layers import read_area, read_homes
-from stsepr_mesa.data.stays import Stays
+from stsepr_mesa.data.stays import WHOLE_DAYS, Stays, wall_micros
 from stsepr_mesa.data.survey import Survey
 from stsepr_mesa.evidence.sums import OnTiles, Sums
 from stsepr_mesa.fitting.borrowing import lent_fits
@@ -229,11 +229,21 @@ def _learn(
         limit,
         law,
         kind,
+        _is_complete(records, seen),
     )
     if "history" not in wanted:
         return profile, None, tiling.residents
     moved = replace(seen, tile=pooled.moved(seen.person, seen.tile))
     return profile, read_history(moved, records), tiling.residents
+
+
+def _is_complete(records: pd.DataFrame, seen: Stays) -> bool:
+    """Whether the records state stays that leave time only for travel."""
+    if "leaving_datetime" not in records:
+        return False
+    end = wall_micros(records["leaving_datetime"].fillna(records["datetime"]))
+    following = np.where(np.roll(seen.continues, -1), np.roll(seen.start, -1), end)
+    return replace(seen, end=np.minimum(end, following)).share_covered() >= WHOLE_DAYS
 
 
 def _everyone(

@@ -45,6 +45,7 @@ class Profile:
     journey_limit: float | None = None  # km; see `space.regions`
     relevance_law: PowerLaw | None = None  # of the records' counts, which pooling has since evened out
     kind: Kind = "check-ins"  # of the data
+    complete: bool = False  # whether its records have leaving times that account for people's days
     borrowed: dict[str, str] = field(default_factory=dict)  # what a survey lacked, and the lender's name
     day_reference: DayReference | None = None  # a survey's histograms and noise floors
 
@@ -66,6 +67,7 @@ class Profile:
             "fits": {name: fit._asdict() for name, fit in self.fits.items()},
             "reference": self.reference and self.reference.to_json(),
             "kind": self.kind,
+            "complete": self.complete,
             "borrowed": self.borrowed,
             "day_reference": self.day_reference and self.day_reference.to_json(),
         }
@@ -100,6 +102,7 @@ class Profile:
                 journey_limit=limit and float(limit),
                 relevance_law=law and PowerLaw(*map(float, law)),
                 kind=stored.get("kind", "check-ins"),
+                complete=bool(stored.get("complete")),
                 borrowed={part: str(name) for part, name in stored.get("borrowed", {}).items()},
                 day_reference=(days := stored.get("day_reference")) and DayReference.from_json(days),
             )

@@ -18,6 +18,7 @@ from stsepr_mesa.evidence.trees import quantile
 from stsepr_mesa.schedulers.base import (
     AGAIN,
     EDUCATION,
+    ENDED,
     HOME,
     OTHER,
     SAME,
@@ -48,19 +49,20 @@ _FOR_VISITS = 2**19  # a child of a person's key
 
 
 class AroundRecords(Bursty):
-    """`bursty` with `whole_days`."""
+    """`bursty` with `whole_days`. Records that are `complete` stays take only their trips from the survey."""
 
-    def __init__(self, given: Any, fit: RecordTiming, days: Days) -> None:
+    def __init__(self, given: Any, fit: RecordTiming, days: Days, complete: bool) -> None:
         super().__init__(given, fit)
-        self.days = days
+        self.days, self.complete = days, complete
 
     def begin(self, people: pd.DataFrame, keys: np.ndarray, clock: Clock) -> np.ndarray:
+        state = day_state(self.days, people, clock) | ({"planned": ENDED} if self.complete else {})
         lives_at_base = (people["base"] == people["home"]).to_numpy()
         return opening(
             keys,
             clock,
             **self._state(keys),
-            **day_state(self.days, people, clock),
+            **state,
             record_time=0,
             record_purpose=np.int8(NONE),
             lives_at_base=lives_at_base,
@@ -121,7 +123,7 @@ def _take_record(days: Days, timing: Any, row: Row) -> None:
 def _stays_on(timing: Any, row: Row) -> bool:
     latest, dawn = row.time + row.lead, DAWN - timing.origin
     hurried = _is_night(row.free_at + timing.origin) and row.record_purpose != SAME
-    if row.record_time - row.free_at < (_WORTH_GOING if hurried else _SHORT_GAP):
+    if row.planned == ENDED or row.record_time - row.free_at < (_WORTH_GOING if hurried else _SHORT_GAP):
         return True
     again = row.record_purpose == SAME and not (row.at_base and row.lives_at_base)
     return (
@@ -149,7 +151,9 @@ def _advance(tables: tuple[Days, Any, int, int], row: Row) -> None:
             if row.meant != NONE and not (row.meant == HOME and row.at_base and row.lives_at_base):
                 row.time, row.purpose, row.aim, row.lead, row.moved = free_at, row.meant, NONE, UNSEEN, True
                 return
-    if row.free_at == NONE and max(row.planned + _WORTH_GOING, row.arrived) < row.record_time - _LEAD:
+    if row.planned == ENDED and row.record_time == ENDED:
+        row.time = ENDED
+    elif row.free_at == NONE and max(row.planned + _WORTH_GOING, row.arrived) < row.record_time - _LEAD:
         row.meant, row.lead, row.moved = row.heading if row.heading_aim == NONE else NONE, UNSEEN, True
         take_trip(days, row, end)
     else:

@@ -96,7 +96,7 @@ def test_what_a_survey_lacks_is_borrowed_and_the_rest_is_its_own(persons, trips,
     commutes = made[(made["purpose"] == "work") & (made["day"].dt.day_of_week < 5)]
     assert commutes["clock"].between(6.85, 9.15).mean() > 0.98
     assert (made["hours"] > 0).all()
-    assert ("other" in set(made["mode"])) == ("modes" in parts)
+    assert ((made["mode"] == "other").mean() > 0.03) == ("modes" in parts)
 
 
 def test_a_remote_household_leaves_no_trace_however_large_it_is(tmp_path):

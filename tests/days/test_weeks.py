@@ -112,3 +112,20 @@ def test_the_users_own_households_ages_and_roles_count():
     purposes = trips_of(model).merge(people, on="uid").groupby("age")["purpose"].agg(set)
     assert "education" in purposes[8]
     assert purposes[40].isdisjoint({"work", "education"})
+
+
+@pytest.mark.parametrize("leaving_times", [True, False])
+def test_commuters_seen_on_arrival_sleep_at_home_and_keep_the_stays_that_they_state(leaving_times):
+    times = pd.date_range("2024-01-01", periods=14).repeat(2) + pd.to_timedelta([9, 17] * 14, "h")
+    places = scattered(60)[["lat", "lng"]].to_numpy()
+    records = pd.concat(
+        pd.DataFrame(places[[50 + person % 10, person] * 14], columns=["lat", "lng"]).assign(
+            uid=person, datetime=times, leaving_datetime=times + pd.to_timedelta([7.5, 15.5] * 14, "h")
+        )
+        for person in range(50)
+    )
+    model = lived(Scenario(records=records if leaving_times else records.drop(columns="leaving_datetime")))
+    made, stays = model.trajectories(), model.stays()
+    assert (made.loc[made["datetime"].dt.hour == 17, "action"] == "home").mean() > 0.95
+    assert (made["datetime"].dt.minute == 0).mean() > 0.99
+    assert (len(stays) == len(made)) == leaving_times
