@@ -47,6 +47,7 @@ def one(name: str, work: Path) -> None:
 
     model, people, days, tiles, engine = CASES[name]
     words = f"--model {model} --people {people} --days {days} --engine {engine}".split()
+    words += ["--set", "whole_days=false"] * (model == "sts-epr-plus")  # `days.py` has those
     settings = f"tiles={work / 'tiles.csv'}", "relevance_column=relevance", "timing_from=nyc"
     words += [f"--set={setting}" for setting in settings] if tiles else ["nyc"]
     marks, estimates, estimate = [], [], memory.estimate

@@ -20,7 +20,7 @@ from harness import in_new_process, machine
 def ours(people: int, model: str, engine: str = "compiled") -> Callable[[], int]:
     from stsepr_mesa import MobilityModel, Scenario, load_inputs
 
-    scenario = Scenario.load("nyc", model=model, people=people)
+    scenario = Scenario.load("nyc", model=model, people=people, whole_days=False)  # `days.py` has those
     inputs = load_inputs(scenario)
     return lambda: len(MobilityModel(scenario, 1, engine, inputs=inputs).run())
 

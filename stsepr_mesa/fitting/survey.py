@@ -57,7 +57,8 @@ def fit_survey(scenario: Scenario, survey: Survey) -> tuple[Profile, np.ndarray 
         tiling.tiles,
         relevance,
         len(survey.people),
-        *USUAL_PERIOD,
+        USUAL_PERIOD[0],
+        USUAL_PERIOD[1] + 1,  # Sunday's diary ends on Monday
         scenario.timezone,
         graph=None,
         fits=fits | {"days": days},

@@ -84,10 +84,8 @@ class WholeDays(Rule):
         home = base.copy()
         if run.sleepers is not None:
             keys, quiet = run.keys(Stream.BEDS, people), quiet_appeal(run.relevance) * (run.relevance > 0)
-            beds, chance = (
-                run.sleepers + max(1 - run.sleepers.sum(), 0) * quiet / quiet.sum(),
-                _chance_of_a_bed(run),
-            )
+            beds = run.sleepers + max(1 - run.sleepers.sum(), 0) * quiet / quiet.sum()
+            chance = _chance_of_a_bed(run)
             # It takes many records to show a bed, so it is the most active who have theirs among them.
             idleness = 1 - Bursty.activity_ranks(run.keys(Stream.DIARIES, people))
             if (away := drawn & (idleness > chance[base])).any():
@@ -100,10 +98,8 @@ class WholeDays(Rule):
         self, run: Run, beds: np.ndarray, haunts: np.ndarray, base: np.ndarray, keys: np.ndarray
     ) -> np.ndarray:
         """Haunts crowd in the centre, so without balancing their people's homes would too."""
-        ground, pull = (
-            self._ground_of(run),
-            self.pulls[[WORKPLACE]][:, np.maximum(np.arange(RINGS), _NEARBY)].copy(),
-        )
+        ground = self._ground_of(run)
+        pull = self.pulls[WORKPLACE, np.maximum(np.arange(RINGS), _NEARBY)][None]
         balance = Balance(ground, beds, _REGIONS)
         for turn in range(_ROUNDS):
             trial = person_keys(turn, Stream.BEDS, _DRAWS)

@@ -30,10 +30,8 @@ def in_households(run: Any, people: pd.DataFrame, drawn: np.ndarray) -> pd.DataF
     group = np.where(free, NONE, people["home"])
     head, age = np.empty(len(people), np.int64), np.empty(len(people), np.int64)
     order = np.argsort(group, kind="stable")
-    stop, scratch = (
-        np.searchsorted(group[order], group[order], "right"),
-        np.empty(LARGEST_HOUSEHOLD, np.int64),
-    )
+    stop = np.searchsorted(group[order], group[order], "right")
+    scratch = np.empty(LARGEST_HOUSEHOLD, np.int64)
     _form(run.days, keys, remoteness, order, stop, ADULT * run.around_records, scratch, head, age)
     if "household" in people:
         number = people["household"].factorize(use_na_sentinel=False)[0]

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 
 def weekday_trips(model):
     trips = trips_of(model)
-    return trips[trips["day"].dt.day_of_week < 5]
+    return trips[trips["day"].between("2024-01-01", "2024-01-05")]
 
 
 def test_bundled_santiago_has_the_surveys_weekday(real_data):
