@@ -195,12 +195,12 @@ def await_arrival(world: World, person: Row) -> None:
 
 @jitable
 def _set_out(world: World, person: Row, action: int, tile: int) -> bool:
-    """Time the trip, and say whether it ends before the run does."""
-    activity = world.activities[person.cursor]
+    """Time the trip, and say whether it is made. Only in a whole day may the run end on the way."""
     if world.rules[0].whole_days:
         depart(world, person, action, tile)
-    else:
-        activity.travel = road_seconds(world, person.tile, tile)
+        return True
+    activity = world.activities[person.cursor]
+    activity.travel = road_seconds(world, person.tile, tile)
     return arrival(activity) < world.rules[0].end
 
 
