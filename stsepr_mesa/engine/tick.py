@@ -8,7 +8,7 @@ from stsepr_mesa.core.arrays import NONE, Row
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.jit import jitable, kernel, prefetch
 from stsepr_mesa.engine.phases import next_time, plan, select_action, select_or_correct
-from stsepr_mesa.engine.state import ACTIVITY
+from stsepr_mesa.engine.state import ACTIVITY, PERSON
 from stsepr_mesa.movement.base import HOME, POSTPONE, START, Action, World, base_of
 from stsepr_mesa.movement.memory import forget
 from stsepr_mesa.movement.sts_epr import weigh_ties
@@ -17,6 +17,7 @@ from stsepr_mesa.movement.visits import count_visit, mark_known, prefetch_places
 # A tick's tally has a column for each action, and then these.
 CORRECTIONS, AT_HOME = len(Action), len(Action) + 1
 _AHEAD, _ROW = 4, ACTIVITY.itemsize
+_LINES = (*range(0, PERSON.itemsize, 64), PERSON.itemsize - 1)  # a byte in each cache line of a person's row
 
 
 class Calendar(NamedTuple):
@@ -32,8 +33,8 @@ class Calendar(NamedTuple):
 def _look_ahead(world: World, due: np.ndarray, place: int) -> Row:
     """Waiting for memory is most of a large run, so the rows of those next in line are asked for early."""
     later = due[min(place + 2 * _AHEAD, len(due) - 1)]
-    prefetch(world.people, later, 0)
-    prefetch(world.people, later, 64)
+    for offset in _LINES:
+        prefetch(world.people, later, offset)
     soon = world.people[due[min(place + _AHEAD, len(due) - 1)]]
     prefetch(world.activities, soon.cursor, -_ROW)
     prefetch(world.activities, soon.cursor, 2 * _ROW - 1)

@@ -1,7 +1,7 @@
 """Decision trees whose leaves are histograms: the chance of each answer to a question, given a situation.
 
 A tree is split wherever that tells answers apart, so a large survey gets a fine one and a small survey a
-coarse one. Drawing from such trees is CART synthesis (Reiter 2005, J. Official Statistics 21:441–462).
+coarse one. Drawing from such trees is known as CART synthesis.
 
 A tree is one array of whole numbers, which compiled code walks as it is:
 - A split is `feature, test, distance to the right branch`, and then its two branches. A situation goes left

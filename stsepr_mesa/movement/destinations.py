@@ -74,7 +74,7 @@ def visits(records: Stays, scope: Scope) -> list[Tally]:
 def estimate_destinations(sums: Sums) -> tuple[Commutes, Destinations]:
     """By trial from the homes, until distances and the visits to each region are the real ones.
 
-    This balances a gravity model at both ends (Wilson 1967). Without it, remote places would get too few.
+    This balances a gravity model at both ends. Without it, remote places would get too few.
     """
     residents, (*counts, rings) = sums(homes), sums(visits)
     ground = Ground.of(sums.scope.tiles)

@@ -175,6 +175,7 @@ def social_choice(
         return NONE
     for index in range(person.ties, person.ties + person.degree):
         prefetch(world.people, world.ties[index].contact, 64)
+        prefetch(world.people, world.ties[index].contact, 88)  # a row may begin anywhere in a cache line
     squares = index_places(world, person)
     tie = select_contact(world, person, squares, exploring and world.rules[0].by_degree)
     person.contact, contact = tie.contact, world.people[tie.contact]
