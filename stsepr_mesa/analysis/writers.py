@@ -10,6 +10,7 @@ import geopandas as gpd
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from stsepr_mesa.data.output import write_csv
@@ -56,8 +57,8 @@ def csv(parts: Iterable[pd.DataFrame], path: Path) -> int:
     return rows
 
 
-def geopackage(parts: Iterable[gpd.GeoDataFrame], path: Path, layer: str, facts: dict[str, str]) -> int:
-    """Adds a layer. The standard wants times in UTC."""
+def geopackage(parts: Iterable[pd.DataFrame], path: Path, layer: str, facts: dict[str, str]) -> int:
+    """Adds a layer, or a plain table if the parts have no geometry. The standard wants times in UTC."""
     rows = 0
     for part in parts:
         if rows and part.empty:
@@ -65,9 +66,9 @@ def geopackage(parts: Iterable[gpd.GeoDataFrame], path: Path, layer: str, facts:
         zoned = part.select_dtypes("datetimetz")
         part = part.assign(**{name: times.dt.tz_convert("UTC") for name, times in zoned.items()})
         # The first rows create the layer, in place of any empty one, which knew no type of geometry.
-        options = {"mode": "a"} if rows else {"layer_metadata": facts}
+        options = {"append": True} if rows else {"layer_metadata": facts}
         try:
-            part.to_file(path, layer=layer, driver="GPKG", index=False, **options)
+            pyogrio.write_dataframe(part, path, layer=layer, driver="GPKG", **options)
         except (DataLayerError, DataSourceError) as error:
             raise OSError(str(error)) from error
         rows += len(part)

@@ -1,29 +1,25 @@
-"""`stsepr export`."""
+"""`stsepr export`. Each thing that it can write is a file in `exports/`."""
 
 import json
 from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from stsepr_mesa.cli import options
 from stsepr_mesa.core.messages import InputError, note
+from stsepr_mesa.exports import NAMES
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_ON_ROADS = ("routes", "road_loads")
-_OF_STAYS = ("occupancy", "trips", "flows", "contacts", "contact_time", *_ON_ROADS)
-TABLES = ("stays", "trajectories", "tiles", *_OF_STAYS)
+    from stsepr_mesa.exports.base import Export
+    from stsepr_mesa.runs.reading import RunFolder
+
+FORMAT, VERSION = "stsepr-export", 1
 _FIRST_COUNT = 2_000_000  # rows
-_SHAPED_BY = {
-    "--per": ("flows", "road_loads"),
-    "--crowd": ("contacts",),
-    "--seed": ("contacts",),
-    "--roads": _ON_ROADS,
-}
 
 
 class Format(StrEnum):
@@ -44,13 +40,15 @@ class Period(StrEnum):
 def export(
     run: Annotated[Path, typer.Argument(help="The folder that `stsepr run` wrote.")],
     out: Annotated[
-        Path, typer.Option(metavar="PATH", help="A folder, a .gpkg file, or one table's .parquet or .csv.")
+        Path, typer.Option(metavar="PATH", help="A folder, a .gpkg file, or the file of a single export.")
     ],
     what: Annotated[
         list[str] | None,
-        typer.Option(metavar="TABLE,...", help=f"Any of {', '.join(TABLES)}. Else tiles, occupancy, flows."),
+        typer.Option(metavar="NAME,...", help=f"Any of {', '.join(NAMES)}. Else tiles, occupancy, flows."),
     ] = None,
     kind: Annotated[Format | None, typer.Option("--format", help="Else by --out, or parquet.")] = None,
+    overwrite: options.Overwrite = False,
+    # Each option from here on goes to the exports that have a field of its name.
     per: Annotated[
         Period | None, typer.Option(help="Split flows and road_loads by when trips leave.")
     ] = None,
@@ -59,41 +57,40 @@ def export(
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="Of that sample; else 0.")] = None,
     roads: Annotated[Path | None, typer.Option(metavar="FILE", help="GraphML; else the run's own.")] = None,
-    overwrite: options.Overwrite = False,
 ) -> None:
     """Write a run's stays, occupancy, flows, contacts or routes as Parquet, CSV or GeoPackage."""
+    given = {option: value for option, value in locals().items() if value is not None}
+    for general in ("run", "out", "what", "kind", "overwrite"):
+        given.pop(general, None)
+
     from stsepr_mesa.analysis import writers
-    from stsepr_mesa.analysis.copresence import CROWD
-    from stsepr_mesa.analysis.tables import RunTables
     from stsepr_mesa.cli.progress import stages
     from stsepr_mesa.data.files import expanded
     from stsepr_mesa.data.output import output_file, output_folder
     from stsepr_mesa.data.stays import STAYS, TRAJECTORIES
+    from stsepr_mesa.exports.base import FileExport, TableExport
+    from stsepr_mesa.runs.reading import RunFolder
     from stsepr_mesa.runs.tables import PROFILE, stored_run
 
-    names = _table_names(what or ["tiles,occupancy,flows"])
-    kind, one_file = _destination(out, kind, names)
-    hourly_anyway = per == Period.hour and "occupancy" in names
-    _check_used(
-        names, {"--per": None if hourly_anyway else per, "--crowd": crowd, "--seed": seed, "--roads": roads}
-    )
+    names = _names(what or ["tiles,occupancy,flows"])
     stored = stored_run(expanded(run))
     if stored is None:
         raise InputError(f"{run} is not the folder of a run. Name one that `stsepr run` wrote.")
+    source = RunFolder(stored.trajectories.parent, stored.tiles)
+    chosen = _exports(names, source, given)
+    files = {each.name: each.file for each in chosen if isinstance(each, FileExport)}
+    kind, one_file = _destination(out, kind, names, files)
 
-    tables = RunTables(
-        stored.trajectories.parent, stored.tiles, per and per.value, crowd or CROWD, seed or 0, roads
-    )
     # Not the run's whole folder, in which an export is welcome.
-    inputs = [tables.folder / name for name in (STAYS, TRAJECTORIES, PROFILE, "run.json")]
-    facts = tables.describe(names)
-    if set(names) & set(_ON_ROADS):
-        facts["roads"] = tables.roads_file.name
-        inputs.append(tables.roads_file)
+    inputs = [source.folder / name for name in (STAYS, TRAJECTORIES, PROFILE, "people.parquet", "run.json")]
+    inputs += [path for each in chosen for path in each.inputs()]
+    facts = _facts(source, chosen)
     if "warning" in facts:
-        if one_file and kind == Format.csv:
+        has_room = chosen[0].holds_facts if isinstance(chosen[0], FileExport) else kind != Format.csv
+        if one_file and not has_room:
             raise InputError(
-                f"{facts['warning']} A lone CSV file has no room for that warning: name a folder as --out."
+                f"{facts['warning']} A lone {out.suffix[1:].upper()} file has no room for that warning: "
+                "name a folder as --out."
             )
         note(facts["warning"])
 
@@ -102,7 +99,6 @@ def export(
     with output(out, overwrite=overwrite, inputs=inputs) as draft, stages() as stage:
 
         def shown(parts: "Iterator[pd.DataFrame]", name: str) -> "Iterator[pd.DataFrame]":
-            stage(f"Writing {name}")
             done, due = 0, _FIRST_COUNT
             for part in parts:
                 if done >= due:
@@ -111,43 +107,78 @@ def export(
                 done += len(part)
                 yield part
 
-        for name in names:
-            path = draft if one_file else draft / f"{'export' if kind == Format.gpkg else name}.{kind}"
-            if kind == Format.gpkg:
-                rows[name] = writers.geopackage(shown(tables.layer_parts(name), name), path, name, facts)
+        for name, each in zip(names, chosen, strict=True):
+            stage(f"Writing {name}")
+            file = files.get(name, f"{'export' if kind == Format.gpkg else name}.{kind}")
+            path = draft if one_file else draft / file
+            if not isinstance(each, TableExport):
+                assert isinstance(each, FileExport)
+                rows[name] = each.write(path, facts)
+            elif kind == Format.gpkg:
+                rows[name] = writers.geopackage(shown(each.layer_parts(), name), path, name, facts)
             elif kind == Format.csv:
-                rows[name] = writers.csv(shown(tables.parts(name), name), path)
+                rows[name] = writers.csv(shown(each.parts(), name), path)
             else:
-                rows[name] = writers.parquet(shown(tables.parts(name), name), path, facts)
+                rows[name] = writers.parquet(shown(each.parts(), name), path, facts)
         if not one_file:
             description = json.dumps(facts | {"rows": rows}, indent=2)
             (draft / "export.json").write_text(description + "\n", encoding="utf-8")
-    typer.echo("".join(f"{name}: {count:,} rows\n" for name, count in rows.items()) + f"Written to {out}")
+    for each in chosen:
+        typer.echo(f"{each.name}: {rows[each.name]:,} {each.unit}")
+    typer.echo(f"Written to {out}")
 
 
-def _table_names(lists: list[str]) -> list[str]:
+def _names(lists: list[str]) -> list[str]:
     names = [name.strip().lower().replace("-", "_") for name in ",".join(lists).split(",")]
-    if unknown := [name for name in names if name not in TABLES]:
-        raise InputError(f"--what {unknown[0]!r} is not a table. The tables are {', '.join(TABLES)}.")
+    if unknown := [name for name in names if name not in NAMES]:
+        raise InputError(f"--what {unknown[0]!r} is not an export. The exports are {', '.join(NAMES)}.")
     return list(dict.fromkeys(names))
 
 
-def _check_used(names: list[str], given: dict[str, object]) -> None:
-    for flag, value in given.items():
-        if value is not None and set(names).isdisjoint(_SHAPED_BY[flag]):
+def _exports(names: list[str], source: "RunFolder", given: dict[str, Any]) -> "list[Export]":
+    """The named exports, each with its own options. An option that none of them takes is refused."""
+    from stsepr_mesa.core.components import discover
+    from stsepr_mesa.exports.base import Export
+
+    known = discover("stsepr_mesa.exports", Export)
+    for option, value in given.items():
+        takers = [name for name, each in known.items() if each.takes(option, value)]
+        if set(names).isdisjoint(takers):
             raise InputError(
-                f"{flag} would change nothing in {', '.join(names)}: it is for "
-                f"{' and '.join(_SHAPED_BY[flag])}. Leave it out, or choose the table with --what."
+                f"--{option.replace('_', '-')} would change nothing in {', '.join(names)}: it is for "
+                f"{', '.join(takers)}. Leave it out, or choose the export with --what."
             )
+    plain = {option: value.value if isinstance(value, StrEnum) else value for option, value in given.items()}
+    return [
+        known[name](source, **{key: plain[key] for key in plain.keys() & known[name].options()})
+        for name in names
+    ]
 
 
-def _destination(out: Path, asked: Format | None, names: list[str]) -> tuple[Format, bool]:
-    """The format, and whether `out` is a file."""
-    by_suffix = Format.__members__.get(out.suffix.lower().removeprefix("."))
-    if by_suffix is None:
+def _facts(source: "RunFolder", chosen: "list[Export]") -> dict[str, str]:
+    """What travels with the files."""
+    facts: dict[str, object] = {"format": FORMAT, "version": VERSION}
+    facts |= {key: source.description.get(key) for key in ("warning", "timezone")}
+    for each in chosen:
+        facts |= each.facts()
+    return {key: str(value) for key, value in facts.items() if value is not None}
+
+
+def _destination(
+    out: Path, asked: Format | None, names: list[str], files: dict[str, str]
+) -> tuple[Format, bool]:
+    """The format of the tables, and whether `out` is a file. `files` names those of other formats."""
+    if asked and len(files) == len(names):
+        raise InputError(f"--format would change nothing in {', '.join(names)}: it is for tables.")
+    suffix = out.suffix.lower()
+    by_suffix = Format.__members__.get(suffix.removeprefix("."))
+    fitting = [name for name, file in files.items() if Path(file).suffix == suffix]
+    if not (by_suffix or fitting):
         return asked or Format.parquet, False
-    if asked not in (None, by_suffix):
+    if by_suffix and asked not in (None, by_suffix):
         raise InputError(f"--format {asked} does not go with --out {out}.")
     if by_suffix != Format.gpkg and len(names) > 1:
         raise InputError(f"{out} can hold one table. Choose it with --what, or name a folder as --out.")
-    return by_suffix, True
+    if other := [name for name in files if name not in fitting]:
+        raise InputError(f"{other[0]} is a file like {files[other[0]]}, not {out}. Name a folder as --out.")
+    return by_suffix or Format.parquet, True

@@ -1,3 +1,4 @@
+import inspect
 import json
 import shutil
 import sys
@@ -12,16 +13,20 @@ import pytest
 import shapely
 
 from stsepr_mesa import MobilityModel, Scenario, analysis
-from stsepr_mesa.analysis import copresence, tables, writers
+from stsepr_mesa.analysis import copresence, writers
 from stsepr_mesa.cli import main
-from stsepr_mesa.cli.export import TABLES
+from stsepr_mesa.core.components import discover
 from stsepr_mesa.data import stays
 from stsepr_mesa.data.output import digest
+from stsepr_mesa.exports import NAMES, routes
+from stsepr_mesa.exports.base import Export
 from stsepr_mesa.runs.folder import write_run
 from stsepr_mesa.runs.tables import stored_run
 from tests.helpers import commuters, line, on_map
 from tests.roads.towns import bypass
 
+TABLES = ["stays", "trajectories", "tiles", "occupancy", "trips", "flows", "contacts", "contact_time"]
+TABLES += ["routes", "road_loads"]
 IDS = ["007", "7", "NA", "=1+1"]
 
 
@@ -45,7 +50,7 @@ def finished(tmp_path_factory):
 
 @pytest.fixture
 def run(finished, tmp_path, monkeypatch):
-    for module, name in [(stays, "PART_ROWS"), (copresence, "_PART_PAIRS"), (tables, "_PART_ROUTES")]:
+    for module, name in [(stays, "PART_ROWS"), (copresence, "_PART_PAIRS"), (routes, "_PART_ROUTES")]:
         monkeypatch.setattr(module, name, 20)
     folder = shutil.copytree(finished, tmp_path / "run")
     monkeypatch.chdir(tmp_path)
@@ -60,6 +65,16 @@ def export(arguments):
     with pytest.raises(SystemExit) as stop:
         main(["export", *arguments.split()])
     return stop.value.code
+
+
+def test_each_export_has_the_name_of_its_file_and_options_that_the_command_offers():
+    known = discover("stsepr_mesa.exports", Export)
+    assert {name: each.__module__ for name, each in known.items()} == {
+        name: f"stsepr_mesa.exports.{name}" for name in NAMES
+    }
+    offered = set(inspect.signature(sys.modules["stsepr_mesa.cli.export"].export).parameters)
+    taken = set().union(*(each.options() for each in known.values()))
+    assert taken == offered - {"run", "out", "what", "kind", "overwrite"}
 
 
 @pytest.mark.slow
@@ -207,7 +222,7 @@ def test_the_runs_own_roads_are_used_while_they_are_unchanged(run, capsys, absol
     ("arguments", "cause"),
     [
         ("elsewhere --out x", "not the folder of a run"),
-        ("run --what flow --out x", "'flow' is not a table"),
+        ("run --what flow --out x", "'flow' is not an export"),
         ("run --what routes --out x", "without roads"),
         ("run --out x.csv", "one table"),
         ("run --what trips --per hour --out x", "--per would change nothing"),

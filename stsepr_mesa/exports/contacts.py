@@ -1,0 +1,24 @@
+"""`--what contacts`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from stsepr_mesa.analysis.copresence import CROWD, contact_parts
+from stsepr_mesa.exports.base import TableExport
+
+
+@dataclass
+class Contacts(TableExport):
+    """Each unbroken time that two people share a tile."""
+
+    name = "contacts"
+    crowd: int = CROWD
+    seed: int = 0
+
+    def parts(self) -> Iterator[pd.DataFrame]:
+        return contact_parts(self.run.stays, self.crowd, self.seed)
+
+    def facts(self) -> dict[str, object]:
+        return {"contacts_crowd": self.crowd, "contacts_seed": self.seed}

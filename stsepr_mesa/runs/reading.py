@@ -1,0 +1,98 @@
+"""A finished run, as exports read it."""
+
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.data import files
+from stsepr_mesa.data.output import digest
+from stsepr_mesa.data.stays import Stays
+from stsepr_mesa.roads.network import RoadNetwork
+from stsepr_mesa.space.plane import DEGREES
+from stsepr_mesa.space.squares import SquareTiles
+from stsepr_mesa.space.tessellation import Tessellation
+
+
+@dataclass
+class RunFolder:
+    """A run's folder. Each file is read once, when it is first needed."""
+
+    folder: Path
+    tiling: Tessellation  # the profile's
+    _networks: dict[Path, RoadNetwork] = field(default_factory=dict)
+
+    @cached_property
+    def stays(self) -> Stays:
+        """The run's stays, which most tables are made from."""
+        return Stays.read(self.folder)
+
+    @cached_property
+    def tiles(self) -> gpd.GeoDataFrame:
+        """The profile's tiles, and the squares beyond them that someone went to."""
+        tiling, visited = self.tiling, self.stays.tiles
+        table = pd.DataFrame({"tile": tiling.ids, "lat": tiling.lat, "lng": tiling.lng})
+        shapes = tiling.geometry().to_numpy()
+        added = visited[~visited.index.isin(tiling.ids)]
+        if len(added):
+            if not isinstance(tiling, SquareTiles):
+                raise InputError(f"{self.folder}: tile {added.index[0]} is not in the run's profile.")
+            lat, lng = added.to_numpy().T
+            wider = tiling.covering(lat, lng)
+            shapes = np.append(shapes, wider.geometry().to_numpy()[wider.locate(lat, lng)])
+            table = pd.concat([table, added.reset_index(names="tile")], ignore_index=True)
+        return gpd.GeoDataFrame(table, geometry=shapes, crs=DEGREES)
+
+    @cached_property
+    def centres(self) -> np.ndarray:
+        """The centre of each of `tiles`, as a point."""
+        return shapely.points(self.tiles[["lng", "lat"]].to_numpy())
+
+    def tile_rows(self, ids: pd.Series | pd.Index) -> np.ndarray:
+        """The positions of some tiles in `tiles`."""
+        return pd.Index(self.tiles["tile"]).get_indexer(ids)
+
+    @cached_property
+    def people(self) -> pd.DataFrame:
+        """The contents of `people.parquet`."""
+        path = files.existing(self.folder / "people.parquet")
+        with files.reading(str(path)):
+            return pd.read_parquet(path)
+
+    @cached_property
+    def description(self) -> dict[str, Any]:
+        """The contents of `run.json`."""
+        path = self.folder / "run.json"
+        with files.reading(str(path)):
+            run = json.loads(path.read_bytes())
+        if not isinstance(run, dict) or not {"scenario", "inputs", "warning"} <= run.keys():
+            raise InputError(f"{path} does not describe a run.")
+        return run
+
+    @cached_property
+    def roads_file(self) -> Path:
+        """The run's own roads, if they have not changed."""
+        named, remedy = self.description["scenario"].get("roads"), "Name a GraphML file with --roads."
+        if not named:
+            raise InputError(f"{self.folder} was run without roads. {remedy}")
+        path = self.folder.resolve() / named
+        if not path.is_file():
+            raise InputError(f"The roads of {self.folder}, {named}, are not a file here. {remedy}")
+        recorded = self.description["inputs"].get("roads")
+        if recorded and recorded["sha256"] != digest(path):
+            raise InputError(f"{named} has changed since the run, so the routes could differ. {remedy}")
+        return path
+
+    def network(self, path: Path) -> RoadNetwork:
+        """The roads in a file, checked to be within reach of the visited tiles."""
+        if path not in self._networks:
+            self._networks[path] = RoadNetwork.read(path)
+            self._networks[path].check_reach(*self.stays.tiles.to_numpy().T)
+        return self._networks[path]
