@@ -52,6 +52,7 @@ class Setup:
     journey_limit: float = np.inf  # km
     window: int = LONGEST_WINDOW  # days for which schedules are written at once
     borrowed: dict[str, str] = field(default_factory=dict)  # parts of a day, and the survey that lent each
+    residents_per_person: float | None = None  # how many real residents each person stands for, if known
 
     @property
     def restricted(self) -> bool:

@@ -56,6 +56,7 @@ def describe_run(model: MobilityModel) -> dict[str, Any]:
         "seed": scenario.seed,
         "engine": model.engine,
         "people": len(model.ids),
+        "residents_per_person": model.simulation.setup.residents_per_person,
         "start": start.isoformat(),
         "end": end.isoformat(),
         "timezone": clock.timezone,
