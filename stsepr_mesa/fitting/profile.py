@@ -19,6 +19,7 @@ from stsepr_mesa.metrics.summary import Reference
 from stsepr_mesa.people.generating import GraphShape
 from stsepr_mesa.scenario import MAX_DAYS
 from stsepr_mesa.sources.settings import Kind
+from stsepr_mesa.space.census import Census
 from stsepr_mesa.space.kinds import TILINGS
 from stsepr_mesa.space.relevance import PowerLaw
 from stsepr_mesa.space.tessellation import Tessellation
@@ -48,6 +49,7 @@ class Profile:
     complete: bool = False  # whether its records have leaving times that account for people's days
     borrowed: dict[str, str] = field(default_factory=dict)  # what a survey lacked, and the lender's name
     day_reference: DayReference | None = None  # a survey's histograms and noise floors
+    census: Census | None = None  # zones, with any counts of residents, jobs and venues
 
     def save(self, path: Path) -> None:
         """Write it as JSON."""
@@ -70,6 +72,7 @@ class Profile:
             "complete": self.complete,
             "borrowed": self.borrowed,
             "day_reference": self.day_reference and self.day_reference.to_json(),
+            "census": self.census and self.census.to_json(),
         }
         text = json.dumps(stored, default=np.ndarray.tolist, allow_nan=False, separators=(",", ":"))
         with output_file(path, overwrite=True) as draft:  # over an earlier profile, and nothing else
@@ -105,6 +108,7 @@ class Profile:
                 complete=bool(stored.get("complete")),
                 borrowed={part: str(name) for part, name in stored.get("borrowed", {}).items()},
                 day_reference=(days := stored.get("day_reference")) and DayReference.from_json(days),
+                census=(census := stored.get("census")) and Census.from_json(census),
             )
             profile._check()
         except InputError:
