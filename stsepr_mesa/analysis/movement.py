@@ -27,7 +27,7 @@ def trip_parts(stays: Stays, size: int, wanted: np.ndarray | None = None) -> Ite
             "departure": stays.times(left.end),
             "arrival": stays.times(reached.start),
         }
-        yield pd.DataFrame(columns | _ends(stays, left.tile, reached.tile) | reached.labels)
+        yield pd.DataFrame(columns | tile_ends(stays, left.tile, reached.tile) | reached.labels)
 
 
 def flows(trajectories: Trajectories, per: str | None = None) -> pd.DataFrame:
@@ -46,7 +46,7 @@ def flows(trajectories: Trajectories, per: str | None = None) -> pd.DataFrame:
         keys.insert(0, period[np.searchsorted(starts, stays.end[rows - 1], "right") - 1])
     (*periods, origin, destination), counts = count_rows(*keys)
     when = {per: labels[periods[0]]} if per else {}
-    table = pd.DataFrame(when | _ends(stays, origin, destination))
+    table = pd.DataFrame(when | tile_ends(stays, origin, destination))
     table.insert(len(when) + 2, "trips", counts)
     if (driven := by_car(stays.labels.get("mode"))) is not None:
         in_order = driven[rows][np.lexsort(keys[::-1])]  # as the table's rows are
@@ -54,7 +54,8 @@ def flows(trajectories: Trajectories, per: str | None = None) -> pd.DataFrame:
     return table
 
 
-def _ends(stays: Stays, origin: np.ndarray, destination: np.ndarray) -> dict[str, Any]:
+def tile_ends(stays: Stays, origin: np.ndarray, destination: np.ndarray) -> dict[str, Any]:
+    """The columns of ids and coordinates for pairs of tiles, given by number."""
     ends = {"origin": origin, "destination": destination}
     return {end: stays.tiles.index.take(tile) for end, tile in ends.items()} | {
         f"{end}_{axis}": stays.tiles[axis].to_numpy()[tile]

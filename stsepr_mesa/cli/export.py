@@ -56,9 +56,23 @@ def export(
         int | None, typer.Option(metavar="N", min=1, help="Sample contacts in larger crowds; else 50.")
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="Of that sample; else 0.")] = None,
+    day: Annotated[
+        str | None,
+        typer.Option(metavar="WHICH", help="weekend, all, monday... or a date, for planners; else weekday."),
+    ] = None,
+    hours: Annotated[
+        str | None, typer.Option(metavar="7-10,...", help="Bands of hours for zone_flows, omx and traffic.")
+    ] = None,
+    residents: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Scale those up to N people; else by the census.")
+    ] = None,
+    zones: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Polygons or points; else the run's own.")
+    ] = None,
+    zone_column: Annotated[str | None, typer.Option(metavar="NAME", help="The ids in that file.")] = None,
     roads: Annotated[Path | None, typer.Option(metavar="FILE", help="GraphML; else the run's own.")] = None,
 ) -> None:
-    """Write a run's stays, occupancy, flows, contacts or routes as Parquet, CSV or GeoPackage."""
+    """Write a run's stays, flows, contacts or traffic as tables, or for OpenMatrix, MATSim and SUMO."""
     given = {option: value for option, value in locals().items() if value is not None}
     for general in ("run", "out", "what", "kind", "overwrite"):
         given.pop(general, None)
@@ -111,20 +125,22 @@ def export(
             stage(f"Writing {name}")
             file = files.get(name, f"{'export' if kind == Format.gpkg else name}.{kind}")
             path = draft if one_file else draft / file
+            own = _facts(source, [each])
             if not isinstance(each, TableExport):
                 assert isinstance(each, FileExport)
-                rows[name] = each.write(path, facts)
+                rows[name] = each.write(path, own)
             elif kind == Format.gpkg:
-                rows[name] = writers.geopackage(shown(each.layer_parts(), name), path, name, facts)
+                rows[name] = writers.geopackage(shown(each.layer_parts(), name), path, name, own)
             elif kind == Format.csv:
                 rows[name] = writers.csv(shown(each.parts(), name), path)
             else:
-                rows[name] = writers.parquet(shown(each.parts(), name), path, facts)
+                rows[name] = writers.parquet(shown(each.parts(), name), path, own)
         if not one_file:
             description = json.dumps(facts | {"rows": rows}, indent=2)
             (draft / "export.json").write_text(description + "\n", encoding="utf-8")
     for each in chosen:
-        typer.echo(f"{each.name}: {rows[each.name]:,} {each.unit}")
+        about = f" ({facts[each.name]})" if each.name in facts else ""
+        typer.echo(f"{each.name}: {rows[each.name]:,} {each.unit}{about}")
     typer.echo(f"Written to {out}")
 
 
@@ -173,7 +189,8 @@ def _destination(
     suffix = out.suffix.lower()
     by_suffix = Format.__members__.get(suffix.removeprefix("."))
     fitting = [name for name, file in files.items() if Path(file).suffix == suffix]
-    if not (by_suffix or fitting):
+    # `plans.xml` for `plans.xml.gz` is a slip, and not the name of a folder.
+    if not (by_suffix or any(suffix in Path(file).suffixes for file in files.values())):
         return asked or Format.parquet, False
     if by_suffix and asked not in (None, by_suffix):
         raise InputError(f"--format {asked} does not go with --out {out}.")

@@ -122,10 +122,15 @@ def read_homes(source: Source, encoding: str | None = None) -> pd.DataFrame:
     return homes.sort_values("uid", ignore_index=True)
 
 
-def read_zones(source: Source, encoding: str | None = None) -> gpd.GeoDataFrame:
-    """Polygons or points in degrees, indexed by `zone`. The rows of one zone are joined."""
-    table, zones = _read_features(source, None, encoding, "zones")
-    zones["zone"] = table.ids(table.require("zone", "Call the column of the zones' ids 'zone'."))
+def read_zones(
+    source: Source,
+    encoding: str | None = None,
+    column: str | None = None,
+    hint: str = "Call the column of the zones' ids 'zone'.",
+) -> gpd.GeoDataFrame:
+    """Polygons or points in degrees, indexed by `zone`, or by `column`. The rows of one zone are joined."""
+    table, zones = _read_features(source, None, encoding, "zones", {"zone": column} if column else None)
+    zones["zone"] = table.ids(table.require("zone", hint))
     zones = table.leave_out(zones, zones["zone"] == "", "with a missing id")
     if zones.empty:
         raise table.nothing_left("zones")
@@ -142,10 +147,10 @@ def _read_layer(
 
 
 def _read_features(
-    source: Source, weights: str | None, encoding: str | None, what: str
+    source: Source, weights: str | None, encoding: str | None, what: str, named: dict[str, str] | None = None
 ) -> tuple[Table, gpd.GeoDataFrame]:
     """A layer whose column of `weights` may be named, and its shapes, or else its points, in degrees."""
-    chosen = {} if weights is None else {"relevance": weights}
+    chosen = (named or {}) | ({} if weights is None else {"relevance": weights})
     table = _read_layer(source, ["geometry", "lat", "lng", "place", "relevance"], encoding, chosen)
     shapes = _shapes(table)
     if shapes is None:

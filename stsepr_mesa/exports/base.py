@@ -12,7 +12,9 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from stsepr_mesa.core.messages import note
 from stsepr_mesa.data import files
+from stsepr_mesa.data.stays import Stays, count_rows
 from stsepr_mesa.roads.network import RoadNetwork
 from stsepr_mesa.runs.reading import RunFolder
 from stsepr_mesa.space.plane import DEGREES
@@ -37,12 +39,22 @@ class Export:
         return option in cls.options()
 
     def facts(self) -> dict[str, object]:
-        """What a reader must know of it. These go into `export.json` and the files' metadata."""
+        """What a reader must know of it. These go into `export.json` and the files' metadata.
+
+        The one under its own name is printed too.
+        """
         return {}
 
     def inputs(self) -> list[Path]:
         """The files that it reads besides the run's tables, which `--out` must not replace."""
         return []
+
+
+def straight_lines(ends: np.ndarray) -> np.ndarray:
+    """A line for each pair of (lng, lat). It is empty if they are the same, as it would be invalid."""
+    lines = shapely.linestrings(ends)
+    lines[shapely.length(lines) == 0] = shapely.LineString()
+    return lines
 
 
 class TableExport(Export, ABC):
@@ -56,9 +68,7 @@ class TableExport(Export, ABC):
         """Each row's geometry in a GeoPackage, in degrees: a line between its ends, or its tile's centre."""
         if "origin_lng" in part:
             ends = part[["origin_lng", "origin_lat", "destination_lng", "destination_lat"]]
-            lines = shapely.linestrings(ends.to_numpy().reshape(-1, 2, 2))
-            lines[shapely.length(lines) == 0] = shapely.LineString()  # a line of no length is invalid
-            return lines
+            return straight_lines(ends.to_numpy().reshape(-1, 2, 2))
         return self.run.centres[self.run.tile_rows(part["tile"])] if "tile" in part else None
 
     def layer_parts(self) -> Iterator[pd.DataFrame]:
@@ -89,6 +99,11 @@ class OnRoads(Export):
 
     roads: Path | None = None  # in place of the run's own
 
+    @property
+    def has_roads(self) -> bool:
+        """Always, unless a subclass can do without them."""
+        return True
+
     @cached_property
     def roads_file(self) -> Path:
         """The file that was given, or else the run's own."""
@@ -99,8 +114,23 @@ class OnRoads(Export):
         """The roads in that file."""
         return self.run.network(self.roads_file)
 
+    def near_roads(self, stays: Stays, rows: np.ndarray) -> np.ndarray:
+        """Which of the trips to these rows come near the network. A note counts the others."""
+        (origin, destination), _ = count_rows(stays.tile[rows - 1], stays.tile[rows])
+        lines = shapely.linestrings(
+            stays.tiles[["lng", "lat"]].to_numpy()[np.column_stack([origin, destination])]
+        )
+        pairs = pd.MultiIndex.from_arrays([origin, destination])[self.network.is_near(lines)]
+        near = pd.MultiIndex.from_arrays([stays.tile[rows - 1], stays.tile[rows]]).isin(pairs)
+        if not near.all():
+            note(
+                f"Left out {(~near).sum():,} of {len(near):,} car trips from {self.name}: they come nowhere "
+                f"near {self.network.name}."
+            )
+        return near
+
     def facts(self) -> dict[str, object]:
-        return super().facts() | {"roads": self.roads_file.name}
+        return super().facts() | ({"roads": self.roads_file.name} if self.has_roads else {})
 
     def inputs(self) -> list[Path]:
-        return [*super().inputs(), self.roads_file]
+        return super().inputs() + ([self.roads_file] if self.has_roads else [])

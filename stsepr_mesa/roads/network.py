@@ -1,12 +1,14 @@
 """A road network, and the fastest times over it between tiles."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import geopandas as gpd
 import networkx as nx
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
@@ -14,6 +16,7 @@ from scipy.spatial import KDTree
 
 from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.roads.reading import impute_speeds, load_graph, read_nodes, read_segments
+from stsepr_mesa.space.plane import DEGREES, local_crs
 from stsepr_mesa.space.sphere import haversine_km, unit_vectors
 from stsepr_mesa.space.tessellation import Tessellation
 
@@ -93,6 +96,32 @@ class RoadNetwork:
         """The position in `nodes` of each point's junction, and the km to it."""
         node = self._tree.query(unit_vectors(lat, lng))[1]
         return node, haversine_km(lat, lng, self.lat[node], self.lng[node])
+
+    def labelled(self) -> gpd.GeoDataFrame:
+        """The segments as users see them, from node `u` to node `v`."""
+        ids, segments = self.nodes.index, self.segments
+        named = segments.assign(u=ids[segments["start"]], v=ids[segments["end"]])
+        return named[["u", "v", "name", "highway", "metres", "speed_kph", "geometry"]]
+
+    @cached_property
+    def _flat(self) -> gpd.GeoSeries:
+        return self.segments.geometry.to_crs(local_crs(self.lat, self.lng))
+
+    def is_near(self, lines: np.ndarray) -> np.ndarray:
+        """Which lines, in degrees, come within `OFF_NETWORK_KM` of the area that the roads span."""
+        area = shapely.convex_hull(shapely.multilinestrings(self._flat.to_numpy()))
+        shapely.prepare(area)
+        flat = gpd.GeoSeries(lines, crs=DEGREES).to_crs(self._flat.crs).to_numpy()
+        return shapely.dwithin(area, flat, 1000 * OFF_NETWORK_KM)
+
+    def on_the_road(self, lat: np.ndarray, lng: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The nearest point of the nearest segment, clear of its junctions, where roads are ambiguous."""
+        points = gpd.GeoSeries.from_xy(lng, lat, crs=DEGREES).to_crs(self._flat.crs).to_numpy()
+        roads = self._flat.to_numpy()[self._flat.sindex.nearest(points, return_all=False)[1]]
+        along = np.nan_to_num(shapely.line_locate_point(roads, points, normalized=True)).clip(0.2, 0.8)
+        found = shapely.line_interpolate_point(roads, along, normalized=True)
+        lng, lat = gpd.GeoSeries(found, crs=self._flat.crs).to_crs(DEGREES).get_coordinates().to_numpy().T
+        return lat, lng
 
     def check_reach(self, lat: np.ndarray, lng: np.ndarray) -> None:
         """Refuse tiles that are all far from the roads, and count those that are off them."""

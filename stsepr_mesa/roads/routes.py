@@ -12,6 +12,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from stsepr_mesa.core.messages import InputError
@@ -109,11 +110,29 @@ def road_loads(
 ) -> gpd.GeoDataFrame:
     """Every directed segment with its number of `trips`. A row of flows counts as its `trips`."""
     trips = _driven(trips)
-    journeys, segments = _Journeys(network, trips, check), network.segments
-    travellers = np.bincount(journeys.of_trip, trips.get("trips"), len(journeys))
-    load = np.zeros(len(segments), np.result_type(trips["trips"].to_numpy() if "trips" in trips else int))
+    (load,) = loads_by_group(network, trips, np.zeros(len(trips), int), 1, progress, check=check)
+    table = network.labelled()
+    table.insert(len(table.columns) - 1, "trips", load)
+    return table
+
+
+def loads_by_group(
+    network: RoadNetwork,
+    trips: pd.DataFrame,
+    group: np.ndarray,
+    groups: int,
+    progress: Progress | None = None,
+    *,
+    check: bool = False,
+) -> np.ndarray:
+    """The loads of all these trips, whatever their mode: a row for each group, from the same searches."""
+    journeys = _Journeys(network, trips, check)
+    weights = trips["trips"].to_numpy() if "trips" in trips else np.ones(len(trips), int)
+    travellers = csr_array((weights, (journeys.of_trip, group)), (len(journeys), groups))
+    loads = np.zeros((groups, len(network.segments)), weights.dtype)
     for some, journey, segment in journeys.paths(progress):
-        load += np.bincount(segment, travellers[some][journey], len(load)).astype(load.dtype)
-    ids = network.nodes.index
-    named = segments.assign(u=ids[segments["start"]], v=ids[segments["end"]], trips=load)
-    return named[["u", "v", "name", "highway", "metres", "speed_kph", "trips", "geometry"]]
+        shape = some.stop - some.start, loads.shape[1]
+        steps = csr_array((np.ones(len(journey), weights.dtype), (journey, segment)), shape)
+        added = (travellers[some].T @ steps).tocoo()
+        loads[added.coords] += added.data
+    return loads

@@ -11,11 +11,13 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from stsepr_mesa.analysis.spots import household_numbers, spots
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data import files
 from stsepr_mesa.data.output import digest
 from stsepr_mesa.data.stays import Stays
 from stsepr_mesa.roads.network import RoadNetwork
+from stsepr_mesa.space.places import Places
 from stsepr_mesa.space.plane import DEGREES
 from stsepr_mesa.space.squares import SquareTiles
 from stsepr_mesa.space.tessellation import Tessellation
@@ -27,12 +29,18 @@ class RunFolder:
 
     folder: Path
     tiling: Tessellation  # the profile's
+    zones: Places | None = None  # the scenario's
     _networks: dict[Path, RoadNetwork] = field(default_factory=dict)
 
     @cached_property
     def stays(self) -> Stays:
         """The run's stays, which most tables are made from."""
         return Stays.read(self.folder)
+
+    @cached_property
+    def between_trips(self) -> Stays:
+        """The stays, joined where the purpose changes with no trip, so that trips start where others end."""
+        return self.stays.joined(by_purpose=False)
 
     @cached_property
     def tiles(self) -> gpd.GeoDataFrame:
@@ -65,6 +73,36 @@ class RunFolder:
         path = files.existing(self.folder / "people.parquet")
         with files.reading(str(path)):
             return pd.read_parquet(path)
+
+    @cached_property
+    def travellers(self) -> pd.DataFrame:
+        """The `people` by `uid`, in the order in which the stays number them. Version 1 has no columns."""
+        if not (self.folder / "people.parquet").exists():
+            return pd.DataFrame(index=self.stays.people)
+        return self.people.set_index("uid").reindex(self.stays.people)
+
+    def spots(self, stays: Stays) -> tuple[np.ndarray, np.ndarray]:
+        """The latitude and longitude of a point within its tile for each of some of the run's stays."""
+        return spots(stays, self._visited_shapes, self._households)
+
+    @cached_property
+    def _visited_shapes(self) -> np.ndarray:
+        return self.tiles.geometry.to_numpy()[self.tile_rows(self.stays.tiles.index)]
+
+    @cached_property
+    def _households(self) -> np.ndarray:
+        return household_numbers(self.travellers)
+
+    @property
+    def period(self) -> tuple[pd.Timestamp, pd.Timestamp]:
+        """When the run starts and ends, on the local clock."""
+        start, end = (pd.Timestamp(self.description[key]).tz_localize(None) for key in ("start", "end"))
+        return start, end
+
+    @property
+    def residents_per_person(self) -> float | None:
+        """How many residents each person stands for, if the run knows."""
+        return self.description.get("residents_per_person")
 
     @cached_property
     def description(self) -> dict[str, Any]:

@@ -1,0 +1,98 @@
+"""What the table and the matrices of flows between zones share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from stsepr_mesa.analysis.spots import has_purpose
+from stsepr_mesa.core.messages import InputError, note
+from stsepr_mesa.data import files
+from stsepr_mesa.data.layers import read_zones
+from stsepr_mesa.data.stays import PART_ROWS, Stays, count_rows
+from stsepr_mesa.exports._days import MeanDay
+from stsepr_mesa.space.places import Places
+from stsepr_mesa.space.tessellation import OUTSIDE, outside_message
+
+_ANCHORS = {"home": ["home"], "work": ["work", "education"]}  # people's tiles, and the purposes there
+
+
+def are_numbers(ids: pd.Index) -> bool:
+    """Whether ids of text lose nothing as whole numbers, as 007 would."""
+    return bool(ids.str.fullmatch("0|[1-9][0-9]{0,17}").all())
+
+
+@dataclass
+class BetweenZones(MeanDay):
+    """Trips from zone to zone, and within each."""
+
+    zones: Path | None = None  # in place of the run's own
+    zone_column: str | None = None
+
+    @cached_property
+    def places(self) -> Places:
+        """The zones, in the order of their ids."""
+        if self.zones:
+            shapes = read_zones(
+                files.existing(self.zones), column=self.zone_column, hint="Name it with --zone-column."
+            ).geometry
+        elif self.run.zones is None or self.zone_column:
+            lack = "--zone-column is for a file" if self.zone_column else f"{self.run.folder} has no zones"
+            raise InputError(f"{lack}. Name a file of them with --zones.")
+        else:
+            shapes = self.run.zones.geometry().set_axis(self.run.zones.ids)
+        if set(shapely.get_dimensions(shapes.array)) not in ({0}, {2}):
+            raise InputError(f"{self.zones}: the zones must be all polygons or all points.")
+        ids = shapes.index.astype("str")
+        shapes = shapes.set_axis(ids).iloc[np.argsort(ids.astype(int) if are_numbers(ids) else ids)]
+        return Places(shapes, shapes.index)
+
+    def inputs(self) -> list[Path]:
+        return super().inputs() + ([files.existing(self.zones)] if self.zones else [])
+
+    def facts(self) -> dict[str, object]:
+        return super().facts() | {"zones": self.zones.name if self.zones else "the run's"}
+
+    def counts(self, fate: str) -> pd.DataFrame:
+        """`trips` by `band`, `origin`, `destination`, and what is known of purposes and modes.
+
+        Zones go by number, and one past the last is outside them all. A note tells the `fate` of such trips.
+        """
+        stays, outside = self.run.between_trips, len(self.places)
+        rows, band = self.trips()
+        is_end = np.zeros(len(stays), bool)
+        is_end[rows] = is_end[rows - 1] = True
+        ends, zone = np.flatnonzero(is_end), np.empty(len(stays), np.int32)
+        for part in np.split(ends, range(PART_ROWS, len(ends), PART_ROWS)):
+            zone[part] = self._zone_of(stays.where(part))
+        if len(rows) and (zone[ends] == outside).all():
+            swapped = (self.places.locate(*stays.tiles[["lng", "lat"]].to_numpy().T) != OUTSIDE).any()
+            raise InputError(outside_message("trips", "zones", swapped))
+        keys = {"band": band, "origin": zone[rows - 1], "destination": zone[rows]}
+        if beyond := int((np.maximum(keys["origin"], keys["destination"]) == outside).sum()):
+            note(f"{beyond:,} of {len(rows):,} trips have an end in no zone. {fate}")
+
+        labels = {name: column[rows] for name, column in stays.labels.items()}
+        if "purpose" in labels:
+            labels = {"from_purpose": stays.labels["purpose"][rows - 1]} | labels
+        distinct, trips = count_rows(*keys.values(), *(column.codes + 1 for column in labels.values()))
+        table = pd.DataFrame(dict(zip([*keys, *labels], distinct, strict=True)))
+        for name, column in labels.items():
+            table[name] = pd.Categorical.from_codes(table[name] - 1, dtype=column.dtype)
+        return table.assign(trips=trips)
+
+    def _zone_of(self, stays: Stays) -> np.ndarray:
+        """By each stay's spot, so that zones which cut a tile share its trips."""
+        # People come back to their spots, and locating one is the slow step.
+        spot, distinct = pd.factorize(np.dot([1, 1j], self.run.spots(stays)))
+        zone = self.places.locate(distinct.real, distinct.imag)[spot]
+        people = self.run.travellers
+        for anchor, purposes in _ANCHORS.items():
+            if not self.zones and f"{anchor}_zone" in people:  # which the run matched to its zones' totals
+                given = self.places.ids.get_indexer(people[f"{anchor}_zone"])[stays.person]
+                there = stays.tiles.index.get_indexer(people[anchor])[stays.person] == stays.tile
+                zone = np.where(there & has_purpose(stays, *purposes) & (given >= 0), given, zone)
+        return np.where(zone == OUTSIDE, len(self.places), zone)
