@@ -16,6 +16,7 @@ from stsepr_mesa.engine.parameters import COMPONENTS
 from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.engine.state import declared
 from stsepr_mesa.fitting.borrowing import suited, with_days
+from stsepr_mesa.fitting.inhabiting import commuting, inhabited
 from stsepr_mesa.fitting.inputs import Inputs
 from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.interventions import INTERVENTIONS
@@ -52,10 +53,7 @@ def populate(scenario: Scenario, inputs: Inputs, own: Scheduler | None) -> Setup
         land = rule.map(land)
     if profile.complete:  # such records show where everyone sleeps
         land = land._replace(sleepers=None)
-    if inputs.residents is not None:
-        land = land._replace(
-            residents=np.pad(inputs.residents, (0, len(land.tiles) - len(inputs.residents))), sleepers=None
-        )
+    land, zoning = inhabited(land, scenario, inputs)
     setup = Setup(
         scenario,
         scenario.seed,
@@ -66,8 +64,12 @@ def populate(scenario: Scenario, inputs: Inputs, own: Scheduler | None) -> Setup
         roads=None if inputs.roads is None else inputs.roads.travel_times(land.tiles),
         journey_limit=binding_limit(profile.journey_limit, land.tiles),
         borrowed=borrowed,
+        zoning=zoning,
+        commuting=zoning and commuting(scenario, zoning, land, fits),
     ).settled()
     ids = _ids(scenario, inputs)
+    if profile.census and profile.census.population:
+        setup = replace(setup, residents_per_person=profile.census.population / len(ids))
     setup = _with_people(setup, inputs, ids)
     edges = inputs.edges if ids is inputs.ids else None
     if edges is None:
@@ -145,17 +147,18 @@ def _with_people(setup: Setup, inputs: Inputs, ids: pd.Index) -> Setup:
         _move_in(homes, ids, inputs.homes)
     people = pd.DataFrame({"uid": ids.array, "home": homes})
     if inputs.attributes is not None:
-        people = people.join(_attributes(inputs.attributes, ids))
+        people = people.join(_attributes(inputs.attributes, ids, setup.zoning is not None))
     setup = replace(setup, known=known)
     return replace(setup, people=setup.with_attributes(people))
 
 
-def _attributes(table: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
+def _attributes(table: pd.DataFrame, ids: pd.Index, has_zones: bool) -> pd.DataFrame:
     """The user's own columns, a row for each person of the run."""
     taken = {
         "home",
         "lat",
         "lng",
+        *(("home_zone", "work_zone") if has_zones else ()),
         *declared("traits"),
         *(name for name, kind in ATTRIBUTES.items() if kind.is_tile),
     }

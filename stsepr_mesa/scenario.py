@@ -28,7 +28,7 @@ BUNDLED = next(path for path in (_PACKAGE / "scenarios", _PACKAGE.parent / "scen
 TABLE_KEYS = (
     "records",
     "persons",
-    "zones",
+    "commutes",
     "friends",
     "homes",
     "attributes",

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 ScenarioName = Annotated[
     str | None,
-    typer.Argument(metavar="[SCENARIO]", help="A bundled name (nyc, london, santiago) or a TOML file."),
+    typer.Argument(
+        metavar="[SCENARIO]", help="A bundled name (nyc, london, santiago, nyc-census) or a TOML file."
+    ),
 ]
 Records = Annotated[
     list[Path] | None,
@@ -21,6 +23,9 @@ Records = Annotated[
 ]
 Persons = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A travel survey's people; --records is then its trips.")
+]
+Zones = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Polygons or points with `zone` and `population`.")
 ]
 Friends = Annotated[Path | None, typer.Option(metavar="FILE", help="Friendships, as pairs of ids.")]
 Timezone = Annotated[str | None, typer.Option(metavar="ZONE", help="The local zone, such as Europe/London.")]

@@ -28,6 +28,7 @@ def run(
     scenario: options.ScenarioName = None,
     records: options.Records = None,
     persons: options.Persons = None,
+    zones: options.Zones = None,
     friends: options.Friends = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="See `stsepr models`.")] = None,
     people: Annotated[int | None, typer.Option(metavar="N", help="Generate this many people.")] = None,
@@ -63,7 +64,7 @@ def run(
     from stsepr_mesa.runs.checkpoint import Checkpoint
     from stsepr_mesa.runs.folder import write_run, write_run_report
 
-    sources = {"records": records, "persons": persons, "friends": friends}
+    sources = {"records": records, "persons": persons, "zones": zones, "friends": friends}
     period = {"start": start, "days": days, "timezone": timezone}
     chosen = options.scenario_from(
         scenario, settings, **sources, **period, tile_size=tile_size, model=model, people=people, seed=seed
@@ -73,7 +74,7 @@ def run(
         scheduler = None
     if scheduler and (resume or engine == EngineName.mesa):
         raise InputError("--scheduler goes with neither --resume nor --engine mesa.")
-    name = options.result_name(scenario, records, "run")
+    name = options.result_name(scenario, records or (zones and [zones]), "run")
     place = claim(out or (stopped_run(name) if resume else None), name)
     out, saved, checkpoint, comparison, trial = place.out, checkpoint_of(place.out), None, None, None
     with ExitStack() as stack:

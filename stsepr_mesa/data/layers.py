@@ -1,6 +1,7 @@
 """Boundaries, tiles, zones, homes, and layers of population or points of interest."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import geopandas as gpd
@@ -18,10 +19,16 @@ from stsepr_mesa.data.coordinates import (
     shapes_with_crs,
 )
 from stsepr_mesa.data.tables import Source, Table, read_table
-from stsepr_mesa.data.values import as_numbers, as_text, decimal_marks
+from stsepr_mesa.data.values import as_numbers, as_text, decimal_marks, is_missing
 from stsepr_mesa.space.plane import DEGREES
 
-_POPULATION = re.compile(r"(tot|total)?(population|pop|residents|inhabitants)(tot|total|count)?(\d\d|\d{4})?")
+
+def total_of(things: str) -> re.Pattern[str]:
+    """The `plain` names of a column that counts one of these things, perhaps with "total" or a year."""
+    return re.compile(rf"(tot|total|n|num|numberof)?({things})(tot|total|count)?(\d\d|\d{{4}})?")
+
+
+RESIDENTS = total_of("population|pop|residents|inhabitants|poblacion|población|habitantes|einwohner")
 
 
 def read_boundary(source: Source, encoding: str | None = None) -> gpd.GeoSeries:
@@ -50,7 +57,7 @@ def read_tiles(
     source: Source, *, relevance_column: str | None = None, encoding: str | None = None
 ) -> gpd.GeoDataFrame:
     """Polygons or points in degrees, with `tile` ids and `relevance` where the source has them."""
-    table, tiles = _read_features(source, relevance_column, encoding, "tiles")
+    table, tiles = read_features(source, _weights_in(relevance_column), encoding, "tiles")
     if column := table.find("place"):
         tiles["tile"] = table.ids(column)
     if column := table.find("relevance"):
@@ -73,7 +80,7 @@ def read_weights(
     source: Source, column: str | None, *, residents: bool, encoding: str | None = None
 ) -> gpd.GeoDataFrame:
     """Shapes in degrees, each with a `weight`: its residents, or else how much it attracts."""
-    table, layer = _read_features(source, column, encoding, "shapes or points")
+    table, layer = read_features(source, _weights_in(column), encoding, "shapes or points")
     if residents and column is None:
         column = _residents_column(table)
         if column is None and (shapely.get_dimensions(layer.geometry.array) == 2).any():
@@ -97,7 +104,7 @@ def read_weights(
 
 
 def _residents_column(table: Table) -> str | None:
-    found = [name for name in table.frame.columns if any(map(_POPULATION.fullmatch, spellings(name)))]
+    found = [name for name in table.frame.columns if any(map(RESIDENTS.fullmatch, spellings(name)))]
     if len(found) > 1:
         raise InputError(
             f"{table.name}: {found[0]!r} and {found[1]!r} may both count residents. "
@@ -129,7 +136,7 @@ def read_zones(
     hint: str = "Call the column of the zones' ids 'zone'.",
 ) -> gpd.GeoDataFrame:
     """Polygons or points in degrees, indexed by `zone`, or by `column`. The rows of one zone are joined."""
-    table, zones = _read_features(source, None, encoding, "zones", {"zone": column} if column else None)
+    table, zones = read_features(source, {"zone": column} if column else {}, encoding, "zones")
     zones["zone"] = table.ids(table.require("zone", hint))
     zones = table.leave_out(zones, zones["zone"] == "", "with a missing id")
     if zones.empty:
@@ -146,11 +153,14 @@ def _read_layer(
     return read_table(source, names, chosen=chosen, encoding=encoding)
 
 
-def _read_features(
-    source: Source, weights: str | None, encoding: str | None, what: str, named: dict[str, str] | None = None
+def _weights_in(column: str | None) -> dict[str, str]:
+    return {} if column is None else {"relevance": column}
+
+
+def read_features(
+    source: Source, chosen: dict[str, str], encoding: str | None, what: str
 ) -> tuple[Table, gpd.GeoDataFrame]:
-    """A layer whose column of `weights` may be named, and its shapes, or else its points, in degrees."""
-    chosen = (named or {}) | ({} if weights is None else {"relevance": weights})
+    """A layer, some of whose columns may be `chosen`, and its shapes, or else its points, in degrees."""
     table = _read_layer(source, ["geometry", "lat", "lng", "place", "relevance"], encoding, chosen)
     shapes = _shapes(table)
     if shapes is None:
@@ -190,6 +200,27 @@ def _relevance(table: Table, cells: pd.Series, what: str = "relevance") -> pd.Se
     if not relevance.any():
         raise InputError(f"{table.name}: the {what} in column {cells.name!r} is 0 in every row.")
     return relevance
+
+
+def column_called(table: Table, name: str) -> str:
+    """The one column of that name, however it is spelt."""
+    return replace(table, chosen={"wanted": name}).require("wanted")
+
+
+def read_counts(table: Table, column: str, rows: pd.Index, is_sparse: bool = False) -> pd.Series:
+    """Numbers of 0 or more. An empty cell is 0, which is worth a note unless the column `is_sparse`."""
+    cells = table.frame[column_called(table, column)].loc[rows]
+    text = cells if cells.dtype.kind in "fiu" else ungrouped(table, cells).str.removesuffix("%")
+    counts, empty = as_numbers(text), is_missing(cells)
+    if (wrong := ~empty & ~(np.isfinite(counts) & (counts >= 0))).any():
+        row = wrong.idxmax()
+        raise table.error(row, f"{column!r} is {str(cells[row])[:60]!r}; it must be a number, 0 or more.")
+    if empty.any() and not empty.all() and not is_sparse:
+        note(
+            f"{table.name}: {column!r} is empty in {empty.sum():,} of {len(rows):,} rows (first at "
+            f"{table.row_name(empty.idxmax())}), where it counts as 0."
+        )
+    return counts.fillna(0.0)
 
 
 def ungrouped(table: Table, cells: pd.Series) -> pd.Series:

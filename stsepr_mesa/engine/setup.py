@@ -14,10 +14,12 @@ from stsepr_mesa.core.draws import Stream, person_keys, uniforms, weighted_choic
 from stsepr_mesa.engine.state import ACTIVITY, PARAMETERS, PERSON, STOP, TIE, VISIT, declared, world_for
 from stsepr_mesa.interventions.base import InForce
 from stsepr_mesa.movement.base import Action, Rule, Sampling
+from stsepr_mesa.movement.commuting import Commuting
 from stsepr_mesa.movement.gravity import build_sampler
 from stsepr_mesa.movement.sts_epr import correction_table
 from stsepr_mesa.movement.whole_days import WholeDays
 from stsepr_mesa.people import ATTRIBUTES
+from stsepr_mesa.people.census_households import housed_in_zones
 from stsepr_mesa.people.graph import contacts, degrees
 from stsepr_mesa.people.households import in_households
 from stsepr_mesa.roads.network import TravelTimes
@@ -25,6 +27,7 @@ from stsepr_mesa.schedulers.around_records import AroundRecords
 from stsepr_mesa.schedulers.base import BulkScheduler
 from stsepr_mesa.schedulers.days import Days
 from stsepr_mesa.space.tessellation import Tessellation
+from stsepr_mesa.space.zoning import Zoning
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]  # `map`, or a pool's
 LONGEST_WINDOW = 28  # days
@@ -53,6 +56,8 @@ class Setup:
     window: int = LONGEST_WINDOW  # days for which schedules are written at once
     borrowed: dict[str, str] = field(default_factory=dict)  # parts of a day, and the survey that lent each
     residents_per_person: float | None = None  # how many real residents each person stands for, if known
+    zoning: Zoning | None = None
+    commuting: Commuting | None = None
 
     @property
     def restricted(self) -> bool:
@@ -92,6 +97,9 @@ class Setup:
     def with_attributes(self, people: pd.DataFrame) -> pd.DataFrame:
         """People who have a `uid`, and a `home` or `NONE`, with everything else that is drawn for them."""
         drawn = people["home"].to_numpy() == NONE
+        home_zone, work_zone = np.full((2, len(people)), NONE)
+        if self.zoning and self.zoning.census.population and drawn.any():
+            (people, home_zone), drawn = housed_in_zones(self, people, drawn), np.zeros_like(drawn)
         homes = weighted_choice(self.residents, uniforms(self.keys(Stream.HOMES, people)))
         people = people.assign(home=np.where(drawn, homes, people["home"]).astype(np.int32))
         for rule in self.rules:
@@ -101,8 +109,18 @@ class Setup:
         for name, attribute in ATTRIBUTES.items():
             if name not in people:
                 people = people.assign(**{name: attribute().draw(self, people)})
+        if self.zoning:
+            people = people.assign(home_zone=self.zoning.named(home_zone, people["home"].to_numpy()))
+        if self.commuting:
+            work, work_zone = self.commuting.anchors(self, people)
+            people = people.assign(work=work)
+        allotted = people["work"].to_numpy()
         for rule in self.rules:
             people = people.assign(**rule.draw(self, people))
+        if self.zoning:
+            work = people["work"].to_numpy()
+            work_zone = np.where(work == allotted, work_zone, NONE)  # a rule may have a law of its own
+            people = people.assign(work_zone=self.zoning.named(work_zone, work))
         return people
 
     def part(self, members: np.ndarray) -> Self:
@@ -113,6 +131,7 @@ class Setup:
         return replace(
             self,
             people=self.people.iloc[members],
+            commuting=None,  # it may hold large tables, and nobody joins a part
             edges=number[self.edges[among]],
             tie_kinds=None if self.tie_kinds is None else self.tie_kinds[among],
             known=np.column_stack([number[known[:, 0]], known[:, 1]]),

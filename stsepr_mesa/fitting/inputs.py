@@ -24,6 +24,7 @@ from stsepr_mesa.fitting.history import History, read_history
 from stsepr_mesa.fitting.profile import USUAL_PERIOD, Profile
 from stsepr_mesa.fitting.survey import fit_survey
 from stsepr_mesa.fitting.tiling import (
+    Residents,
     pooled_tiling,
     read_layers,
     residents_on,
@@ -37,18 +38,22 @@ from stsepr_mesa.roads.network import RoadNetwork
 from stsepr_mesa.scenario import MAX_DAYS, Scenario
 from stsepr_mesa.schedulers.given import Script
 from stsepr_mesa.sources.account import describe_period, say_account
+from stsepr_mesa.sources.census import describe_counts, read_census
+from stsepr_mesa.sources.commutes import read_commutes
 from stsepr_mesa.sources.geography import describe_place
 from stsepr_mesa.sources.reading import read_inferring
 from stsepr_mesa.sources.settings import Kind
 from stsepr_mesa.sources.survey import is_survey, read_survey
+from stsepr_mesa.space.census import Census
+from stsepr_mesa.space.overlay import gaps_to
 from stsepr_mesa.space.regions import journey_limit
 from stsepr_mesa.space.relevance import PowerLaw, counted_relevance
-from stsepr_mesa.space.sphere import haversine_km, nearest
 from stsepr_mesa.space.tessellation import OUTSIDE
+from stsepr_mesa.space.zoning import NEAR_KM
 
 _PEOPLE = 1000  # with neither records nor a profile
+_SAMPLE = 20_000  # people, at most, who stand for the residents of a census
 _FEWEST_KNOWN = 0.1  # the share of a graph's people who must have records
-_HOME_REACH_KM = 5  # a pooled map lacks some tiles, so a home may take one this far away
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,7 @@ class Inputs:
     relevance_law: PowerLaw
     history: History | None = None
     script: Script | None = None  # replaces the scheduler
-    residents: np.ndarray | None = None  # of each of the profile's tiles, from a layer of population
+    residents: Residents | None = None
     kinds: np.ndarray | None = None  # of `edges`, as the file words them
     roads: RoadNetwork | None = None
     areas: dict[Path, shapely.Geometry] = field(default_factory=dict)  # the interventions' files
@@ -108,19 +113,21 @@ def load_inputs(
         graph = (
             GraphShape(np.ones(1, int)) if edges is None or ids is None else GraphShape.of(edges, len(ids))
         )
+    census = _read_census(scenario, survey is not None)
     lent = lent_fits(scenario, wanted)
     borrowed = {name: lent[name] for name in TIMING_FITS if name in lent}
     if scenario.profile:
         profile, history = Profile.load(scenario.profile), None
-        residents = residents_on(profile.tiles, read_layers(scenario))
+        residents = residents_on(scenario, profile.tiles, read_layers(scenario), is_seen=True)
         _check_pooled(scenario, profile)
         _give_account(f"the profile {scenario.profile.name}", profile)
     elif survey is not None:
         (profile, residents), history = fit_survey(scenario, survey), None
     elif records is None:
-        tiling, history = tessellate(scenario, None, None), None
+        tiling, history = tessellate(scenario, None, None, census), None
+        people = round(np.clip(census.population, 1, _SAMPLE)) if census and census.population else _PEOPLE
         profile = Profile(
-            tiling.tiles, tiling.relevance, _PEOPLE, *USUAL_PERIOD, scenario.timezone, None, {}, None
+            tiling.tiles, tiling.relevance, people, *USUAL_PERIOD, scenario.timezone, None, {}, None
         )
         residents = tiling.residents
         _give_account("the map", profile, with_people=False)
@@ -130,6 +137,7 @@ def load_inputs(
         borrowed["habits"] = lent["habits"]
     people = profile.people if ids is None else len(ids)
     profile = replace(profile, fits=profile.fits | borrowed, people=people, graph=graph or profile.graph)
+    profile = replace(profile, census=_with_commutes(scenario, census or profile.census))
     home_tiles = None if homes is None else _home_tiles(homes, profile)
     kinds = None
     if friends is not None and ids is not None and "kind" in friends:
@@ -142,10 +150,34 @@ def load_inputs(
 
 
 def fit(scenario: Scenario) -> Profile:
-    """A profile of the scenario's records that serves every model that needs only aggregates."""
-    if scenario.records is None:
-        raise InputError("There is nothing to fit: give records.")
-    return load_inputs(scenario.replace(homes=None, attributes=None), FITS).profile
+    """A profile of the scenario's records or zones that serves every model that needs only aggregates."""
+    if scenario.records is None and scenario.zones is None:
+        raise InputError("There is nothing to fit: give records or zones.")
+    fits = () if scenario.records is None else FITS
+    return load_inputs(scenario.replace(homes=None, attributes=None), fits).profile
+
+
+def _read_census(scenario: Scenario, is_survey: bool) -> Census | None:
+    """Zones need no residents if something else says where people live."""
+    if scenario.zones is None:
+        return None
+    others = scenario.records, scenario.profile, scenario.population_layer
+    census = read_census(scenario, needs_residents=all(source is None for source in others))
+    if census.population is None and not is_survey:
+        note(
+            "The zones have no column 'population', so they do not say where people live. "
+            'To name one, set zone_columns = {population = "its name"}.'
+        )
+    return census
+
+
+def _with_commutes(scenario: Scenario, census: Census | None) -> Census | None:
+    if census is None and (idle := scenario.given.keys() & {"commutes", "commute_law"}):
+        raise InputError(f"{min(idle)} needs zones, and the profile has none.")
+    if census is None or scenario.commutes is None:
+        return census
+    table = read_commutes(scenario.commutes, census, scenario.zone_columns, scenario.encoding)
+    return replace(census, commutes=table)
 
 
 def _give_account(name: str, profile: Profile, with_people: bool = True) -> None:
@@ -156,6 +188,10 @@ def _give_account(name: str, profile: Profile, with_people: bool = True) -> None
         "Period": describe_period(profile.start, profile.days, profile.timezone),
     }
     place = {"Place": describe_place(tiles.lat, tiles.lng), "Tiles": tiles.describe()}
+    if profile.census:
+        place["Census"] = f"{len(profile.census.zones):,} zones; {describe_counts(profile.census)}".strip(
+            "; "
+        )
     say_account(f"Read {name}.", (lines if with_people else {}) | place)
 
 
@@ -173,7 +209,7 @@ def _check_pooled(scenario: Scenario, profile: Profile) -> None:
 
 def _learn(
     scenario: Scenario, tables: Tables, graph: GraphShape | None, wanted: set[str]
-) -> tuple[Profile, History | None, np.ndarray | None]:
+) -> tuple[Profile, History | None, Residents | None]:
     """The profile, any history to be replayed, and any residents from a layer of population."""
     records, stations, friends, homes, kind, _ = tables
     assert records is not None
@@ -283,10 +319,8 @@ def _home_tiles(homes: pd.DataFrame, profile: Profile) -> pd.Series:
         lat, lng = homes["lat"].to_numpy(), homes["lng"].to_numpy()
         tile = tiles.locate(lat, lng)
         if profile.min_people > 1:
-            near = nearest(tiles.lat, tiles.lng, lat, lng)
-            close = (tile == OUTSIDE) & (
-                haversine_km(lat, lng, tiles.lat[near], tiles.lng[near]) <= _HOME_REACH_KM
-            )
+            near, km = gaps_to(tiles, lat, lng)
+            close = (tile == OUTSIDE) & (km <= NEAR_KM)
             if close.any():
                 note(f"{close.sum():,} homes lie on no tile of the pooled map, and take the nearest.")
             tile = np.where(close, near, tile)

@@ -15,7 +15,7 @@ from stsepr_mesa.evidence.sums import Sums
 from stsepr_mesa.evidence.trees import FEWEST_IN_LEAF
 from stsepr_mesa.fitting.borrowing import Lender, lender_of_days
 from stsepr_mesa.fitting.profile import USUAL_PERIOD, Profile
-from stsepr_mesa.fitting.tiling import Tiling, pooled_tiling, tessellate
+from stsepr_mesa.fitting.tiling import Residents, Tiling, pooled_tiling, tessellate
 from stsepr_mesa.metrics.days.reference import DayReference
 from stsepr_mesa.movement.destinations import estimate_destinations, visits
 from stsepr_mesa.scenario import Scenario
@@ -28,7 +28,7 @@ from stsepr_mesa.space.settings import MAP_TABLES
 _PURPOSES = np.array([*(Purpose[name.upper()] for name in PURPOSES), Purpose.OTHER])  # the last is for `NONE`
 
 
-def fit_survey(scenario: Scenario, survey: Survey) -> tuple[Profile, np.ndarray | None]:
+def fit_survey(scenario: Scenario, survey: Survey) -> tuple[Profile, Residents | None]:
     """The profile, and any residents from a layer of population. For `min_people`, a household is one."""
     households, fewest = _households(survey.people).max() + 1, max(FEWEST_IN_LEAF, scenario.min_people)
     if households < fewest:

@@ -8,20 +8,30 @@ import pandas as pd
 import shapely
 
 from stsepr_mesa.core.messages import InputError, note, without_notes
-from stsepr_mesa.data.layers import read_boundary, read_tiles, read_weights
+from stsepr_mesa.data.layers import read_area, read_boundary, read_tiles, read_weights
 from stsepr_mesa.scenario import Scenario
+from stsepr_mesa.sources.census import read_census
 from stsepr_mesa.sources.stations import as_points, read_stations
 from stsepr_mesa.space.adaptive import AdaptiveTiles
+from stsepr_mesa.space.census import Census
 from stsepr_mesa.space.hexagons import HexTiles, nearest_resolution
-from stsepr_mesa.space.overlay import is_area, positions, shared_out
+from stsepr_mesa.space.overlay import grown, is_area, positions, shared_out
 from stsepr_mesa.space.places import Places
 from stsepr_mesa.space.pooling import Points, PooledMap
 from stsepr_mesa.space.sphere import nearest
 from stsepr_mesa.space.squares import SquareTiles
 from stsepr_mesa.space.tessellation import OUTSIDE, Tessellation, outside_message
 from stsepr_mesa.space.voronoi import VoronoiTiles
+from stsepr_mesa.space.zoning import Zoning, are_fine, land_of, suited_size
 
 Layers = dict[str, gpd.GeoDataFrame]  # by setting, with points of interest first
+
+
+class Residents(NamedTuple):
+    """A layer of population on a map."""
+
+    tiles: Tessellation  # the map's, and then any that were added so that everyone has one
+    weights: np.ndarray
 
 
 class Tiling(NamedTuple):
@@ -30,7 +40,7 @@ class Tiling(NamedTuple):
     tiles: Tessellation
     relevance: np.ndarray | None = None  # if it came with the tiles or from a layer
     off_land: np.ndarray | None = None  # keys of the squares around that may not be added; None if none may
-    residents: np.ndarray | None = None  # from a layer of population
+    residents: Residents | None = None
     visited: bool = False  # whether the tiles exist because someone was seen there
     land: Tessellation | None = None  # if so, all that a boundary allows
 
@@ -48,16 +58,38 @@ def read_layers(scenario: Scenario) -> Layers:
     }
 
 
-def residents_on(tiles: Tessellation, layers: Layers) -> np.ndarray | None:
-    """The layer of population, if any, shared out over the tiles."""
-    key = "population_layer"
-    return shared_out(layers[key], tiles, key) if key in layers else None
+def residents_on(scenario: Scenario, tiles: Tessellation, layers: Layers, is_seen: bool) -> Residents | None:
+    """The layer of population, if any. A map of only the places where someone `is_seen` grows to hold it."""
+    if (layer := layers.get(key := "population_layer")) is None:
+        return None
+    if is_seen and scenario.coverage != "land":
+        boundary = scenario.boundary
+        land = None if boundary is None else without_notes(lambda: read_area(boundary, scenario.encoding))
+        tiles = grown(tiles, layer.geometry, land)
+    is_bounded = scenario.tiles is not None or scenario.boundary is not None
+    return Residents(tiles, shared_out(layer, tiles, key, whole=is_seen and not is_bounded))
 
 
-def tessellate(scenario: Scenario, records: pd.DataFrame | None, stations: gpd.GeoDataFrame | None) -> Tiling:
+def tessellate(
+    scenario: Scenario,
+    records: pd.DataFrame | None,
+    stations: gpd.GeoDataFrame | None,
+    census: Census | None = None,
+) -> Tiling:
     """The tiles on which records lie exactly. They may be measured on, but not stored or shown."""
     layers = read_layers(scenario)
-    return _weighed(_laid(scenario, records, stations, layers), layers, counted=records is not None)
+    if records is not None or scenario.zones is None:
+        return _weighed(scenario, _laid(scenario, records, stations, layers), layers, records is not None)
+    census = census or _census(scenario)
+    tiling = _laid(scenario, None, stations, layers, census)
+    own = "poi_layer" in layers or tiling.relevance is not None or not census.counts
+    relevance = tiling.relevance if own else without_notes(lambda: Zoning.of(census, tiling.tiles)).relevance
+    return _weighed(scenario, tiling._replace(relevance=relevance), layers, counted=False)
+
+
+def _census(scenario: Scenario) -> Census:
+    """For its zones alone. The user is told of it where it is read for its counts."""
+    return without_notes(lambda: read_census(scenario, needs_residents=False))
 
 
 def pooled_tiling(
@@ -72,7 +104,7 @@ def pooled_tiling(
     person, tile = records["uid"].factorize()[0], records["tile"].to_numpy()
     pooled = _pooled(exact, person, tile, scenario.min_people, homes)
     shown = exact if pooled.shown is exact.tiles else Tiling(pooled.shown)
-    return _weighed(shown, layers, counted=True), pooled, records
+    return _weighed(scenario, shown, layers, counted=True), pooled, records
 
 
 def _pooled(
@@ -97,9 +129,25 @@ def _points(records: pd.DataFrame | None) -> Points | None:
 
 
 def _laid(
-    scenario: Scenario, records: pd.DataFrame | None, stations: gpd.GeoDataFrame | None, layers: Layers
+    scenario: Scenario,
+    records: pd.DataFrame | None,
+    stations: gpd.GeoDataFrame | None,
+    layers: Layers,
+    census: Census | None = None,
 ) -> Tiling:
+    """`census` is given if there are zones and no records."""
     gridded = scenario.given.keys() & {"tiling", "tile_size", "grid_crs", "boundary"}
+    if scenario.tiling == "zones":
+        return Tiling((census or _census(scenario)).zones)
+    if census and scenario.tiles is None and scenario.stations is None:
+        if scenario.tiling == "voronoi":
+            return _in_cells(scenario, Tiling(census.zones))
+        if census.population:
+            if not gridded and are_fine(census):
+                return Tiling(census.zones)
+            layers = layers | {"zones": (land := land_of(census))}
+            if not {"tile_size", "h3_resolution"} & scenario.given.keys():
+                scenario = scenario.model_copy(update={"tile_size": suited_size(land, scenario.tile_size)})
     if scenario.tiles is not None or scenario.tiling == "voronoi" or (stations is not None and not gridded):
         return _around_places(scenario, stations)
     if scenario.tiling == "adaptive":
@@ -107,14 +155,14 @@ def _laid(
     return _regular(scenario, _points(records), layers)
 
 
-def _weighed(tiling: Tiling, layers: Layers, counted: bool) -> Tiling:
+def _weighed(scenario: Scenario, tiling: Tiling, layers: Layers, counted: bool) -> Tiling:
     """Relevance is from the first there is of: points of interest, the tiles' column, records, population."""
-    tiling = tiling._replace(residents=residents_on(tiling.tiles, layers))
+    tiling = tiling._replace(residents=residents_on(scenario, tiling.tiles, layers, counted))
     if "poi_layer" in layers:
         relevance = shared_out(layers["poi_layer"], tiling.tiles, "poi_layer")
         return tiling._replace(relevance=relevance, off_land=None)
-    if not counted and tiling.relevance is None:
-        return tiling._replace(relevance=tiling.residents)
+    if not counted and tiling.relevance is None and tiling.residents:
+        return tiling._replace(relevance=tiling.residents.weights)
     return tiling
 
 
@@ -133,10 +181,16 @@ def _around_places(scenario: Scenario, stations: gpd.GeoDataFrame | None) -> Til
     places = Places(layer.geometry, pd.Index(layer["tile"]) if "tile" in layer else None)
     relevance = layer["relevance"].to_numpy(float) if "relevance" in layer else None
     visited = scenario.tiles is None and scenario.stations is None
-    if scenario.tiling != "voronoi":
-        return Tiling(places, relevance, visited=visited)
+    tiling = Tiling(places, relevance, visited=visited)
+    return _in_cells(scenario, tiling) if scenario.tiling == "voronoi" else tiling
+
+
+def _in_cells(scenario: Scenario, sites: Tiling) -> Tiling:
+    """Voronoi cells in place of points."""
+    places, relevance, visited = sites.tiles, sites.relevance, sites.visited
+    assert isinstance(places, Places)
     if not places.are_points:
-        raise InputError('tiling = "voronoi" needs points, but the tiles are polygons.')
+        raise InputError('tiling = "voronoi" needs points as its sites, but they are polygons.')
     boundary = None if scenario.boundary is None else read_boundary(scenario.boundary, scenario.encoding)
     cells = VoronoiTiles.around(places, scenario.cell_radius, boundary)
     if len(cells) < len(places):

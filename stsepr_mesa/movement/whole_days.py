@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
 from stsepr_mesa.core.arrays import NONE, record
+from stsepr_mesa.core.checks import TINY
 from stsepr_mesa.core.draws import Stream, person_keys, uniforms, weighted_choice
 from stsepr_mesa.evidence.sums import Fitter
 from stsepr_mesa.movement.attraction import quiet_appeal
@@ -15,8 +15,14 @@ from stsepr_mesa.movement.base import Learnt, Map, Rule, Run
 from stsepr_mesa.movement.by_ring import COVER, Balance, Ground, cumulated
 from stsepr_mesa.movement.destinations import (
     ANCHORS,
+    COLLEGE,
+    ELSEWHERE,
     KIND_OF,
     KINDS,
+    LEISURE,
+    PRIMARY,
+    SECONDARY,
+    SHOP,
     WORKPLACE,
     Commutes,
     Destinations,
@@ -28,10 +34,18 @@ from stsepr_mesa.schedulers.bursty import Bursty
 from stsepr_mesa.schedulers.days import REMOTENESS
 from stsepr_mesa.space.rings import RINGS, rings_of
 from stsepr_mesa.space.smoothing import remote_groups
-from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, unit_vectors
+from stsepr_mesa.space.sphere import own_km
 
 _NEARBY = 10  # a ring, of about 4 km; nobody is likelier to live at the very gates of their haunt
 _REGIONS, _ROUNDS, _DRAWS = 32, 5, 3000
+_COUNTED = {  # by kind of place, the counts of a census that show where it is, from the best
+    WORKPLACE: ("jobs",),
+    **dict.fromkeys((PRIMARY, SECONDARY), ("school_places", "education")),
+    COLLEGE: ("college_places",),
+    SHOP: ("shop",),
+    LEISURE: ("leisure",),
+    ELSEWHERE: ("other",),
+}
 
 
 class WholeDays(Rule):
@@ -65,6 +79,8 @@ class WholeDays(Rule):
         self.destinations = learnt.fits.get("destinations") if given.relevance == "data" else None
         self._ground: Ground | None = None
         self._remoteness: np.ndarray | None = None
+        self._beds: np.ndarray | None = None
+        self._anchors: tuple[np.ndarray, np.ndarray] | None = None
 
     def map(self, land: Map) -> Map:
         if self.destinations is None or not self.given.rsl:
@@ -72,7 +88,18 @@ class WholeDays(Rule):
         return land._replace(residents=self.destinations.homes)
 
     def _factors(self, run: Run) -> np.ndarray:
-        return np.ones((KINDS, len(run.tiles))) if self.destinations is None else self.destinations.factors
+        """For each kind of place, what multiplies a tile's relevance. A census's counts come first."""
+        factors = np.ones((KINDS, len(run.tiles)))
+        if self.destinations is not None:
+            factors[:, : len(self.destinations.homes)] = self.destinations.factors
+        for kind, names in _COUNTED.items() if run.zoning else ():
+            counts = [run.zoning.on_tiles(name, run.relevance) for name in names]
+            counts += [run.residents] * (kind in (PRIMARY, SECONDARY) and self.destinations is None)
+            places = next((each * (run.relevance > 0) for each in counts if each is not None), np.zeros(0))
+            if places.any():
+                total = run.relevance @ factors[kind]
+                factors[kind] = total * places / places.sum() / np.where(places > 0, run.relevance, 1)
+        return factors
 
     def _ground_of(self, run: Run) -> Ground:
         self._ground = self._ground or Ground.of(run.tiles)
@@ -100,26 +127,35 @@ class WholeDays(Rule):
         """Haunts crowd in the centre, so without balancing their people's homes would too."""
         ground = self._ground_of(run)
         pull = self.pulls[WORKPLACE, np.maximum(np.arange(RINGS), _NEARBY)][None]
-        balance = Balance(ground, beds, _REGIONS)
-        for turn in range(_ROUNDS):
-            trial = person_keys(turn, Stream.BEDS, _DRAWS)
-            balance.draw(pull, weighted_choice(haunts, uniforms(trial, -2)), np.zeros(_DRAWS), trial)
-        return ground.draw(balance.weights, pull, base, np.zeros(len(base)), keys)
+        if self._beds is None:
+            balance = Balance(ground, beds, _REGIONS)
+            for turn in range(_ROUNDS):
+                trial = person_keys(turn, Stream.BEDS, _DRAWS)
+                balance.draw(pull, weighted_choice(haunts, uniforms(trial, -2)), np.zeros(_DRAWS), trial)
+            self._beds = balance.weights
+        return ground.draw(self._beds, pull, base, np.zeros(len(base)), keys)
+
+    def _anchors_of(self, run: Run) -> tuple[np.ndarray, np.ndarray]:
+        """The tiles' weights for each kind of anchor, and the nearest ring whose pull holds on each tile."""
+        if self._anchors is None:
+            floor = np.zeros(len(run.tiles), np.int64)
+            if self.destinations is None:  # borrowed pulls may be from smaller tiles than these
+                floor = rings_of(own_km(run.tiles.lat, run.tiles.lng))
+            self._anchors = run.relevance * self._factors(run)[:ANCHORS], floor
+        return self._anchors
 
     def draw(self, run: Run, people: pd.DataFrame) -> dict[str, Any]:
         """Each worker's and student's anchor, by relevance for its kind and by distance from home."""
         home, keys = people["home"].to_numpy(), run.keys(Stream.WORKPLACES, people)
         kind = KIND_OF[np.where(people["studies"], EDUCATION, WORK), people["age_band"]]
-        work, floor = np.full(len(people), NONE, np.int32), np.zeros(len(run.tiles), np.int64)
-        if self.destinations is None:  # borrowed pulls may be from smaller tiles than these
-            floor = _own_rings(run.tiles)
-        ground = self._ground_of(run)
+        work = np.full(len(people), NONE, np.int32)
+        if run.commuting:  # a census has given some theirs already
+            work = people["work"].to_numpy(np.int32, copy=True)
+        ground, (weights, floor) = self._ground_of(run), self._anchors_of(run)
         for each in range(ANCHORS):
-            who = np.flatnonzero(people["anchored"].to_numpy() & (kind == each))
+            who = np.flatnonzero(people["anchored"].to_numpy() & (kind == each) & (work == NONE))
             pulls = self.pulls[each][np.maximum(np.arange(RINGS), np.arange(RINGS)[:, None])]
-            work[who] = ground.draw(
-                run.relevance * self._factors(run)[each], pulls, home[who], floor[home[who]], keys[who]
-            )
+            work[who] = ground.draw(weights[each], pulls, home[who], floor[home[who]], keys[who])
         return {
             "work": work,
             "commute": rings_between(ground.tiles, home, np.where(work == NONE, home, work)).astype(np.int8),
@@ -132,7 +168,7 @@ class WholeDays(Rule):
             "travel_times": self.days.travel_times,
             "modes": self.days.modes,
             "purpose_weights": cumulated(sampler["tiles"]["weight"] * factors, sampler["order"]),
-            "purpose_shares": factors / factors.sum(axis=0),
+            "purpose_shares": factors / np.maximum(factors.sum(axis=0), TINY),
         }
 
 
@@ -145,9 +181,3 @@ def _chance_of_a_bed(run: Run) -> np.ndarray:
         chance = np.minimum(odds * np.exp(middle), 1)
         low, high = (middle, high) if share @ chance < sleepers.sum() else (low, middle)
     return chance
-
-
-def _own_rings(tiles: Any) -> np.ndarray:
-    """The ring of a trip within each tile: that of half the way to the nearest other."""
-    points = unit_vectors(tiles.lat, tiles.lng) * EARTH_RADIUS_KM
-    return rings_of(np.nan_to_num(KDTree(points).query(points, [2])[0][:, 0] / 2, posinf=0))

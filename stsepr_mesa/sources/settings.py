@@ -69,7 +69,8 @@ class SourceSettings(BaseModel):
         None, description="A survey's table of people; `records` is then its table of trips."
     )
     zones: FileOrFrame | None = Field(
-        None, description="Polygons or points with `zone`, for a survey's places that have only a zone."
+        None,
+        description="Polygons or points with `zone`: a census, with `population`, or a survey's places.",
     )
     purposes: dict[str, str] = Field(
         {}, description="What a survey's own labels or codes of purposes stand for, if they are unusual."

@@ -8,12 +8,14 @@ import pandas as pd
 import pyproj
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf, field_validator
 
+from stsepr_mesa.space.census import TOTALS, VENUES
 from stsepr_mesa.space.tessellation import MAX_TILES
 
 FileOrFrame = Path | InstanceOf[pd.DataFrame]
 Position = tuple[Annotated[float, Field(ge=-90, le=90)], Annotated[float, Field(ge=-180, le=180)]]
 
-MAP_TABLES = ("boundary", "tiles", "poi_layer", "population_layer")
+MAP_TABLES = ("boundary", "tiles", "poi_layer", "population_layer", "zones")
+_ZONE_COLUMNS = ("zone", "lat", "lng", *TOTALS, "ages", *VENUES, "home", "work", "commuters")
 
 # By setting, the tilings that read it.
 _READ_BY = {
@@ -31,8 +33,9 @@ class MapSettings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    tiling: Literal["squares", "hexagons", "adaptive", "voronoi"] = Field(
-        "squares", description="Squares, H3 cells, tiles of about equal weight, or cells around points."
+    tiling: Literal["squares", "hexagons", "adaptive", "voronoi", "zones"] = Field(
+        "squares",
+        description="Squares, H3 cells, tiles of about equal weight, cells around points, or `zones`.",
     )
     tile_size: float = Field(
         250, ge=1, le=1e6, description="Metres: a square's side, a hexagon's √area, an adaptive tile's least."
@@ -72,6 +75,23 @@ class MapSettings(BaseModel):
     )
     population_column: str | None = Field(None, description="Its column of residents, if it is unusual.")
 
+    zone_columns: dict[str, tuple[str, ...]] = Field(
+        {}, description="The column names of `zones` and `commutes`, if they are unusual."
+    )
+    commutes: FileOrFrame | None = Field(None, description="Workers by zone of `home` and of `work`.")
+    commute_law: Literal["gravity", "radiation"] = Field(
+        "gravity", description="How workers choose among the zones' jobs, where `commutes` does not say."
+    )
+
+    @field_validator("zone_columns", mode="before")
+    @classmethod
+    def _lists_of_columns(cls, chosen: object) -> object:
+        if not isinstance(chosen, dict):
+            return chosen
+        if unknown := [key for key in chosen if key not in _ZONE_COLUMNS]:
+            raise ValueError(f"{unknown[0]!r} is none of {', '.join(_ZONE_COLUMNS)}")
+        return {key: [names] if isinstance(names, str) else names for key, names in chosen.items()}
+
     @field_validator("grid_crs")
     @classmethod
     def _projected(cls, crs: str | None) -> str | None:
@@ -87,7 +107,7 @@ class MapSettings(BaseModel):
         voronoi = self.tiling == "voronoi"
         if not stated & {"records", "profile", *MAP_TABLES} and not (voronoi and "stations" in stated):
             raise ValueError(
-                "there is no map: name a scenario such as nyc, or give records, tiles or a boundary"
+                "there is no map: name a scenario such as nyc, or give records, zones, tiles or a boundary"
             )
         if "relevance" not in stated and stated & {"records", "profile", *MAP_TABLES} == {"boundary"}:
             self.__dict__["relevance"] = "clustered"  # not marked as given, so that later records replace it
@@ -98,14 +118,25 @@ class MapSettings(BaseModel):
         for present, needed, name in (
             (self.coverage == "land", ("boundary",), 'coverage = "land"'),
             (self.coverage == "relevant", ("records",), 'coverage = "relevant"'),
-            (self.tiling == "adaptive", ("records", "poi_layer", "population_layer"), 'tiling = "adaptive"'),
-            (voronoi, ("tiles", "stations", "records"), 'tiling = "voronoi"'),
+            (
+                self.tiling == "adaptive",
+                ("records", "poi_layer", "population_layer", "zones"),
+                'tiling = "adaptive"',
+            ),
+            (voronoi, ("tiles", "stations", "records", "zones"), 'tiling = "voronoi"'),
+            (self.tiling == "zones", ("zones",), 'tiling = "zones"'),
+            *(
+                (key in stated, ("zones", "profile"), key)
+                for key in ("commutes", "commute_law", "zone_columns")
+            ),
             (self.relevance_column, ("tiles",), "relevance_column"),
             (self.poi_column, ("poi_layer",), "poi_column"),
             (self.population_column, ("population_layer",), "population_column"),
         ):
             if present and stated.isdisjoint(needed):
                 raise ValueError(f"{name} needs {' or '.join(needed)}")
+        if self.tiling == "zones" and "boundary" in stated:
+            raise ValueError('boundary does not go with tiling = "zones": the zones are the tiles')
         if self.relevance_law_from and self.relevance not in ("power-law", "clustered"):
             raise ValueError('relevance_law_from needs relevance = "power-law" or "clustered"')
         if self.relevance != "clustered" and (idle := stated & {"clustering", "cluster_size", "centre"}):

@@ -30,3 +30,14 @@ def lat_lng(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def nearest(lat: ArrayLike, lng: ArrayLike, from_lat: ArrayLike, from_lng: ArrayLike) -> np.ndarray:
     """For each point of the second pair of arrays, the number of the nearest point of the first."""
     return KDTree(unit_vectors(lat, lng)).query(unit_vectors(from_lat, from_lng))[1]
+
+
+def neighbour_km(lat: np.ndarray, lng: np.ndarray, count: int = 1) -> np.ndarray:
+    """Each point's mean distance to so many nearest others, or to all there are; infinite for a lone one."""
+    points = unit_vectors(lat, lng) * EARTH_RADIUS_KM
+    return KDTree(points).query(points, range(2, 2 + max(min(count, len(points) - 1), 1)))[0].mean(axis=1)
+
+
+def own_km(lat: np.ndarray, lng: np.ndarray) -> np.ndarray:
+    """The length of a trip within each tile or zone: half the way to the nearest other."""
+    return np.nan_to_num(neighbour_km(lat, lng) / 2, posinf=0)

@@ -74,7 +74,7 @@ def test_a_layer_alone_is_a_map_and_loses_nobody(tiling):
     far_shop = line([40])[["lat", "lng"]]
     layers = {"population_layer": strip(0, 2, 5, pop=[100, 60]), "poi_layer": far_shop}
     inputs = load_inputs(Scenario(model="geosim", tiling=tiling, **layers))
-    assert (inputs.residents.sum(), inputs.profile.relevance.sum()) == pytest.approx((160, 1), 1e-4)
+    assert (inputs.residents.weights.sum(), inputs.profile.relevance.sum()) == pytest.approx((160, 1), 1e-4)
 
 
 def test_points_of_interest_are_counted_or_weighed_and_those_outside_are_told_of():
