@@ -5,6 +5,7 @@ may depend only on their own records, on the scope, and on what it is given, whi
 """
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -144,12 +145,21 @@ class Sums:
         self._records = _thinned(replace(records, tiles=centres(pooled.exact)), self.scope.most_records)
         edges = np.empty((0, 2), np.int32) if edges is None else edges
         self._pooled, self._edges = pooled, edges[(edges < len(records.people)).all(axis=1)]
+        self._answered: dict[tuple[Statistic, bool], Any] = {}
 
     def __call__(self, statistic: Statistic, *given: Any, sampled: bool = False, paired: bool = False) -> Any:
         """The sum of each of the statistic's tallies.
 
         A costly one may be `sampled`. A `paired` one also gets the friendships, and so is not of one person.
+        One that is given nothing is summed once, however many fits ask for it.
         """
+        if given:
+            return self._sum(statistic, given, sampled, paired)
+        if (statistic, sampled) not in self._answered:
+            self._answered[statistic, sampled] = self._sum(statistic, given, sampled, paired)
+        return deepcopy(self._answered[statistic, sampled])
+
+    def _sum(self, statistic: Statistic, given: tuple[Any, ...], sampled: bool, paired: bool) -> Any:
         records, edges = self._sample if sampled else (self._records, self._edges)
         tallies = statistic(records, self.scope, *given, *[edges] * paired)
         if isinstance(tallies, list):

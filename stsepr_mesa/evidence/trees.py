@@ -13,10 +13,14 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, type_callable
 
 from stsepr_mesa.core.arrays import NONE, firsts
 from stsepr_mesa.core.jit import jitable
 from stsepr_mesa.data.stays import Stays
+from stsepr_mesa.evidence.anchors import remembered
 from stsepr_mesa.evidence.groups import pair_numbers
 from stsepr_mesa.evidence.sums import Counts, Scope, Sums
 
@@ -24,7 +28,9 @@ LEAF = -1
 NO_TREE = np.empty(0, np.int64)
 FEWEST_IN_LEAF = 15  # people; fewer give a rough histogram, and would come near to replaying their answers
 _EVIDENCE = 2  # what a split must explain, as a multiple of what a random one would
+_PROOF = 10  # and one on a `doubted` feature
 _DEEPEST = 30
+_ROUNDING = 1e-6
 _UNIT = 4  # counts are stored in quarters, so that light weights are not lost
 _MOST_A_PERSON = 2000  # answers, by weight
 
@@ -35,6 +41,8 @@ class Question(NamedTuple):
     widths: tuple[int, ...]  # how many values each feature has
     answers: int
     ordered: bool = False  # whether neighbouring answers are alike, as times are
+    # A feature of which a run sees one value at a time. A chance split on it would not average out.
+    doubted: int = NONE
 
 
 class Cases(NamedTuple):
@@ -53,14 +61,15 @@ def grow(sums: Sums, question: Question, cases: Callable[..., Cases], *given: An
     feature = np.repeat(np.arange(len(question.widths)), question.widths)
     value, leaves = np.arange(len(feature)) - firsts(np.array(question.widths))[feature], {}
     newest = 0  # the nodes from this one on are still to be judged
+    found = remembered(lambda records: _counted(cases(records, *given), question))
     for depth in range(_DEEPEST + 1):
-        counts, people = sums(_by_feature, question, splits, newest, cases, *given)
+        counts, people = sums(_by_feature, question, splits, newest, found)
         if not newest and people[0, feature == 0].sum() < sums.scope.min_people:
             return NO_TREE
         level, newest, splits = range(newest, len(splits)), len(splits), splits.copy()
         for node, table, present in zip(level, counts, people, strict=True):
             leaves[node] = table[feature == 0].sum(axis=0)
-            best = NONE if depth == _DEEPEST else _best_split(table, present, question, fewest)
+            best = NONE if depth == _DEEPEST else _best_split(table, present, question, feature, fewest)
             if best != NONE:
                 exact, column = divmod(best, len(feature))
                 splits[node] = feature[column], ~value[column] if exact else value[column], len(splits)
@@ -79,14 +88,19 @@ def grow(sums: Sums, question: Question, cases: Callable[..., Cases], *given: An
     return written(0)
 
 
+def _counted(cases: Cases, question: Question) -> tuple[np.ndarray, ...]:
+    """Each case's person, situation, answer and weight."""
+    situation = np.column_stack(np.broadcast_arrays(*cases.situation, cases.person)[:-1])
+    columns = cases.person, situation.clip(0, np.array(question.widths) - 1), cases.answer, cases.weight
+    return tuple(column[cases.counted] for column in columns)
+
+
 def _by_feature(
-    records: Stays, scope: Scope, question: Question, splits: np.ndarray, newest: int, cases: Any, *given: Any
+    records: Stays, scope: Scope, question: Question, splits: np.ndarray, newest: int, found: Any
 ) -> list[Counts]:
     """In each of the newest nodes, by each feature's value: the answers, and at least how many people."""
-    found = cases(records, *given)
-    person, answer, weight = (column[found.counted] for column in (found.person, found.answer, found.weight))
-    situation = np.column_stack(np.broadcast_arrays(*found.situation, found.person)[:-1])[found.counted]
-    situation, node = situation.clip(0, np.array(question.widths) - 1), np.zeros(len(person), np.int64)
+    person, situation, answer, weight = found(records)
+    node = np.zeros(len(person), np.int64)
     while len(inner := np.flatnonzero(splits[node, 0] != LEAF)):
         which, test, left = splits[node[inner]].T
         node[inner] = left + ~_goes_left(situation[inner, which], test)
@@ -106,23 +120,31 @@ def _by_feature(
     ]
 
 
-def _best_split(counts: np.ndarray, people: np.ndarray, question: Question, fewest: int) -> int:
+def _best_split(
+    counts: np.ndarray, people: np.ndarray, question: Question, feature: np.ndarray, fewest: int
+) -> int:
     """A column to split up to, or beyond the last, one to split off; `NONE` if no split is worth it.
 
     Impurity is Gini's or, for ordered answers, the same of "at most this answer", which is Cramér's distance.
     """
+    if people[: question.widths[0]].sum() < 2 * fewest - _ROUNDING:
+        return NONE
+    column = np.flatnonzero(people)
+    counts, feature = counts[column], feature[column]
     table = np.column_stack(
-        [people, counts.sum(axis=1), counts.cumsum(axis=1) if question.ordered else counts]
+        [people[column], counts.sum(axis=1), counts.cumsum(axis=1) if question.ordered else counts]
     )
-    up_to = [part.cumsum(axis=0) for part in np.split(table, np.cumsum(question.widths)[:-1])]
-    whole, left = up_to[0][-1], np.vstack([*up_to, table])
-    allowed = np.flatnonzero((left[:, 0] >= fewest) & (whole[0] - left[:, 0] >= fewest))
+    whole = table[feature == 0].sum(axis=0)
+    left = np.vstack([table.cumsum(axis=0) - feature[:, None] * whole, table])
+    allowed = np.flatnonzero(np.minimum(left[:, 0], whole[0] - left[:, 0]) >= fewest - _ROUNDING)
     if not len(allowed) or not whole[1]:
         return NONE
     size, mean = left[allowed, 1], whole[2:] / whole[1]
     excess = ((left[allowed, 2:] - size[:, None] * mean) ** 2).sum(axis=1)
     gain = excess * whole[1] / np.maximum(size * (whole[1] - size), 1e-9)
-    return allowed[gain.argmax()] if gain.max() > _EVIDENCE * (mean * (1 - mean)).sum() + 1e-6 else NONE
+    needed = np.where(np.tile(feature, 2)[allowed] == question.doubted, _PROOF, _EVIDENCE)
+    gain *= gain > needed * (mean * (1 - mean)).sum() + _ROUNDING
+    return np.append(column, column + len(people))[allowed[gain.argmax()]] if gain.any() else NONE
 
 
 def leaf(counts: np.ndarray) -> np.ndarray:
@@ -161,7 +183,7 @@ def tilted(tree: np.ndarray, wanted: np.ndarray, zero: int | None = None) -> np.
     """The same tree, with each answer's odds changed alike in all leaves until it has the `wanted` share.
 
     Where answers repeat earlier ones, a tilt would compound. `zero` then names the feature that is 0 at the
-    first answer, and only its leaves change.
+    first answer, and the other leaves only lose the answers that are not wanted at all.
     """
     counts = np.array([*histograms(tree, len(wanted), zero)], float)
     sizes = counts.sum(axis=1, keepdims=True)
@@ -170,14 +192,14 @@ def tilted(tree: np.ndarray, wanted: np.ndarray, zero: int | None = None) -> np.
         counts *= sizes / counts.sum(axis=1, keepdims=True)
     rows = iter(counts)
 
-    def rebuilt(part: np.ndarray) -> np.ndarray:
-        if part[0] == LEAF:
-            return leaf(next(rows))
-        return split(
-            part[0], part[1], *(rebuilt(side) if reached else side for side, reached in _reached(part, zero))
-        )
+    def rebuilt(part: np.ndarray, is_first: bool) -> np.ndarray:
+        if part[0] != LEAF:
+            sides = (rebuilt(side, is_first and reached) for side, reached in _reached(part, zero))
+            return split(part[0], part[1], *sides)
+        kept = next(rows) if is_first else next(histograms(part, len(wanted))) * (wanted > 0)
+        return leaf(kept if kept.any() else wanted / wanted.max() * part[1])
 
-    return rebuilt(tree)
+    return rebuilt(tree, True)
 
 
 def check_tree(tree: np.ndarray, question: Question, name: str) -> None:
@@ -201,13 +223,31 @@ def _goes_left(value: Any, test: Any) -> Any:
     return (value <= test) | (value == ~test)
 
 
+def _indexable(situation: Any) -> Any:
+    """In compiled code, a copy on the stack. numba indexes a tuple by a jump, which is hard to predict."""
+    return situation
+
+
+@type_callable(_indexable)
+def _type_indexable(_: Any) -> Any:
+    return lambda situation: types.CPointer(situation.dtype)
+
+
+@lower_builtin(_indexable, types.BaseTuple)
+def _lower_indexable(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    copy = cgutils.alloca_once(builder, arguments[0].type)
+    builder.store(arguments[0], copy)
+    return cgutils.gep_inbounds(builder, copy, 0, 0)
+
+
 @jitable
 def find_leaf(tree: np.ndarray, situation: Any) -> int:
     """Where the situation's leaf begins. A situation is a tuple of whole numbers, none negative."""
-    at = 0
+    at, values = np.uint64(0), _indexable(situation)  # unsigned, which spares a check for negative indices
     while tree[at] != LEAF:
-        at += 3 if _goes_left(situation[tree[at]], tree[at + 1]) else tree[at + 2]
-    return at
+        test, right = tree[at + np.uint64(1)], tree[at + np.uint64(2)]
+        at += np.uint64(3 if _goes_left(values[tree[at]], test) else right)
+    return np.intp(at).item()
 
 
 @jitable

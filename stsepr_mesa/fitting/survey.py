@@ -17,10 +17,12 @@ from stsepr_mesa.fitting.borrowing import Lender, lender_of_days
 from stsepr_mesa.fitting.profile import USUAL_PERIOD, Profile
 from stsepr_mesa.fitting.tiling import Residents, Tiling, pooled_tiling, tessellate
 from stsepr_mesa.metrics.days.reference import DayReference
-from stsepr_mesa.movement.destinations import estimate_destinations, visits
+from stsepr_mesa.movement.destinations import visits
+from stsepr_mesa.movement.whole_days import WholeDays
 from stsepr_mesa.scenario import Scenario
 from stsepr_mesa.schedulers.base import Purpose
-from stsepr_mesa.schedulers.days_fit import MOST_WEIGHT, completed, estimate_days, gaps
+from stsepr_mesa.schedulers.days_fit import MOST_WEIGHT, completed, gaps
+from stsepr_mesa.schedulers.survey import SurveyDays
 from stsepr_mesa.space.pooling import PooledMap
 from stsepr_mesa.space.relevance import counted_relevance
 from stsepr_mesa.space.settings import MAP_TABLES
@@ -46,12 +48,12 @@ def fit_survey(scenario: Scenario, survey: Survey) -> tuple[Profile, Residents |
         tiling, fits = _map_without_places(scenario)
         pooled = PooledMap.of_public(tiling.tiles, scenario.min_people)
     sums = Sums(_as_stays(rows), pooled, "none")
-    days, relevance = estimate_days(sums), tiling.relevance
-    lacks |= gaps(days)
+    SurveyDays.fitter.learn(sums, fits)
+    lacks, relevance = lacks | gaps(fits["days"]), tiling.relevance
     if lacks >= {"weekdays", "weekends"}:
         raise InputError("Too few of the survey's diaries are whole: each trip needs a purpose and a time.")
     if "places" not in lacks:
-        fits["commutes"], fits["destinations"] = estimate_destinations(sums)
+        WholeDays.fitter.learn(sums, fits)
         relevance = counted_relevance(np.sum(sums(visits)[:-1], axis=0)) if relevance is None else relevance
     profile = Profile(
         tiling.tiles,
@@ -61,7 +63,7 @@ def fit_survey(scenario: Scenario, survey: Survey) -> tuple[Profile, Residents |
         USUAL_PERIOD[1] + 1,  # Sunday's diary ends on Monday
         scenario.timezone,
         graph=None,
-        fits=fits | {"days": days},
+        fits=fits,
         reference=None,
         min_people=scenario.min_people,
         kind="survey",
@@ -111,6 +113,7 @@ def _rows(survey: Survey) -> pd.DataFrame:
         weekday=np.maximum(own["weekday"].to_numpy(), 0),
         weight=np.minimum(own["weight"].to_numpy(), MOST_WEIGHT),
         whole=own["whole"].to_numpy(),
+        placeless="places" in survey.lacks,
     )
 
 

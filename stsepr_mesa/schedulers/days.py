@@ -86,12 +86,12 @@ _JOURNEY = Journey(_RINGS, _PURPOSES, _AGES, REMOTENESS + 1, 7, 48, *_TRIP, 32)
 QUESTIONS = {
     "sizes": Question(_RESIDENT[:1], LARGEST_HOUSEHOLD + 1, ordered=True),
     "ages": Question(_RESIDENT, AGE_BANDS, ordered=True),
-    "kinds": Question(_MOMENT[:3], 4),
-    "purposes": Question(_MOMENT, len(Purpose)),
-    "stays": Question(_MOMENT, len(TIMES) - 1, ordered=True),
-    "aims": Question(_MOMENT, TO_ANCHOR + 1, ordered=True),
-    "travel_times": Question(_JOURNEY, len(TIMES) - 1, ordered=True),
-    "modes": Question(_JOURNEY, len(MODES)),
+    "kinds": Question(_MOMENT[:3], 4, doubted=0),
+    "purposes": Question(_MOMENT, len(Purpose), doubted=0),
+    "stays": Question(_MOMENT, len(TIMES) - 1, ordered=True, doubted=0),
+    "aims": Question(_MOMENT, TO_ANCHOR + 1, ordered=True, doubted=0),
+    "travel_times": Question(_JOURNEY, len(TIMES) - 1, ordered=True, doubted=4),
+    "modes": Question(_JOURNEY, len(MODES), doubted=4),
 }
 BY_WEEKEND = ("kinds", "purposes", "stays")  # these begin with the split `FRIDAY`, so either half can be lent
 FRIDAY = Moment._fields.index("weekday"), 4

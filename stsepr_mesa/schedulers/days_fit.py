@@ -4,7 +4,7 @@ The survey comes as `Stays` whose persons are households: for each member's day 
 row for each trip. `fitting/survey.py` lists its further columns.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -154,10 +154,12 @@ def _household_cases(records: Stays, moment: Moment, name: str) -> Cases:
     return Cases(records.person[rows], who, age, weight, members.transform("max").to_numpy() < AGE_BANDS)
 
 
-def cases_of(records: Stays, name: str, remoteness: np.ndarray, weekend: bool | None) -> Cases:
-    """The answers to one of `QUESTIONS`, on weekends, on weekdays or on all days. `remoteness` is by home."""
+def cases_of(
+    records: Stays, name: str, remoteness: Callable[[Stays], np.ndarray], weekend: bool | None
+) -> Cases:
+    """The answers to one of `QUESTIONS`, on weekends, on weekdays or on all days. `remoteness` is by tile."""
     steps, whole, mode = steps_of(records), records.extra["whole"], records.extra["mode"]
-    moment = steps.moment._replace(remoteness=np.append(remoteness, REMOTENESS)[steps.home])
+    moment = steps.moment._replace(remoteness=np.append(remoteness(records), REMOTENESS)[steps.home])
     if name in ("sizes", "ages"):
         return _household_cases(records, moment, name)
     on_the_day = np.ones(len(records), bool) if weekend is None else (moment.weekday > FRIDAY[1]) == weekend
@@ -190,7 +192,7 @@ def cases_of(records: Stays, name: str, remoteness: np.ndarray, weekend: bool | 
         came,
         time,
     )
-    made = whole & ~steps.opens & ((moment.leg < RINGS) | (records.tile == NONE).all())
+    made = whole & ~steps.opens & ((moment.leg < RINGS) | records.extra["placeless"])
     if name == "modes":
         return cases(trip, mode, made & (mode != NONE))
     km = np.append(RING_KM, 0)[moment.leg]
@@ -206,24 +208,18 @@ def homes(records: Stays, scope: Scope) -> OnTiles:
     )
 
 
-def _remote_cases(records: Stays, name: str, groups: tuple[np.ndarray, ...], weekend: bool | None) -> Cases:
-    return cases_of(records, name, _nearest_group(records, groups), weekend)
-
-
-def _nearest_group(records: Stays, groups: tuple[np.ndarray, ...]) -> np.ndarray:
-    lat, lng, group = groups
-    return group[nearest(lat, lng, *records.tiles.to_numpy().T)]
-
-
 def estimate_days(sums: Sums) -> Days:
     """A tree, or half of one, on which the survey is silent is `NO_TREE`, for `completed` to fill."""
     tiles, residents = sums.scope.tiles, sums(homes)
-    groups = tiles.lat, tiles.lng, remote_groups(tiles, residents + 1e-9, residents + 1e-9, REMOTENESS)
+    groups = remote_groups(tiles, residents + 1e-9, residents + 1e-9, REMOTENESS)
+    remoteness = remembered(
+        lambda records: groups[nearest(tiles.lat, tiles.lng, *records.tiles.to_numpy().T)]
+    )
 
     def tree(name: str, weekend: bool | None = None) -> np.ndarray:
         if name in BY_WEEKEND and weekend is None:
             return split(*FRIDAY, tree(name, False), tree(name, True))
-        return grow(sums, QUESTIONS[name], _remote_cases, name, groups, weekend)
+        return grow(sums, QUESTIONS[name], cases_of, name, remoteness, weekend)
 
     return Days(**{name: tree(name) for name in QUESTIONS})
 

@@ -61,6 +61,7 @@ _SURE_STAY = 15 * 60  # seconds of a stay that are kept even after a late arriva
 _SHORTEST_LEG = 2  # a ring
 _MOST_TRIPS = 24
 _GETTING_UP, _MORNING = 6 * HOUR, 8 * HOUR  # after midnight, and after dawn
+_REST = 4 * HOUR  # with less than this after a night shift, the day is off
 _FOR_WEEK, _FOR_HOURS, _FOR_REACH = -4, -5, -6  # children of a person's habit; trips have those from 0
 
 
@@ -243,7 +244,8 @@ def plan_trip(days: Days, row: Row, end: int) -> None:
             # After a night elsewhere people go straight to a morning's activity, or else home to rest.
             home_at = row.midnight + _GETTING_UP + int(uniform(key, 4) * 3 * HOUR)
             row.planned = row.arrived = max(home_at, row.arrived + 1)
-            row.heading, row.heading_aim, row.asleep = HOME, NONE, True
+            row.asleep = row.heading == WORK and leaves < home_at + _REST
+            row.heading, row.heading_aim = HOME, NONE
             return
         if leaves >= dawn + DAY and row.doing != HOME and going != END:  # the last trip home is not lost
             going, leaves = HOME, max(now + 1, dawn + DAY - 1 - int(uniform(key, 4) * 4 * HOUR))
