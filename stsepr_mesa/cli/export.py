@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from stsepr_mesa.cli import options
-from stsepr_mesa.core.messages import InputError, note
+from stsepr_mesa.core.messages import InputError, each_note_once, note
 from stsepr_mesa.exports import NAMES
 
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ def export(
 
     rows = {}
     output = output_file if one_file else output_folder
-    with output(out, overwrite=overwrite, inputs=inputs) as draft, stages() as stage:
+    with output(out, overwrite=overwrite, inputs=inputs) as draft, stages() as stage, each_note_once():
 
         def shown(parts: "Iterator[pd.DataFrame]", name: str) -> "Iterator[pd.DataFrame]":
             done, due = 0, _FIRST_COUNT

@@ -88,7 +88,12 @@ class BetweenZones(MeanDay):
         """By each stay's spot, so that zones which cut a tile share its trips."""
         # People come back to their spots, and locating one is the slow step.
         spot, distinct = pd.factorize(np.dot([1, 1j], self.run.spots(stays)))
-        zone = self.places.locate(distinct.real, distinct.imag)[spot]
+        zone = self.places.locate(distinct.real, distinct.imag)
+        if not self.zones:  # a tile may jut out from the zones that it was laid over
+            beyond = distinct[zone == OUTSIDE]
+            points = shapely.points(beyond.imag, beyond.real)
+            zone[zone == OUTSIDE] = self.places.geometry().sindex.nearest(points, return_all=False)[1]
+        zone = zone[spot]
         people = self.run.travellers
         for anchor, purposes in _ANCHORS.items():
             if not self.zones and f"{anchor}_zone" in people:  # which the run matched to its zones' totals

@@ -8,7 +8,7 @@ from stsepr_mesa.exports.base import TableExport
 
 
 class Tiles(TableExport):
-    """The profile's tiles, and the squares beyond them that someone went to."""
+    """The profile's tiles, and those of its grid beyond them that someone went to."""
 
     name = "tiles"
 

@@ -16,10 +16,11 @@ from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data import files
 from stsepr_mesa.data.output import digest
 from stsepr_mesa.data.stays import Stays
+from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.roads.network import RoadNetwork
+from stsepr_mesa.runs.tables import PROFILE
 from stsepr_mesa.space.places import Places
 from stsepr_mesa.space.plane import DEGREES
-from stsepr_mesa.space.squares import SquareTiles
 from stsepr_mesa.space.tessellation import Tessellation
 
 
@@ -29,8 +30,17 @@ class RunFolder:
 
     folder: Path
     tiling: Tessellation  # the profile's
-    zones: Places | None = None  # the scenario's
     _networks: dict[Path, RoadNetwork] = field(default_factory=dict)
+
+    @cached_property
+    def profile(self) -> Profile:
+        """The contents of `profile.json`."""
+        return Profile.load(self.folder / PROFILE)
+
+    @property
+    def zones(self) -> Places | None:
+        """The scenario's, if it had any."""
+        return self.profile.census.zones if self.profile.census else None
 
     @cached_property
     def stays(self) -> Stays:
@@ -44,16 +54,16 @@ class RunFolder:
 
     @cached_property
     def tiles(self) -> gpd.GeoDataFrame:
-        """The profile's tiles, and the squares beyond them that someone went to."""
+        """The profile's tiles, and those of its grid beyond them that someone went to."""
         tiling, visited = self.tiling, self.stays.tiles
         table = pd.DataFrame({"tile": tiling.ids, "lat": tiling.lat, "lng": tiling.lng})
         shapes = tiling.geometry().to_numpy()
         added = visited[~visited.index.isin(tiling.ids)]
         if len(added):
-            if not isinstance(tiling, SquareTiles):
-                raise InputError(f"{self.folder}: tile {added.index[0]} is not in the run's profile.")
             lat, lng = added.to_numpy().T
             wider = tiling.covering(lat, lng)
+            if len(wider) == len(tiling):
+                raise InputError(f"{self.folder}: tile {added.index[0]} is not in the run's profile.")
             shapes = np.append(shapes, wider.geometry().to_numpy()[wider.locate(lat, lng)])
             table = pd.concat([table, added.reset_index(names="tile")], ignore_index=True)
         return gpd.GeoDataFrame(table, geometry=shapes, crs=DEGREES)

@@ -184,6 +184,32 @@ def test_every_trip_of_a_real_city_is_counted_once(tmp_path, monkeypatch, real_d
     assert table.query("origin == '(outside)'")["simulated_trips"].sum() < 0.02 * len(trips)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("tiling", ["squares", "hexagons"])
+def test_a_census_gives_its_zones_and_residents_and_people_keep_their_zones(tmp_path, monkeypatch, tiling):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "run").mkdir()
+    counts = {"zone": ["01", "02", "03"], "population": [3000, 1000, 4000], "jobs": [500, 2000, 1500]}
+    zones = gpd.GeoDataFrame(counts, geometry=[strip(0, 1.9), strip(1.9, 2.1), strip(2.1, 4)], crs=4326)
+    scenario = Scenario(zones=zones, tiling=tiling, tile_size=800, people=400, days=2)
+    people = pd.read_parquet(written(scenario, tmp_path / "run") / "people.parquet")
+    stays = pd.read_parquet("run/stays.parquet")
+    at_workplace = (stays["tile"] == stays.merge(people, on="uid")["work"]).fillna(False)
+    errand_for_work = (stays["purpose"] == "work") & ~at_workplace
+    stays["purpose"] = stays["purpose"].astype("str").mask(errand_for_work, "other")
+    stays.to_parquet("run/stays.parquet")
+    trips = analysis.trips("run")
+    assert export("run --what zone_flows --day all --out flows.parquet") == 0
+    table = pd.read_parquet("flows.parquet")
+    assert set(table["origin"]) == set(counts["zone"])
+    assert table["trips_per_day"].sum() == len(trips) / 2 * 8000 / 400
+    trips = trips.merge(people)
+    for purpose in ("home", "work"):
+        arrivals = table[table["purpose"] == purpose].groupby("destination")["simulated_trips"].sum()
+        expected = trips[trips["purpose"] == purpose][f"{purpose}_zone"].value_counts()
+        assert arrivals.to_dict() == expected.to_dict()
+
+
 def test_a_folder_of_version_1_can_be_exported(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(Path(__file__).parents[1] / "stored/run-1", "run")
