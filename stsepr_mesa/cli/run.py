@@ -58,11 +58,12 @@ def run(
     from stsepr_mesa.cli.progress import stages
     from stsepr_mesa.cli.unfinished import checkpoint_of, claim, run_output, stopped_run
     from stsepr_mesa.fitting.inputs import load_inputs, read_tables
+    from stsepr_mesa.metrics.census import describe_totals
     from stsepr_mesa.model import MobilityModel
     from stsepr_mesa.movement.ties import ChangingTies
     from stsepr_mesa.report.held_out import held_out, verdict_text
     from stsepr_mesa.runs.checkpoint import Checkpoint
-    from stsepr_mesa.runs.folder import write_run, write_run_report
+    from stsepr_mesa.runs.folder import write_population_report, write_run, write_run_report
 
     sources = {"records": records, "persons": persons, "zones": zones, "friends": friends}
     period = {"start": start, "days": days, "timezone": timezone}
@@ -101,12 +102,17 @@ def run(
             checkpoint.run_to_end(checkpoint_every, stage("Simulating"))
         try:
             rows = write_run(simulated, folder, stage("Writing stays and trajectories"))
-            if report and not (inputs.profile.reference or inputs.profile.day_reference):
-                note("There is no report, since the scenario has no real records or profile to compare with.")
-            elif report:
+            census = inputs.profile.census if inputs.profile.census and inputs.profile.census.counts else None
+            matched = census and describe_totals(simulated.population(), census)
+            if report and (inputs.profile.reference or inputs.profile.day_reference):
                 progress = stage("Comparing")
                 trial = held_out(chosen, tables)
                 comparison = write_run_report(simulated, folder, name, notes, trial, progress)
+            elif report and census:
+                stage("Comparing")
+                write_population_report(simulated, folder, name, notes)
+            elif report:
+                note("There is no report, since the scenario has no real records or profile to compare with.")
         except KeyboardInterrupt:
             if checkpoint:
                 stage("Saving a checkpoint")
@@ -119,5 +125,9 @@ def run(
         f"and {records_left:,} records under {chosen.model}.\n"
         f"Stays: {out / 'stays.parquet'}\nTrajectories: {out / 'trajectories.parquet'}"
     )
+    if matched:
+        typer.echo(matched)
     if comparison:
-        typer.echo(f"{verdict_text(comparison, trial)}\nReport: {out / 'report.html'}")
+        typer.echo(verdict_text(comparison, trial))
+    if comparison or (report and census):
+        typer.echo(f"Report: {out / 'report.html'}")

@@ -38,7 +38,7 @@ from stsepr_mesa.roads.network import RoadNetwork
 from stsepr_mesa.scenario import MAX_DAYS, Scenario
 from stsepr_mesa.schedulers.given import Script
 from stsepr_mesa.sources.account import describe_period, say_account
-from stsepr_mesa.sources.census import describe_counts, read_census
+from stsepr_mesa.sources.census import describe_zones, read_census
 from stsepr_mesa.sources.commutes import read_commutes
 from stsepr_mesa.sources.geography import describe_place
 from stsepr_mesa.sources.reading import read_inferring
@@ -189,9 +189,7 @@ def _give_account(name: str, profile: Profile, with_people: bool = True) -> None
     }
     place = {"Place": describe_place(tiles.lat, tiles.lng), "Tiles": tiles.describe()}
     if profile.census:
-        place["Census"] = f"{len(profile.census.zones):,} zones; {describe_counts(profile.census)}".strip(
-            "; "
-        )
+        place["Census"] = describe_zones(profile.census)
     say_account(f"Read {name}.", (lines if with_people else {}) | place)
 
 

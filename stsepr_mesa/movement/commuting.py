@@ -24,6 +24,7 @@ _STUDY_PLACES = {PRIMARY: "school_places", SECONDARY: "school_places", COLLEGE: 
 _EXPECTED = 5  # people from an average zone, who stand in for those that a small run lacks
 _MOST_BENT = 2  # times, by which the jobs may raise or lower a supplied table's flows to a zone
 _DISAGREEING = 0.05  # the share of workers
+_IMBALANCE, _SURE_FROM = 1.5, 100  # times more jobs than workers, or fewer; and the workers who can show it
 _REDRAWS = 8
 
 
@@ -106,6 +107,7 @@ class Commuting:
             if not len(who := np.flatnonzero((kinds == kind) & (home != NONE))):
                 continue
             if are_first:
+                self._note_imbalance(kind, len(who), run.residents_per_person)
                 parts = self.flows(kind, expected + np.bincount(home[who], minlength=len(expected)))
             else:
                 parts = self._for_newcomers[kind] = self._for_newcomers.get(kind) or self.flows(
@@ -121,6 +123,16 @@ class Commuting:
             draws = even_draws(zone[who], rng) if are_first else uniforms(keys[who], 3)
             work[who] = choice_in_rows(tiles, zone[who], draws)
         return work, zone
+
+    def _note_imbalance(self, kind: int, people: int, scale: float | None) -> None:
+        jobs = self.census.counts.get("jobs")
+        if kind != WORKPLACE or jobs is None or scale is None or people < _SURE_FROM:
+            return
+        if not 1 / _IMBALANCE < people * scale / jobs.sum() < _IMBALANCE:
+            note(
+                f"The zones have {jobs.sum():,.0f} jobs for about {people * scale:,.0f} workers. Nobody "
+                "commutes into or out of the map, so the jobs give only each zone's share of the workers."
+            )
 
     def flows(self, kind: int, people: np.ndarray) -> list[tuple[Flows, np.ndarray]]:
         """The supplied table and the law, as far as each is needed, each with its people by zone."""

@@ -138,12 +138,15 @@ def scale_bar(axes: Axes, width_km: float) -> None:
     text.set_bbox({"facecolor": _PAPER, "linewidth": 0, "pad": 1})
 
 
-def heat_maps(tiles: Tessellation, visits: Mapping[str, np.ndarray]) -> tuple[Figure, dict[str, float]]:
+def heat_maps(
+    tiles: Tessellation, visits: Mapping[str, np.ndarray], unit: str | None = None
+) -> tuple[Figure, dict[str, float]]:
     """One titled map for each array of visits per tile, and the share of each that lies outside the frame.
 
-    Colour is a tile's share of its own side's records, so sides of different sizes compare.
+    Colour is a tile's share of its own side's records, so sides of different sizes compare. Values
+    that have a `unit` are shown as they are.
     """
-    shares = {title: counts / (counts.sum() or 1) for title, counts in visits.items()}
+    shares = {title: counts / (1 if unit else counts.sum() or 1) for title, counts in visits.items()}
     stacked = np.array(list(shares.values()))
     layout = _Layout(tiles, stacked.sum(axis=0) if stacked.any() else np.ones(len(tiles)))
     seen = stacked[:, layout.shown]
@@ -166,11 +169,13 @@ def heat_maps(tiles: Tessellation, visits: Mapping[str, np.ndarray]) -> tuple[Fi
         cax=figure.add_axes((0.3, 0.4 / height, 0.4, 0.1 / height)),
         orientation="horizontal",
         ticks=LogLocator(subs=(1, 2, 5) if most / least < 100 else (1,)),
-        format=lambda share, _: f"{np.format_float_positional(100 * share, 9, trim='-')}%",
+        format=lambda share, _: (
+            f"{share:,.9g}" if unit else f"{np.format_float_positional(100 * share, 9, trim='-')}%"
+        ),
     )
     key.ax.spines[:].set_visible(False)
     key.ax.xaxis.set_minor_locator(NullLocator())
     key.ax.tick_params(colors=MUTED, labelsize=FONT_SIZE, length=2)
-    key.set_label("share of records on a tile", color=MUTED, size=FONT_SIZE, labelpad=2)
+    key.set_label(unit or "share of records on a tile", color=MUTED, size=FONT_SIZE, labelpad=2)
     outside = np.delete(stacked, layout.shown, axis=1).sum(axis=1)
     return figure, dict(zip(shares, outside.tolist(), strict=True))

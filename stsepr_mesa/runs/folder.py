@@ -19,6 +19,7 @@ from stsepr_mesa.populate import NOT_ANONYMOUS
 from stsepr_mesa.report.held_out import HeldOut
 from stsepr_mesa.runs.tables import PROFILE, Rows, write_tables
 from stsepr_mesa.scenario import PROFILE_KEYS, TABLE_KEYS, Scenario
+from stsepr_mesa.sources.census import describe_zones
 
 FORMAT = "stsepr-run"
 VERSION = 2
@@ -98,9 +99,10 @@ def _disclosure(model: MobilityModel) -> dict[str, str]:
 
 
 def real_data_name(scenario: Scenario) -> str:
-    """The name of the records, or else of the profile, without its folder."""
-    source = _shared_settings(scenario)["profile" if scenario.records is None else "records"]
-    return "a table in memory" if source == "<DataFrame>" else source or ""
+    """The name of the records, or else of the profile or the zones, without its folder."""
+    settings = _shared_settings(scenario)
+    source = settings["records"] or settings["profile"] or settings["zones"]
+    return "a table in memory" if source in ("<DataFrame>", "<GeoDataFrame>") else source or ""
 
 
 def run_facts(model: MobilityModel) -> dict[str, str]:
@@ -112,6 +114,7 @@ def run_facts(model: MobilityModel) -> dict[str, str]:
         "Seed": str(scenario.seed),
         "Period": f"{start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M}, {clock.timezone or 'local time'}",
         "Real data": real_data_name(scenario),
+        **({"Census": describe_zones(census)} if (census := model.inputs.profile.census) else {}),
         **({"Borrowed": describe(borrowed)} if borrowed else {}),
         **_exploration(model.parameters),
         **_disclosure(model),
@@ -137,3 +140,13 @@ def write_run_report(
     else:
         write_report(comparison, folder, title=title, facts=facts, series=series, held_out=held_out)
     return comparison
+
+
+def write_population_report(model: MobilityModel, folder: Path, name: str, notes: Sequence[str] = ()) -> None:
+    """The same two files for a run that has only a census to be compared with."""
+    from stsepr_mesa.report.census import write_census_report
+
+    census, title = model.inputs.profile.census, f"{model.scenario.model} on {name}"
+    assert census is not None
+    people, facts = model.population(), run_facts(model)
+    write_census_report(people, census, model.tiles, folder, title=title, facts=facts, notes=notes)

@@ -213,7 +213,12 @@ def _ages(
     return first_ages, ages + np.maximum(rest, 0)[:, None] * years / max(years.sum(), 1)
 
 
-def describe_counts(census: Census) -> str:
+def describe_zones(census: Census) -> str:
+    """Their number, and what they count."""
+    return f"{len(census.zones):,} zones" + (f" with {_describe_counts(census)}" if census.counts else "")
+
+
+def _describe_counts(census: Census) -> str:
     """Such as "8,000 residents, 3,100 households, 4 bands of age, 120 venues"."""
     words = {"population": "residents"}
     parts = [
@@ -235,7 +240,7 @@ def _give_account(table: Table, census: Census, columns: dict[str, list[str]], u
     zones, used = census.zones, used | {table.find(name) for name in ("lat", "lng", "geometry")}
     lines = {
         "Zones": f"{zones.describe()}, {describe_place(zones.lat, zones.lng)}",
-        "Counts": describe_counts(census),
+        "Counts": _describe_counts(census),
         "Columns": ", ".join(f"{kind} = {_listed(columns[kind])}" for kind in TOTALS if kind in columns),
         "Ages": "" if census.first_ages is None else f"from {', '.join(map(str, census.first_ages))}",
         "Venues": ("\n" + 11 * " ").join(

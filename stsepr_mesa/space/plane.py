@@ -36,6 +36,11 @@ def crs_around(shapes: gpd.GeoSeries) -> str:
     return local_crs(lat, lng)
 
 
+def square_metres(shapes: gpd.GeoSeries) -> np.ndarray:
+    """Each shape's area on the ground."""
+    return shapes.to_crs(DEGREES).to_crs(crs_around(shapes)).area.to_numpy()
+
+
 def flat_land(boundary: gpd.GeoSeries, crs: str) -> shapely.Geometry:
     """All of a boundary as one shape in `crs`, prepared for many queries."""
     if boundary.crs != crs:

@@ -13,7 +13,7 @@ from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.space.census import VENUES, Census
 from stsepr_mesa.space.overlay import gaps_to, positions
 from stsepr_mesa.space.places import Places
-from stsepr_mesa.space.plane import crs_around, local_crs
+from stsepr_mesa.space.plane import local_crs, square_metres
 from stsepr_mesa.space.sphere import haversine_km, neighbour_km
 from stsepr_mesa.space.tessellation import OUTSIDE, Tessellation
 
@@ -39,19 +39,15 @@ def land_of(census: Census) -> gpd.GeoDataFrame:
     return gpd.GeoDataFrame({"weight": census.counts["population"]}, geometry=shapes)
 
 
-def _square_metres(shapes: gpd.GeoSeries) -> np.ndarray:
-    return shapes.to_crs(crs_around(shapes)).area.to_numpy()
-
-
 def are_fine(census: Census) -> bool:
     """Whether the zones can serve as tiles: they are points, or most people's are a short walk wide."""
-    area, population = _square_metres(census.zones.geometry()), census.counts["population"]
+    area, population = square_metres(census.zones.geometry()), census.counts["population"]
     return bool(population[area <= _FINE_METRES**2].sum() >= population.sum() / 2)
 
 
 def suited_size(land: gpd.GeoDataFrame, usual: float) -> float:
     """The usual size of a tile, or the multiple of it that keeps a wide land's tiles few enough."""
-    return usual * float(np.ceil(np.sqrt(_square_metres(land.geometry).sum() / _MOST_TILES) / usual))
+    return usual * float(np.ceil(np.sqrt(square_metres(land.geometry).sum() / _MOST_TILES) / usual))
 
 
 @dataclass(frozen=True, eq=False)
