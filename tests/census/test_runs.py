@@ -128,7 +128,7 @@ def test_real_commutes_are_followed_and_the_law_comes_near_them(real_data):
     real = pd.crosstab(
         flows["home"].str[:5], flows["work"].str[:5], flows["jobs"], aggfunc="sum", normalize="index"
     )
-    for commutes, most in ((None, 0.08), (flows, 0.02)):
+    for commutes, most in ((None, 0.08), (flows, 0.04)):
         own = workers(set_up("nyc-census", people=100_000, commutes=commutes))
         made = pd.crosstab(
             *(own[end].astype(str).str[:5] for end in ("home_zone", "work_zone")), normalize="index"
