@@ -5,6 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,13 @@ from stsepr_mesa.data.headers import HEAD_ROWS
 DELIMITERS = "\t;|, "
 _HEAD_BYTES = 1 << 18
 _MADE_INERT = r"^'('*[=+\-@\t\r])"  # by `write_csv`, so that a spreadsheet does not run the cell
+
+
+class Dialect(NamedTuple):
+    """What separates a text file's cells and its rows."""
+
+    delimiter: str = ","
+    newline: Literal["\n", "\r\n"] = "\n"
 
 
 def _split(text: str, delimiter: str) -> Iterator[list[str]]:
@@ -40,13 +48,17 @@ class Grid:
         if max(agreeing[delimiter] for delimiter in DELIMITERS[:-1]) * 2 > agreeing[" "]:
             del agreeing[" "]
         self.delimiter = max(agreeing, key=agreeing.__getitem__)
+        self.dialect = Dialect(self.delimiter, "\r\n" if "\r\n" in head else "\n")
         self.width = max(widths[self.delimiter], key=widths[self.delimiter].__getitem__, default=1)
         self.widest = max(widths[self.delimiter], default=1)
         # Arrow takes a quote after a space for a letter.
         self.padded_quotes = f'{self.delimiter} "' in head
 
     def cells(self, block: bytes) -> pd.DataFrame:
-        """NaN where a row has ended. Cells past the widest of the first rows share one more column."""
+        """NaN where a row has ended. Cells past the widest of the first rows share one more column.
+
+        `attrs["dialect"]` is the file's.
+        """
         odd_rows: dict[int, str] = {}
 
         def set_aside(row: pyarrow.csv.InvalidRow) -> str:
@@ -84,6 +96,7 @@ class Grid:
             for column, cells in frame.items():
                 if cells.str.startswith("'").any():
                     frame[column] = cells.str.replace(_MADE_INERT, r"\1", regex=True)
+        frame.attrs["dialect"] = self.dialect
         return frame
 
     def _fit(self, row: list[str]) -> list[str | None]:

@@ -23,6 +23,7 @@ class Header(NamedTuple):
 
     names: list[str]
     is_written: bool = True
+    is_known: bool = False  # whether they are those of a known format that has no header
 
 
 def read_header(
@@ -41,7 +42,7 @@ def read_header(
             return Header([]), len(head)
         width = mode(map(len, rows))
         if headerless and len(named) == len(chosen) and (usual := headerless(rows)):
-            return Header([*usual, *[""] * (width - len(usual))]), row
+            return Header([*usual, *[""] * (width - len(usual))], is_known=True), row
         if any(map(_VALUE.fullmatch, rows[0])) and set(named).isdisjoint(rows[0]):
             return Header([str(place + 1) for place in range(width)], is_written=False), row
     # R numbers its rows, and writes no cell above the numbers.

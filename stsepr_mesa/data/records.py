@@ -12,6 +12,7 @@ from stsepr_mesa.data.cleaning import in_order, is_repeat, is_spike, microsecond
 from stsepr_mesa.data.columns import check_keys
 from stsepr_mesa.data.coordinates import leave_out_unplaced, position_columns, read_positions
 from stsepr_mesa.data.headers import fits_layout
+from stsepr_mesa.data.layout import Layout
 from stsepr_mesa.data.own_output import is_own_output
 from stsepr_mesa.data.persons import read_persons
 from stsepr_mesa.data.tables import Source, Table, read_table
@@ -40,6 +41,7 @@ def read_records(
     `columns` maps our names to the source's, or to positions from 1.
     Isolated fixes that need more than `max_speed` km/h are left out, unless it is None.
     `attrs["columns"]` maps our names to those of the columns that were used.
+    `attrs["layout"]` says how they were written; see `layout.py`.
     With `numbered`, the records of a single file keep its row numbers, in an index called `row`.
     """
     zone = named_zone(timezone) if timezone else None
@@ -51,6 +53,8 @@ def read_records(
         raise table.nothing_left("records")
 
     records, used = _typed_columns(table, day_first)
+    ends = {name: table.find(name) for name in ("leaving_datetime", "tile") if name in records}
+    layout = Layout.of(table, used | {name: str(column) for name, column in ends.items()}, records, day_first)
     records = table.leave_out(records, records["uid"] == "", "with a missing id")
     records = table.leave_out(records, records["datetime"].isna(), "with a missing or unreadable time")
     records = leave_out_unplaced(table, records)
@@ -68,7 +72,7 @@ def read_records(
     records = records if zone is None else _ordered_in_zone(records, zone)
     numbered = numbered and len(table.parts.paths) < 2
     records = records.rename_axis("row") if numbered else records.reset_index(drop=True)
-    records.attrs["columns"] = used
+    records.attrs = {"columns": used, "layout": layout.to_json()}
     return records
 
 

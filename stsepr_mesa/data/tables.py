@@ -12,6 +12,7 @@ import pyarrow as pa
 from stsepr_mesa.core.messages import InputError, note, shorten
 from stsepr_mesa.data import files
 from stsepr_mesa.data.columns import USUAL_NAMES, plain, spellings
+from stsepr_mesa.data.delimited import Dialect
 from stsepr_mesa.data.headers import Headerless, read_header
 from stsepr_mesa.data.parts import Parts, list_parts, short_names, stacked
 from stsepr_mesa.data.values import as_ids, as_numbers, as_text, is_missing
@@ -39,6 +40,8 @@ class Table:
     is_block: bool = False
     has_header: bool = True
     parts: Parts = field(default_factory=Parts)
+    is_known_format: bool = False  # one without a header, whose columns we have named
+    dialect: Dialect | None = None  # of a text file
 
     def find(self, ours: str) -> str | None:
         """The column that the user chose for one of our names, or else the one with a usual name."""
@@ -252,8 +255,10 @@ def _file_blocks(
     header = None
     for grid in files.read_grids(path, stream=whole.is_block, encoding=encoding):
         grid.index += before
+        dialect = grid.attrs.pop("dialect", None)
         header, start = (header, 0) if header else read_header(grid, names, whole.chosen, headerless)
         table = replace(whole, frame=grid.iloc[start:].fillna(""), has_header=header.is_written)
+        table.is_known_format, table.dialect = header.is_known, dialect
         _name_columns(table, header.names)
         yield table, before + len(grid) if grid.empty else grid.index[-1]
 

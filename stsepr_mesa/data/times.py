@@ -43,8 +43,18 @@ def read_times(
     zone = times.dt.tz
     times = times.where(times.between(_FIRST.tz_localize(zone), _LAST.tz_localize(zone)))
     table.check_readable(cells, times, "a date and time")
-    in_utc = any(word in plain(name) for word in ("utc", "gmt") for name in (column, clock or ""))
+    in_utc = is_called_utc(column) or is_called_utc(clock or "")
     return times.dt.tz_localize("UTC") if in_utc and zone is None else times
+
+
+def is_called_utc(column: str) -> bool:
+    """Whether a column's name says that its times are in UTC."""
+    return any(word in plain(column) for word in ("utc", "gmt"))
+
+
+def units_a_second(typical: float) -> float:
+    """Of a Unix time, going by its size."""
+    return 1000.0 ** np.floor(np.log10(typical / _SMALLEST_UNIX_TIME) / 3)
 
 
 def is_clock(table: Table, column: str | None) -> bool:
@@ -86,7 +96,7 @@ def _from_unix(table: Table, cells: pd.Series) -> pd.Series:
             f"{numbers[row]:.12g} in column {cells.name!r} is too small for a Unix time. "
             "Write dates and times such as 2012-04-10 18:30; in a spreadsheet, format the column as a date.",
         )
-    per_second = 1000.0 ** np.floor(np.log10(typical / _SMALLEST_UNIX_TIME) / 3)
+    per_second = units_a_second(typical)
     plausible = numbers.where((numbers / per_second).between(_SMALLEST_UNIX_TIME, 1e11))
     microseconds = (plausible * (1e6 / per_second)).round().to_numpy()
     return pd.Series(microseconds.astype("datetime64[us]"), cells.index).dt.tz_localize("UTC")

@@ -11,6 +11,7 @@ import numpy as np
 
 from stsepr_mesa.core.checks import require, require_format
 from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.data.layout import Layout
 from stsepr_mesa.data.output import output_file
 from stsepr_mesa.fitting.fitters import FORMS
 from stsepr_mesa.metrics.days.reference import DayReference
@@ -50,6 +51,7 @@ class Profile:
     borrowed: dict[str, str] = field(default_factory=dict)  # what a survey lacked, and the lender's name
     day_reference: DayReference | None = None  # a survey's histograms and noise floors
     census: Census | None = None  # zones, with any counts of residents, jobs and venues
+    layout: Layout | None = None  # of the file of records
 
     def save(self, path: Path) -> None:
         """Write it as JSON."""
@@ -73,6 +75,7 @@ class Profile:
             "borrowed": self.borrowed,
             "day_reference": self.day_reference and self.day_reference.to_json(),
             "census": self.census and self.census.to_json(),
+            "layout": self.layout and self.layout.to_json(),
         }
         text = json.dumps(stored, default=np.ndarray.tolist, allow_nan=False, separators=(",", ":"))
         with output_file(path, overwrite=True) as draft:  # over an earlier profile, and nothing else
@@ -109,6 +112,7 @@ class Profile:
                 borrowed={part: str(name) for part, name in stored.get("borrowed", {}).items()},
                 day_reference=(days := stored.get("day_reference")) and DayReference.from_json(days),
                 census=(census := stored.get("census")) and Census.from_json(census),
+                layout=(layout := stored.get("layout")) and Layout.model_validate(layout),
             )
             profile._check()
         except InputError:

@@ -12,6 +12,7 @@ from stsepr_mesa.core.messages import InputError, logger, note
 from stsepr_mesa.data.cleaning import either_side, microseconds
 from stsepr_mesa.data.columns import check_keys, plain
 from stsepr_mesa.data.coordinates import has_shapes, is_off_the_globe, read_positions
+from stsepr_mesa.data.layout import Layout
 from stsepr_mesa.data.records import COLUMNS
 from stsepr_mesa.data.tables import Source, Table, read_table
 from stsepr_mesa.data.times import is_clock, read_times
@@ -46,6 +47,7 @@ def read_events(source: Source, settings: SourceSettings) -> tuple[pd.DataFrame,
         rows["end_station"], rows["end_time"] = ends[1], _end_times(table, settings, rows["time"])
     elif "direction" in roles and settings.kind != "cellular":
         rows["entry"] = _is_entry(table, settings.entry_value)
+    layout = _layout(table, rows, settings)
     table.frame = pd.DataFrame()  # frees the text
 
     rows = _cleaned(table, rows, people)
@@ -75,8 +77,25 @@ def read_events(source: Source, settings: SourceSettings) -> tuple[pd.DataFrame,
         rows, stations = _one_tower_a_mast(rows, stations, table.name)
     records = as_records(rows, people, stations)
     records.index.name = "row" if len(table.parts.paths) < 2 else None  # else they count on through the files
-    records.attrs["columns"] = dict(roles)
+    records.attrs = {"columns": dict(roles), "layout": layout.to_json()}
     return records, stations
+
+
+def _layout(table: Table, rows: pd.DataFrame, settings: SourceSettings) -> Layout:
+    unused = {"station"} & table.chosen.keys() if "origin" in table.chosen else set()
+    if "end_station" not in rows:
+        unused |= {"destination", "end_datetime", "end_date", "end_lat", "end_lng"}
+    roles = {role: name for role, name in table.chosen.items() if role not in unused}
+    if "entry" not in rows:
+        roles.pop("direction", None)
+    if settings.stations is None and "lat" not in roles and has_shapes(table):
+        roles["geometry"] = table.frame.active_geometry_name
+    layout = Layout.of(table, roles, rows, settings.day_first)
+    layout.needs_stations = settings.stations is not None
+    if "entry" in rows and (sides := [rows["entry"] == side for side in (1, 0)])[1].any():
+        entry, exit = (table.text(roles["direction"])[side.idxmax()] for side in sides)
+        layout.directions = entry, exit
+    return layout
 
 
 def _times(table: Table, settings: SourceSettings) -> pd.Series:

@@ -97,6 +97,7 @@ def _as_visits(
     rows: pd.DataFrame, stations: pd.DataFrame | None, settings: SourceSettings, name: str
 ) -> tuple[pd.DataFrame, gpd.GeoDataFrame | None]:
     """Rows are screened first, since a stray fix would otherwise be part of a stop or a passage."""
+    layout = rows.attrs["layout"] | {"encoding": settings.encoding, "recorded_in": settings.recorded_in}
     if settings.kind == "vehicle" or settings.camera_radius is not None:
         fixes = screen(rows, settings.model_copy(update={"kind": "vehicle"}), name)
         if stations is None:
@@ -104,10 +105,12 @@ def _as_visits(
         else:
             visits = derive_passages(fixes, stations, settings, name)
         visits = without_bots(visits, settings).reset_index(drop=True)
+        layout["fix_seconds"] = round(np.clip(60 * usual_gap(fixes), 1, 60 * _TRACKED))
     else:
         visits = screen(rows, settings, name)
         if stations is not None and settings.stations is None and len(visits) < len(rows):
             stations = stations[stations.index.isin(visits["tile"].unique())]  # known only from those rows
+    visits.attrs["layout"] = layout
     return visits, None if stations is None else as_points(stations)
 
 
