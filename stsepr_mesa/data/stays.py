@@ -102,7 +102,8 @@ class Stays:
             # In the hour that the clocks repeat, time stands still rather than run backwards.
             time = pd.Series(time).groupby(person).cummax().to_numpy()
         tile = records["tile"].to_numpy(np.int64) if tile is None else tile
-        return Stays(person.astype(np.int32), tile, time, time, people)
+        rides = {"ride": records["ride"].to_numpy()} if "ride" in records else {}
+        return Stays(person.astype(np.int32), tile, time, time, people, extra=rides)
 
     @staticmethod
     def read(source: "Trajectories") -> "Stays":

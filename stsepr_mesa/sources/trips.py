@@ -61,6 +61,13 @@ def two_rows_each(trips: pd.DataFrame, name: str) -> pd.DataFrame:
     ).set_axis(trips.index.repeat(2))
 
 
+def numbered_rides(records: pd.DataFrame, kind: str) -> pd.DataFrame:
+    """Any entries and exits with the number of their `ride`, which pairs them even if some are left out."""
+    if kind not in ("payment", "camera") or "hop" not in records:
+        return records
+    return records.assign(ride=np.cumsum(~records["hop"].to_numpy(bool), dtype=np.int32))
+
+
 def as_records(rows: pd.DataFrame, people: pd.Index, stations: pd.DataFrame) -> pd.DataFrame:
     """The trajectory table, with ids and positions in place of the numbers of people and stations."""
     station = rows["station"].to_numpy()

@@ -25,7 +25,8 @@ PEOPLE, DAYS = 40, 14
 TABLE = wanderers(PEOPLE, DAYS).sort_values(["uid", "datetime"])
 TILES = SquareTiles.over_points(TABLE["lat"].to_numpy(), TABLE["lng"].to_numpy(), 250)
 MAP = PooledMap.of_public(TILES)
-RECORDS = replace(Stays.of_records(TILES.number(TABLE)), tiles=centres(TILES))
+RIDES = np.arange(len(TABLE)) // 2  # as if the records were entries and exits
+RECORDS = replace(Stays.of_records(TILES.number(TABLE).assign(ride=RIDES)), tiles=centres(TILES))
 EDGES = np.column_stack([np.arange(PEOPLE - 1), np.arange(1, PEOPLE)])
 
 
@@ -71,7 +72,8 @@ def stranger(records, places):
     rng, opening = np.random.default_rng(0), RECORDS.start.min() // (DAY * MICROS) * DAY
     time = np.sort(rng.integers(opening, opening + DAYS * DAY, records)) * MICROS
     tile = rng.integers(places, size=records)
-    return Stays(np.zeros(records, np.int32), tile, time, time, RECORDS.people[:1], RECORDS.tiles)
+    person, extra = np.zeros(records, np.int32), {"ride": np.arange(records) // 2}
+    return Stays(person, tile, time, time, RECORDS.people[:1], RECORDS.tiles, extra=extra)
 
 
 @pytest.mark.slow
