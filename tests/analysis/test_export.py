@@ -12,29 +12,21 @@ import pyogrio
 import pytest
 import shapely
 
-from stsepr_mesa import MobilityModel, Scenario, analysis
+from stsepr_mesa import Scenario, analysis
 from stsepr_mesa.analysis import copresence, writers
-from stsepr_mesa.cli import main
 from stsepr_mesa.core.components import discover
 from stsepr_mesa.data import stays
 from stsepr_mesa.data.output import digest
 from stsepr_mesa.exports import NAMES, routes
 from stsepr_mesa.exports.base import Export
-from stsepr_mesa.runs.folder import write_run
 from stsepr_mesa.runs.tables import stored_run
+from tests.analysis.planned import amend, export, written
 from tests.helpers import commuters, line, on_map
 from tests.roads.towns import bypass
 
 TABLES = ["stays", "trajectories", "tiles", "occupancy", "trips", "flows", "contacts", "contact_time"]
 TABLES += ["routes", "road_loads"]
 IDS = ["007", "7", "NA", "=1+1"]
-
-
-def write(scenario, folder):
-    model = MobilityModel(scenario, engine="compiled")
-    model.run()
-    write_run(model, folder)
-    return folder
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +37,7 @@ def finished(tmp_path_factory):
     tiles = line([0, 0.5, 4]).assign(tile=["01", "1", "Home, London"])
     friends = pd.DataFrame({"source": IDS[:3], "target": IDS[1:]})
     period = {"start": datetime(2024, 10, 26), "days": 4, "timezone": "Europe/London"}
-    return write(on_map(tiles, "geosim", friends=friends, **period), folder)
+    return written(on_map(tiles, "geosim", friends=friends, **period), folder)
 
 
 @pytest.fixture
@@ -55,16 +47,6 @@ def run(finished, tmp_path, monkeypatch):
     folder = shutil.copytree(finished, tmp_path / "run")
     monkeypatch.chdir(tmp_path)
     return folder
-
-
-def amend(run, **changes):
-    (run / "run.json").write_text(json.dumps(json.loads((run / "run.json").read_text()) | changes))
-
-
-def export(arguments):
-    with pytest.raises(SystemExit) as stop:
-        main(["export", *arguments.split()])
-    return stop.value.code
 
 
 def test_each_export_has_the_name_of_its_file_and_options_that_the_command_offers():
@@ -114,7 +96,7 @@ def test_every_table_is_the_same_in_every_format_and_carries_the_warning(run, ca
 def test_squares_added_by_the_model_have_their_own_shapes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "run").mkdir()
-    write(Scenario(records=commuters(2), model="sts-epr"), tmp_path / "run")
+    written(Scenario(records=commuters(2), model="sts-epr"), tmp_path / "run")
     known, rows = stored_run(tmp_path / "run").tiles, pd.read_parquet("run/stays.parquet")
     wider = known.extended(known.keys_around()[::-1])
     added = [len(wider) - 1, len(known) + 3]
