@@ -3,14 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.core.arrays import NONE, record
+from stsepr_mesa.core.arrays import NONE, firsts, record
 from stsepr_mesa.core.clock import DAY, HOUR
 from stsepr_mesa.core.draws import Stream
 from stsepr_mesa.core.jit import kernel
 from stsepr_mesa.engine.setup import Mapper, Setup
-from stsepr_mesa.schedulers.base import HOME, SAME, UNSEEN, Schedule
+from stsepr_mesa.schedulers.base import EDUCATION, HOME, SAME, UNSEEN, WORK, Schedule
 
 _PERSON_DAYS_AT_ONCE = 60_000
+_LONGEST_BREAK = 3 * HOUR
 _LOOK_AHEAD = 7 * DAY  # for rules that ask when the next activity is
 # `astray`: the person is not where their schedule has them, so its repeats and trips home may be void.
 # `reached`: when the latest activity is due. A record may be due after its window, and so after a recall.
@@ -81,29 +82,54 @@ class Planner:
         barred, keys = np.zeros(len(schedule.start), bool), whereabouts["key"].copy()
         due = np.minimum(schedule.start + np.maximum(schedule.lead, 0), clock.end - 1)
         when_due = schedule._replace(start=due)
+        homeward = barred.copy()
         for each in self._editors:
-            barred |= each.intervention.bars(each, when_due, keys, clock)
+            lost = each.intervention.bars(each, when_due, keys, clock)
+            barred |= lost
+            # Where stays have purposes, nobody spends a lost day's work in the shop that came before it.
+            if self.setup.whole_days or getattr(each.intervention, "purpose", None):
+                homeward |= lost
+        if homeward.any():
+            homeward &= ~self._is_a_break(schedule, state, until)
         recalls = self._recalls[since <= self._recalls]
         lengths, rows = np.zeros_like(schedule.lengths), np.empty(2 * len(barred) + len(state), np.int64)
-        _restrain(when_due, barred, recalls, until, whereabouts, lengths, rows)
+        _restrain(when_due, barred, homeward, recalls, until, whereabouts, lengths, rows)
         if not self.setup.scheduler.on_the_wall:  # edited activities keep their times
             schedule = schedule._replace(duration=np.zeros_like(schedule.duration))
-        recalled = Schedule.of([], recalls, HOME, lead=UNSEEN * self.setup.around_records)
-        both = zip(schedule[1:], recalled[1:], strict=True)  # the recalls come as further rows
+        times = np.append(schedule.start, recalls)
+        going_home = Schedule.of([], times, HOME, lead=UNSEEN * self.setup.around_records)
+        both = zip(schedule[1:], going_home[1:], strict=True)  # those trips come as further rows
         return Schedule(lengths, *(np.append(*pair)[rows[: lengths.sum()]] for pair in both))
+
+    def _is_a_break(self, schedule: Schedule, state: np.ndarray, until: int) -> np.ndarray:
+        """Which activities are soon followed by work or school, so that going home is not worth it."""
+        clock, last = self.setup.clock, np.cumsum(schedule.lengths) - 1
+        start, purpose = np.roll(schedule.start, -1), np.roll(schedule.purpose, -1)
+        purpose[last[schedule.lengths > 0]] = HOME
+        if until < clock.end:  # where a window ends must make no difference
+            later = self.setup.scheduler.ahead(state.copy(), clock, clock.noon_after(until + HOUR))
+            both = (schedule.lengths > 0) & (later.lengths > 0)
+            rows, following = last[both], firsts(later.lengths)[both]
+            start[rows], purpose[rows] = later.start[following], later.purpose[following]
+        duty = np.isin(purpose, (WORK, EDUCATION)) & (purpose != schedule.purpose)
+        return duty & (start - schedule.start < _LONGEST_BREAK)
 
 
 @kernel
 def _restrain(
     schedule: Schedule,
     barred: np.ndarray,
+    homeward: np.ndarray,
     recalls: np.ndarray,
     until: int,
     whereabouts: np.ndarray,
     lengths: np.ndarray,
     rows: np.ndarray,
 ) -> None:
-    """List the rows that are kept, with a trip home at each recall that finds the person out."""
+    """List the rows that are kept, with a trip home at each recall that finds the person out.
+
+    Someone who is out also goes home in place of a barred activity that is `homeward`.
+    """
     first = kept = 0
     for who, person in enumerate(whereabouts):
         stop, recall, opening = first + schedule.lengths[who], 0, kept
@@ -111,7 +137,7 @@ def _restrain(
             time = until - 1 if row == stop else schedule.start[row]
             while recall < len(recalls) and recalls[recall] <= time:
                 if person.away and recalls[recall] > person.reached:
-                    rows[kept], kept = len(barred) + recall, kept + 1
+                    rows[kept], kept = 2 * len(barred) + recall, kept + 1
                     person.away, person.astray = False, True
                 recall += 1
             if row == stop:
@@ -121,6 +147,9 @@ def _restrain(
                 keep = not person.astray
             elif schedule.purpose[row] == HOME:
                 keep, person.away, person.astray = person.away or not person.astray, False, False
+            elif homeward[row] and person.away:
+                rows[kept], kept = len(barred) + row, kept + 1
+                keep, person.away, person.astray = False, False, True
             else:
                 keep = not barred[row]
                 person.away, person.astray = person.away or keep, not keep

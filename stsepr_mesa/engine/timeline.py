@@ -8,7 +8,8 @@ import numpy as np
 from stsepr_mesa.core.arrays import NEVER
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.engine.setup import Mapper, Setup, map_arrays
-from stsepr_mesa.interventions.base import Conditions
+from stsepr_mesa.interventions.base import Ban, Conditions, to_the_day
+from stsepr_mesa.movement.bans import BAN
 from stsepr_mesa.movement.base import World
 
 
@@ -42,9 +43,20 @@ class Timeline:
                 each.intervention.restrict(each, conditions)
         world.rules["home_limit"] = conditions.home_km
         world.rules["coming_limit"], world.rules["coming_at"] = conditions.coming_km, conditions.coming_at
-        closed = (conditions.closes_at <= now).any()
+        world = world._replace(**_ban_arrays(conditions.bans, setup))
+        closed = (conditions.closes_at <= now).any() or (world.bans["begins"] <= now).any()
         world.rules["restricted"] = setup.restricted or closed or conditions.home_km < np.inf
         if (conditions.pull == self._pull).all() and np.array_equal(self.relevance, self._built_with):
             return world
         self._pull, self._built_with = conditions.pull, self.relevance
         return world._replace(**map_arrays(replace(setup, relevance=self.relevance), self._pull, mapper))
+
+
+def _ban_arrays(bans: list[Ban], setup: Setup) -> dict[str, np.ndarray]:
+    rows, tiles = np.zeros(len(bans), BAN), np.zeros((len(setup.tiles), len(bans)), bool)
+    rows["to_the_day"] = to_the_day(setup.clock)
+    for index, (row, ban) in enumerate(zip(rows, bans, strict=True)):
+        row["begins"], row["number"], tiles[ban.own.tiles, index] = ban.own.begins, ban.own.number, True
+        row["purposes"] = sum(1 << purpose for purpose in ban.purposes)
+        row["share"], row["activity"] = ban.share, ban.activity
+    return {"bans": rows, "banned_tiles": tiles}

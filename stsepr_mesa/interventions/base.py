@@ -2,26 +2,45 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import geopandas as gpd
 import numpy as np
 import shapely
-from pydantic import ConfigDict, Field, InstanceOf, field_serializer, field_validator, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    InstanceOf,
+    field_serializer,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from stsepr_mesa.core.arrays import NEVER
-from stsepr_mesa.core.clock import HOUR, Clock
+from stsepr_mesa.core.clock import DAY, HOUR, Clock
 from stsepr_mesa.core.components import Settings
+from stsepr_mesa.core.draws import Stream
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.layers import read_area
-from stsepr_mesa.schedulers.base import Schedule
+from stsepr_mesa.data.survey import DAWN
+from stsepr_mesa.schedulers.base import Purpose, Schedule
 from stsepr_mesa.space.tessellation import Tessellation
 
 Box = tuple[float, float, float, float]
+Area = Box | Path | InstanceOf[gpd.GeoDataFrame] | InstanceOf[gpd.GeoSeries]
 Areas = Mapping[Path, shapely.Geometry]  # the files of areas that have been read already
+_PLACES = {
+    "work": "workplaces",
+    "education": "schools and colleges",
+    "shop": "shops",
+    "leisure": "places of leisure",
+    "other": "places of other errands",
+}
+_TRIED_AT_ONCE = 500  # people
 
 
 def written_date(value: Any) -> Any:
@@ -29,6 +48,20 @@ def written_date(value: Any) -> Any:
     if isinstance(value, int | float) or (isinstance(value, str) and "-" not in value[1:]):
         raise ValueError("write it as 2012-04-10 or 2012-04-10T08:00")
     return value
+
+
+def to_the_day(clock: Clock) -> int:
+    """What turns a time of the run into one since a dawn, when people's days begin."""
+    return (clock.week_offset - DAWN) % DAY
+
+
+class Ban(NamedTuple):
+    """A closure for some purposes: to a `share` of people, on all but the part `activity` of their days."""
+
+    own: "InForce"
+    purposes: list[Purpose]
+    share: float = 1
+    activity: float = 0
 
 
 @dataclass
@@ -41,6 +74,7 @@ class Conditions:
     home_km: float  # how far from home people may go
     coming_km: float = np.inf  # the same under the limits yet to begin, for trips that end after
     coming_at: int = NEVER  # the first of them has
+    bans: list[Ban] = field(default_factory=list)
 
 
 class InForce(NamedTuple):
@@ -138,7 +172,7 @@ class Intervention(Settings, ABC):
 class InArea(Intervention, ABC):
     """An intervention in a box, or in the polygons of a file."""
 
-    area: Box | Path | InstanceOf[gpd.GeoDataFrame] | InstanceOf[gpd.GeoSeries]
+    area: Area
 
     def shape(self, areas: Areas) -> shapely.Geometry:
         """The area in degrees."""
@@ -185,8 +219,60 @@ class InArea(Intervention, ABC):
                 raise ValueError("give west, south, east and north in degrees, in that order")
         return area
 
-    @field_serializer("area", when_used="json")
+    @field_serializer("area", when_used="json-unless-none")
     def _as_json(self, area: Any) -> Any:
         if isinstance(area, tuple):
             return list(area)
         return str(area) if isinstance(area, Path) else f"<{type(area).__name__}>"
+
+
+class ForPurpose(InArea, ABC):
+    """An intervention for one purpose or for all, in an area or everywhere."""
+
+    area: Area | None = None  # type: ignore[assignment]
+    purpose: Literal["work", "education", "shop", "leisure", "other"] | None = None
+
+    @property
+    def purposes(self) -> list[Purpose]:
+        """Those that it is for. Nothing keeps people from going home."""
+        return [Purpose[name.upper()] for name in ([self.purpose] if self.purpose else _PLACES)]
+
+    @property
+    def places(self) -> str:
+        """What reports call the places of its purpose."""
+        return _PLACES[self.purpose] if self.purpose else "places"
+
+    @property
+    def edits_schedules(self) -> bool:
+        """Not in an area, since a schedule does not say where."""
+        return self.area is None
+
+    def concerns(self, own: InForce, schedule: Schedule) -> np.ndarray:
+        """Which activities have its dates and its purpose."""
+        return own.covers(schedule.start) & np.isin(schedule.purpose, self.purposes)
+
+    def tiles(self, tiles: Tessellation, areas: Areas) -> np.ndarray:
+        """Those of its area, or else all."""
+        return np.arange(len(tiles)) if self.area is None else super().tiles(tiles, areas)
+
+    def check(self, run: Any) -> None:
+        """Refuse a purpose that is in nobody's schedule. Whole days have them all."""
+        if self.purpose is None or run.whole_days:
+            return
+        for first in range(0, len(run.people), _TRIED_AT_ONCE):
+            some = run.people.iloc[first : first + _TRIED_AT_ONCE]
+            schedule = run.scheduler.whole(run.clock, run.keys(Stream.DIARIES, some), some)
+            if np.isin(schedule.purpose, self.purposes).any():
+                return
+        raise InputError(
+            f'{self.name} with purpose = "{self.purpose}" would do nothing: in this run of '
+            f"{run.parameters.model}, nobody goes out for that. Whole days, which the default model has, "
+            "have every purpose."
+        )
+
+    @model_serializer(mode="wrap")
+    def _as_given(self, usual: Any) -> dict[str, Any]:
+        """Checkpoints and batches know a scenario by its settings, so a key that is left out stays out."""
+        return {
+            key: value for key, value in usual(self).items() if value is not None or key in ("from", "until")
+        }

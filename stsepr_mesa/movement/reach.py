@@ -9,6 +9,7 @@ from stsepr_mesa.core.arrays import Row
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.draws import branch
 from stsepr_mesa.core.jit import jitable, not_inlined
+from stsepr_mesa.movement.bans import BAN
 from stsepr_mesa.movement.base import POSTPONE, Rule, World, follows_records, move_key, origin_of
 from stsepr_mesa.movement.tree import distance_km
 from stsepr_mesa.movement.trips import arrival, closing_time, due, fewest_seconds, is_homeward, road_seconds
@@ -35,6 +36,7 @@ class Reach(Rule):
     needs = "a speed or roads"
     settings = ReachSettings
     parameters = {"speed": "f8", "n_max": "i8", "beta": "f8", "tau": "f8", "min_wait": "f8"}
+    tables = {"bans": np.zeros(0, BAN), "banned_tiles": np.zeros((0, 0), bool)}  # `Timeline` fills them in
 
     @classmethod
     def applies(cls, given: Any) -> bool:

@@ -5,6 +5,7 @@ import numpy as np
 from stsepr_mesa.core.arrays import NEVER, Row
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.jit import jitable, only_with
+from stsepr_mesa.movement.bans import banned_from
 from stsepr_mesa.movement.base import FITTED, HOME, STAY, WORK, World, follows_records
 from stsepr_mesa.movement.tree import distance_km, ring_between
 from stsepr_mesa.schedulers import base as purposes
@@ -41,6 +42,8 @@ def road_seconds(world: World, a: int, b: int) -> int:
 def closing_time(world: World, person: Row, tile: int) -> int:
     """From when the person may not arrive at the tile, for a closure or for a distance limit to come."""
     rules, closes = world.rules[0], world.stops[tile].closes_at
+    if len(world.bans):
+        closes = min(closes, banned_from(world, person, tile))
     if rules.coming_at < closes and distance_km(world.tiles, person.home, tile) > rules.coming_limit:
         return rules.coming_at
     return closes

@@ -29,7 +29,7 @@ def period_edges(model: MobilityModel) -> np.ndarray:
 def areas(model: MobilityModel) -> list[tuple[InArea, shapely.Geometry]]:
     """The interventions that have an area, each with its shape in degrees."""
     inside = (each for each in model.scenario.interventions if isinstance(each, InArea))
-    return [(each, each.shape(model.inputs.areas)) for each in inside]
+    return [(each, each.shape(model.inputs.areas)) for each in inside if each.area is not None]
 
 
 def written(time: datetime) -> str:
