@@ -1,76 +1,45 @@
-"""Contacts and occupancy as a town grows more crowded, against the usual self-join in pandas.
+"""A week of New York's census population, and its contacts, as a user would make them.
 
-    python benchmarks/contacts_scale.py
+    python benchmarks/contacts_scale.py [PEOPLE]
 
-Each person has 20 stays on 500 tiles of heavy-tailed appeal. Memory is the peak that tracemalloc sees in a
-second call. The join is tried only at the smallest size, since it grows with the square of a tile's stays.
+The default is a million people. Each command has a process of its own, after a small run that compiles.
+The total is that of the run and its contacts; the daily network and the mixing by age are further exports.
 """
 
-import logging
-import time
-import tracemalloc
-from collections.abc import Callable
+import sys
+import tempfile
+from pathlib import Path
 
-import numpy as np
-import pandas as pd
+import pyarrow.parquet as pq
+from harness import machine, measure
 
-from stsepr_mesa.analysis import Stays, contact_time, contacts, flows, occupancy
-from stsepr_mesa.analysis.copresence import CROWD, contact_parts
-
-STAYS, TILES = 20, 500
+EXPORTS = ("contacts", "daily_network", "age_mixing")
 
 
-def town(people: int) -> pd.DataFrame:
-    rng = np.random.default_rng(0)
-    seconds = np.cumsum(1 + rng.exponential(8 * 3600, (people, STAYS + 1)).astype(int), axis=1)
-    times = np.datetime64("2024-01-01", "s") + seconds
-    appeal = rng.lognormal(size=TILES)
-    # A step away from the last tile, so that every row is a stay for the join too.
-    tile = (
-        rng.choice(TILES // 2, (people, STAYS), p=appeal[::2] / appeal[::2].sum()) * 2 + np.arange(STAYS) % 2
-    )
-    columns = {"datetime": times[:, :-1], "leaving_datetime": times[:, 1:], "tile": tile}
-    table = pd.DataFrame({name: values.ravel() for name, values in columns.items()})
-    return table.assign(uid=np.repeat(np.arange(people), STAYS), lat=0.0, lng=0.0)
+def stsepr(*arguments: object) -> dict:
+    return measure([sys.executable, "-m", "stsepr_mesa", *map(str, arguments)])
 
 
-def self_join(table: pd.DataFrame) -> int:
-    stays = table[["uid", "tile", "datetime", "leaving_datetime"]]
-    pairs = stays.merge(stays, on="tile")
-    overlap = (pairs["datetime_x"] < pairs["leaving_datetime_y"]) & (
-        pairs["datetime_y"] < pairs["leaving_datetime_x"]
-    )
-    return len(pairs[overlap & (pairs["uid_x"] < pairs["uid_y"])])
-
-
-def streamed(table: pd.DataFrame) -> int:
-    """As `stsepr export` makes them, without the writing."""
-    return sum(map(len, contact_parts(Stays.read(table), CROWD, 0)))
-
-
-def measure(name: str, work: Callable, table: pd.DataFrame) -> np.ndarray:
-    began = time.process_time()
-    result = work(table)
-    seconds = time.process_time() - began
-    tracemalloc.start()
-    work(table)
-    megabytes = tracemalloc.get_traced_memory()[1] / 1e6
-    tracemalloc.stop()
-    rows = result if isinstance(result, int) else len(result)
-    print(f"{len(table):>10,} stays  {name:<13}{rows:>12,} rows {seconds:7.2f} s {megabytes:7.0f} MB")
-    return np.array([seconds, megabytes])
+def week(people: int, folder: Path, exports: tuple[str, ...]) -> dict[str, dict]:
+    """Each command's seconds and gigabytes, and the file that it wrote."""
+    run = stsepr("run", "nyc-census", "--people", people, "--days", 7, "--no-report", "--out", folder)
+    steps = {"run": run | {"file": folder / "stays.parquet"}}
+    for name in exports:
+        file = folder / f"{name}.parquet"
+        steps[name] = stsepr("export", folder, "--what", name, "--out", file) | {"file": file}
+    return steps
 
 
 if __name__ == "__main__":
-    logging.disable()
-    contacts(town(10))  # compiles
-    small = town(2_500)
-    exact = measure("contacts", lambda table: contacts(table, crowd=len(table)), small)
-    print(
-        "The join takes {:.0f}× the time and {:.0f}× the memory.".format(
-            *measure("self-join", self_join, small) / exact
-        )
-    )
-    for name, work in [("contacts", streamed), *((f.__name__, f) for f in (contact_time, occupancy, flows))]:
-        first, second = (measure(name, work, town(people)) for people in (25_000, 100_000))
-        print("Four times the people take {:.1f}× the time and {:.1f}× the memory.".format(*second / first))
+    people = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
+    with tempfile.TemporaryDirectory() as scratch:
+        week(500, Path(scratch, "warm"), EXPORTS[:1])
+        steps = week(people, Path(scratch, "week"), EXPORTS)
+        print(f"{people:,} people for 7 days. {machine()}")
+        for name, step in steps.items():
+            rows, megabytes = pq.read_metadata(step["file"]).num_rows, step["file"].stat().st_size / 1e6
+            cost = f"{step['wall']:6.0f} s {step['gigabytes']:5.1f} GB"
+            print(f"{name:<14}{cost} {rows:>13,} rows {megabytes:7,.0f} MB on disk")
+    both = steps["run"], steps["contacts"]
+    seconds, gigabytes = sum(step["wall"] for step in both), max(step["gigabytes"] for step in both)
+    print(f"The run with its contacts: {seconds:.0f} s, and {gigabytes:.1f} GB at the peak.")

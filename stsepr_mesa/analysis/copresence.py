@@ -1,14 +1,16 @@
-"""Contacts: two people on one tile at one time.
+"""Contacts: two people in one venue at one time.
 
 A crowd of n holds n²/2 pairs, so pairs are listed in full only in small crowds. The totals of each person
 need no pairs, and are always exact.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.analysis.venues import HOME, SETTINGS, TILE, by_venue, in_venues, people_of
 from stsepr_mesa.core.jit import standalone
 from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data.stays import MICROS, Stays, Trajectories
@@ -17,67 +19,119 @@ CROWD = 50
 _PART_PAIRS = 500_000
 
 
-def contacts(trajectories: Trajectories, crowd: int = CROWD, seed: int = 0) -> pd.DataFrame:
-    """A row for each unbroken time that `uid_a` and `uid_b` share a tile, with a `weight`.
+def contacts(
+    trajectories: Trajectories, crowd: int = CROWD, seed: int = 0, *, people: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """A row for each unbroken time that `uid_a` and `uid_b` share a `venue`, with a `setting` and `weight`.
 
-    Someone who arrives and finds n others is paired with them all if n ≤ `crowd`, at weight 1. Otherwise
-    `crowd` of them are drawn evenly, at weight n / `crowd`, so that any weighted sum over rows is unbiased.
+    `people` is `model.population()`; a run's folder has its own. Someone who arrives and finds n others is
+    paired with them all if n ≤ `crowd`, at weight 1. Otherwise `crowd` of them are drawn evenly, at weight
+    n / `crowd`, so that any weighted sum over rows is unbiased.
     """
-    return pd.concat(contact_parts(Stays.read(trajectories), crowd, seed), ignore_index=True)
+    stays = Stays.read(trajectories)
+    return pd.concat(contact_parts(stays, people_of(stays, people), crowd, seed), ignore_index=True)
 
 
-def contact_parts(everyone: Stays, crowd: int, seed: int) -> Iterator[pd.DataFrame]:
+def contact_parts(stays: Stays, people: pd.DataFrame | None, crowd: int, seed: int) -> Iterator[pd.DataFrame]:
     """The rows of `contacts`, about half a million at a time."""
-    if crowd < 1 or seed < 0:
-        raise InputError(f"crowd = {crowd}, seed = {seed}: crowd should be 1 or more, and seed 0 or more.")
-    rng, crowd = np.random.default_rng(seed), min(crowd, len(everyone))
-    listed = total = 0
-    for stays in everyone.joined(by_purpose=False).by_tile():
-        # Shuffled, or else the first ids among those who arrive together would always get the most rows.
-        stays = stays.where(rng.permutation(len(stays)))
-        stay, arrives = _events(stays)
-        found = np.cumsum(np.where(arrives, 1, -1)) - 1
-        pairs = np.minimum(found, crowd) * arrives
-        listed, total = listed + pairs.sum(), total + found[arrives].sum()
-        present, place = np.empty((2, len(stays)), np.int64)
-        cuts = np.flatnonzero(np.diff(np.cumsum(pairs) // _PART_PAIRS)) + 1
-        for events in np.split(np.arange(len(stay)), cuts):
-            met = _meet(stay[events], arrives[events], found[events], pairs[events], present, place, rng)
-            arrival = np.repeat(events, pairs[events])
-            yield _pairs(stays.where(met), stays.where(stay[arrival]), found[arrival] / pairs[arrival])
-    if listed < total:
-        note(
-            f"Listed {listed:,} of {total:,} contacts: in crowds of more than {crowd:,} they are a sample. "
-            "Use the `weight` column in every count and sum."
-        )
+    pairing = Pairing(stays, people, crowd, seed)
+    for earlier, later, weight in pairing.pairs(pairing.stays):
+        end, swapped = np.minimum(earlier.end, later.end), later.person < earlier.person
+        columns = {
+            "uid_a": stays.people.take(np.minimum(earlier.person, later.person)),
+            "uid_b": stays.people.take(np.maximum(earlier.person, later.person)),
+            "tile": stays.tiles.index.take(np.where(swapped, later.tile, earlier.tile)),
+            "start": stays.times(later.start),
+            "end": stays.times(end),
+            "seconds": (end - later.start) / MICROS,
+            "weight": weight,
+            "setting": pd.Categorical.from_codes(later.extra["setting"], SETTINGS),
+            "venue": later.extra["venue"],
+            "tile_b": stays.tiles.index.take(np.where(swapped, earlier.tile, later.tile)),
+        }
+        yield pd.DataFrame(columns, copy=False)
+    pairing.explain()
 
 
-def _pairs(earlier: Stays, later: Stays, weight: np.ndarray) -> pd.DataFrame:
-    end = np.minimum(earlier.end, later.end)
-    columns = {
-        "uid_a": later.people.take(np.minimum(earlier.person, later.person)),
-        "uid_b": later.people.take(np.maximum(earlier.person, later.person)),
-        "tile": later.tiles.index.take(later.tile),
-        "start": later.times(later.start),
-        "end": later.times(end),
-        "seconds": (end - later.start) / MICROS,
-        "weight": weight,
-    }
-    return pd.DataFrame(columns)
+class Pairing:
+    """Lists who meets whom, and keeps count of what a reader must know."""
+
+    def __init__(self, stays: Stays, people: pd.DataFrame | None, crowd: int, seed: int) -> None:
+        if crowd < 1 or seed < 0:
+            raise InputError(
+                f"crowd = {crowd}, seed = {seed}: crowd should be 1 or more, and seed 0 or more."
+            )
+        self.stays = _unbroken(stays, people)
+        self._crowd, self._rng = min(crowd, len(self.stays)), np.random.default_rng(seed)
+        self._listed = self._total = self._apart = self._at_home = 0
+
+    def pairs(self, some: Stays, whole_venues: bool = False) -> Iterator[tuple[Stays, Stays, np.ndarray]]:
+        """In order of venue: the stay that began earlier, the one that began later, and the pair's weight."""
+        for stays in by_venue(some):
+            # Shuffled, or else the first ids among those who arrive together would always get the most rows.
+            stays = stays.where(self._rng.permutation(len(stays)))
+            stay, arrives = _events(stays)
+            found = np.cumsum(np.where(arrives, 1, -1)) - 1
+            pairs = np.minimum(found, self._crowd) * arrives
+            self._listed, self._total = self._listed + pairs.sum(), self._total + found[arrives].sum()
+            present, place = np.empty((2, len(stays)), np.int64)
+            cuts = np.flatnonzero(np.diff(np.cumsum(pairs) // _PART_PAIRS)) + 1
+            if whole_venues:
+                venue = stays.extra["venue"][stay]
+                cuts = np.unique(np.searchsorted(venue, venue[cuts]))
+            for events in np.split(np.arange(len(stay)), cuts):
+                counts = found[events], pairs[events]
+                met = _meet(stay[events], arrives[events], *counts, present, place, self._rng)
+                arrival = np.repeat(events, pairs[events])
+                earlier, later = stays.where(met), stays.where(stay[arrival])
+                self._apart += (earlier.tile != later.tile).sum()
+                self._at_home += (later.extra["setting"] == HOME).sum()
+                yield earlier, later, found[arrival] / pairs[arrival]
+
+    def explain(self) -> None:
+        """Say what the contacts listed so far do not show."""
+        if self._listed < self._total:
+            note(
+                f"Listed {self._listed:,} of {self._total:,} contacts: in crowds of more than "
+                f"{self._crowd:,} they are a sample. Use any `weight` column in every count and sum."
+            )
+        if (self.stays.extra["setting"] == TILE).any():
+            note(
+                "These stays have no households, schools or shops, so a contact is any two people on one "
+                'tile, and its setting is "tile". The default model\'s stays have all three.'
+            )
+        elif not self._at_home and (self.stays.extra["setting"] == HOME).any():
+            note(
+                "Nobody meets at home, since no two people are known to share a household. "
+                "With model.stays(), pass people=model.population()."
+            )
+        if self._apart >= max(0.01 * self._listed, 1):
+            note(
+                "Some tiles have too few people to fill a workplace, class or venue, so those of the tiles "
+                "around stand in. Such a contact is two people doing the same thing at the same time, nearby."
+            )
 
 
-def contact_time(trajectories: Trajectories) -> pd.DataFrame:
+def contact_time(trajectories: Trajectories, *, people: pd.DataFrame | None = None) -> pd.DataFrame:
     """Exact totals for each `uid` and `tile`: `seconds` spent there, `contacts` and `contact_seconds`.
 
     An hour with three others is three hours of contact time.
     """
-    return pd.concat(contact_time_parts(Stays.read(trajectories)), ignore_index=True)
+    stays = Stays.read(trajectories)
+    return pd.concat(contact_time_parts(stays, people_of(stays, people)), ignore_index=True)
 
 
-def contact_time_parts(everyone: Stays) -> Iterator[pd.DataFrame]:
+def contact_time_parts(everyone: Stays, people: pd.DataFrame | None) -> Iterator[pd.DataFrame]:
     """The rows of `contact_time`, some whole tiles at a time."""
-    for stays in everyone.joined(by_purpose=False).by_tile():
+    everyone = _unbroken(everyone, people)
+    totals = {"contacts": np.zeros(len(everyone), np.int64), "contact_seconds": np.zeros(len(everyone))}
+    numbered = {"venue": everyone.extra["venue"], "row": np.arange(len(everyone))}
+    for stays in by_venue(replace(everyone, extra=numbered)):
         each = exposure(stays)
+        for name, values in totals.items():
+            values[stays.extra["row"]] = each[name]
+    for stays in replace(everyone, extra=totals).by_tile():
+        each = {"seconds": (stays.end - stays.start) / MICROS, **stays.extra}
         first = np.flatnonzero(stays.origin != stays.tile)
         keys = {
             "uid": stays.people.take(stays.person[first]),
@@ -86,8 +140,15 @@ def contact_time_parts(everyone: Stays) -> Iterator[pd.DataFrame]:
         yield pd.DataFrame(keys | {name: np.add.reduceat(values, first) for name, values in each.items()})
 
 
+def _unbroken(stays: Stays, people: pd.DataFrame | None) -> Stays:
+    """The stays `in_venues`. Where that is the whole tile, a new purpose there is no new contact."""
+    stays = in_venues(stays, people)
+    stays = replace(stays, extra={name: stays.extra[name] for name in ("venue", "setting")})
+    return stays.joined() if (stays.extra["setting"] == TILE).all() else stays
+
+
 def exposure(stays: Stays) -> dict[str, np.ndarray]:
-    """The totals of `contact_time` for each stay, in a part from `Stays.by_tile`."""
+    """Each stay's `contacts` and `contact_seconds`, in a part from `by_venue`."""
     stay, arrives = _events(stays)
     came, went = np.empty((2, len(stays)), np.int64)
     came[stay[arrives]], went[stay[~arrives]] = np.flatnonzero(arrives), np.flatnonzero(~arrives)
@@ -96,15 +157,14 @@ def exposure(stays: Stays) -> dict[str, np.ndarray]:
     so_far = np.append(0, np.cumsum(others[:-1] * (np.diff(time) / MICROS)))
     arrivals = np.cumsum(arrives)
     return {
-        "seconds": (stays.end - stays.start) / MICROS,
         "contacts": others[came] + arrivals[went] - arrivals[came],
         "contact_seconds": so_far[went] - so_far[came],
     }
 
 
 def _events(stays: Stays) -> tuple[np.ndarray, np.ndarray]:
-    """Each event's stay and whether it is the arrival, by tile and time. At one time, leaving comes first."""
-    order = np.lexsort((np.append(stays.end, stays.start), np.tile(stays.tile, 2)))
+    """Each event's stay and whether it is the arrival, by venue and time. At a tie, leaving comes first."""
+    order = np.lexsort((np.append(stays.end, stays.start), np.tile(stays.extra["venue"], 2)))
     arrives = order >= len(stays)
     return order - arrives * len(stays), arrives
 

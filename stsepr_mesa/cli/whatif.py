@@ -18,7 +18,7 @@ def whatif(
     """Run a scenario with and without its interventions, and report the differences."""
     from stsepr_mesa.cli.progress import stages
     from stsepr_mesa.cli.unfinished import claim
-    from stsepr_mesa.whatif.report import headline
+    from stsepr_mesa.whatif.report import headline, instead
     from stsepr_mesa.whatif.study import check_study, run_study
 
     chosen, name = options.scenario_from(scenario, settings), Path(scenario).stem
@@ -30,4 +30,5 @@ def whatif(
         )
         stage("Writing the report")
         study.write(folder, f"What if: {name}")
-    typer.echo(f"{headline(study)}\nReport: {place.out / 'report.html'}")
+    found = f"{headline(study)}\n{instead(study)}" if study.touched else headline(study)
+    typer.echo(f"{found}\nReport: {place.out / 'report.html'}")

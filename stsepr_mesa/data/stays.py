@@ -92,6 +92,7 @@ class Stays:
     tiles: pd.DataFrame = field(default_factory=pd.DataFrame)  # lat and lng, indexed by id
     timezone: tzinfo | None = None
     extra: Mapping[str, Any] = field(default_factory=dict)  # further columns: arrays or Categoricals
+    folder: Path | None = None  # of the run, if these are all its stays as they were read from there
 
     @staticmethod
     def of_records(records: pd.DataFrame, tile: np.ndarray | None = None) -> "Stays":
@@ -113,8 +114,11 @@ class Stays:
         """
         if isinstance(source, Stays):
             return source
-        name = "The trajectory table" if isinstance(source, pd.DataFrame) else str(source)
-        return Stays.of_tables(table_parts(source), name)
+        if isinstance(source, pd.DataFrame):
+            return Stays.of_tables([source], "The trajectory table")
+        path = files.existing(source)
+        folder = path if path.is_dir() else path.parent if path.name == STAYS else None
+        return replace(Stays.of_tables(table_parts(source), str(source)), folder=folder)
 
     @staticmethod
     def of_tables(tables: Iterable[pd.DataFrame], name: str) -> "Stays":
@@ -293,16 +297,34 @@ class Stays:
         for first, stop in pairwise([0, *cuts[cuts > 0], len(order)]):
             yield self.where(order[first:stop])
 
+    def between(self, cuts: np.ndarray) -> Iterator["Stays"]:
+        """The stays from each of some times until the next, cut to fit."""
+        order = np.argsort(self.start, kind="stable")
+        begun = np.searchsorted(self.start[order], cuts)
+        current = order[: begun[0]]
+        for at, (since, until) in enumerate(pairwise(cuts)):
+            current = np.sort(np.append(current[self.end[current] > since], order[begun[at] : begun[at + 1]]))
+            part = self.where(current)
+            yield replace(part, start=np.maximum(part.start, since), end=np.minimum(part.end, until))
+
+    def midnights(self) -> tuple[pd.DatetimeIndex, np.ndarray]:
+        """The local dates of the stays, and the times at which each begins and the last ends."""
+        last = max(self.end.max() - 1, self.start.max())
+        hours = self.full_hours(margin=26)
+        dates, first = np.unique(self.times(hours).tz_localize(None).normalize(), return_index=True)
+        low, high = np.searchsorted(hours[first], [self.start.min(), last], "right")
+        return pd.DatetimeIndex(dates[low - 1 : high]), hours[first[low - 1 : high + 1]]
+
     def times(self, micros: np.ndarray) -> pd.DatetimeIndex:
         """Starts or ends as local timestamps."""
         plain = pd.DatetimeIndex(micros.view("datetime64[us]"), copy=False)
         return plain.tz_localize("UTC").tz_convert(self.timezone) if self.timezone else plain
 
-    def full_hours(self) -> np.ndarray:
+    def full_hours(self, margin: int = 2) -> np.ndarray:
         """The local full hours around all the stays. An hour that the clocks repeat is there twice."""
         hour = HOUR * MICROS
         quarter = hour // 4  # some zones are that far from a full hour of UTC
-        grid = np.arange(self.start.min() - 2 * hour, self.end.max() + 2 * hour, quarter)
+        grid = np.arange(self.start.min() - margin * hour, self.end.max() + margin * hour, quarter)
         past = self.times(grid).tz_localize(None).asi8 % hour
         return (grid - past)[past < quarter]
 

@@ -180,7 +180,12 @@ def people_table(simulation: Simulation) -> pd.DataFrame:
     table = run.people.drop(columns=[name for rule in run.rules for name in rule.traits]).assign(home=home)
     ids = pd.Series(run.tiles.ids).convert_dtypes().array
     for name in ("home", *(name for name, attribute in ATTRIBUTES.items() if attribute.is_tile)):
-        table[name] = ids.take(table[name].to_numpy(), allow_fill=True)
+        tile = table[name].to_numpy()
+        table[name] = ids.take(tile, allow_fill=True)
+        if name == "work" and run.whole_days:  # no stay shows a workplace that is closed
+            table["work_lat"], table["work_lng"] = (
+                np.where(tile == NONE, np.nan, degrees[tile]) for degrees in (run.tiles.lat, run.tiles.lng)
+            )
     table.insert(1, "lat", run.tiles.lat[home])
     table.insert(2, "lng", run.tiles.lng[home])
     return table

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from stsepr_mesa.analysis.copresence import contact_time_parts
+from stsepr_mesa.analysis.venues import people_of
 from stsepr_mesa.exports.base import TableExport
 
 
@@ -14,4 +15,4 @@ class ContactTime(TableExport):
     name = "contact_time"
 
     def parts(self) -> Iterator[pd.DataFrame]:
-        return contact_time_parts(self.run.stays)
+        return contact_time_parts(self.run.stays, people_of(self.run.stays))

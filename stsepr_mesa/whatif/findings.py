@@ -23,6 +23,8 @@ class Findings:
     daily: pd.DataFrame  # by date and measure
     visits: pd.DataFrame  # a day during the interventions, by tile
     rings: pd.DataFrame  # the same, by distance from the areas; empty without areas
+    activities: pd.DataFrame  # hours a person a day during the interventions, by purpose and place
+    contacts: pd.DataFrame  # the same, of contact, by setting
     runs: pd.DataFrame  # by seed, period and measure
     edges: pd.DatetimeIndex  # the start, the bounds of "during", and the end
     tiles: Tessellation

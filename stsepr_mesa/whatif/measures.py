@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +11,10 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from stsepr_mesa.analysis.copresence import exposure
+from stsepr_mesa.analysis.venues import SETTINGS, by_venue, in_venues
 from stsepr_mesa.core.clock import DAY, HOUR
 from stsepr_mesa.data.stays import MICROS, PART_ROWS, Stays, centres
+from stsepr_mesa.data.survey import PURPOSES
 from stsepr_mesa.metrics.kinds import Span
 from stsepr_mesa.metrics.registry import EFFECTS
 from stsepr_mesa.model import MobilityModel
@@ -31,6 +32,8 @@ class Tally(NamedTuple):
     periods: pd.DataFrame
     days: pd.DataFrame
     visits: np.ndarray  # a day, to each tile, during the interventions
+    activities: pd.Series  # hours a person a day, during the interventions
+    contacts: pd.Series  # the same, of contact in each setting
     lives: bytes  # a digest of everyone's stays
 
 
@@ -51,6 +54,7 @@ class PeriodsAndAreas:
     def tally(self, model: MobilityModel) -> Tally:
         """Measure a finished run."""
         stays = Stays.of_tables(model.collector.stays_in_parts(PART_ROWS), "The run")
+        stays = in_venues(stays, model.population())
         home = model.simulation.world.people["home"][model.ids.get_indexer(stays.people)]
         tile = self.tiles.ids.get_indexer(stays.tiles.index).astype(np.int32)[stays.tile]
         stays = replace(stays, tile=tile, tiles=centres(self.tiles), people=pd.RangeIndex(len(home)))
@@ -89,21 +93,37 @@ class PeriodsAndAreas:
             *(each.codes for each in stays.labels.values()),
         ):
             lives.update(np.ascontiguousarray(column).data)
+        (part,) = stays.between(self.clock.origin_micros + self.edges[1:3] * MICROS)
+        person_days = len(home) * length
+        contact = _contact_time(part).groupby("setting", observed=False)["contact_seconds"].sum()
         return Tally(
-            rates(period, np.array(PERIODS)), rates(day, self._dates), visits / length, lives.digest()
+            rates(period, np.array(PERIODS)),
+            rates(day, self._dates),
+            visits / length,
+            self._activities(part, person_days),
+            contact / HOUR / person_days,
+            lives.digest(),
         )
+
+    def _activities(self, stays: Stays, person_days: float) -> pd.Series:
+        """The hours of a day by purpose. Those away from home are in the areas, or elsewhere."""
+        purpose = pd.Index(PURPOSES).get_indexer(stays.labels["purpose"].categories)
+        purpose = np.where(stays.extra["at_home"], 0, purpose[stays.labels["purpose"].codes])
+        cell = 2 * purpose + (self.affected[stays.tile] & ~stays.extra["at_home"])
+        hours = (
+            np.bincount(cell, (stays.end - stays.start) / (HOUR * MICROS), 2 * len(PURPOSES)) / person_days
+        )
+        places = (" elsewhere" * bool(self.affected.any()), " in the areas")
+        names = [
+            name + place * (name != "home" or place == places[1]) for name in PURPOSES for place in places
+        ]
+        travel = round(24 - hours.sum(), 9)  # so that a model without travel has none
+        return pd.Series([*hours, travel], pd.Index([*names, "travel"], name="activity"))
 
     def _spans(self, stays: Stays, trips: Stays, cuts: np.ndarray) -> Iterator[Span]:
         """The time between each cut and the next. `trips` are in order of arrival."""
-        order = np.argsort(stays.start, kind="stable")
-        begun, current = np.searchsorted(stays.start[order], cuts), order[:0]
         arrived = [0, *np.searchsorted(trips.start, cuts[1:-1]), len(trips)]
-        for at, (since, until) in enumerate(pairwise(cuts)):
-            current = np.sort(
-                np.append(current[stays.end[current] > since], order[begun[at] : begun[at + 1]])
-            )
-            part = stays.where(current)
-            part = replace(part, start=np.maximum(part.start, since), end=np.minimum(part.end, until))
+        for at, part in enumerate(stays.between(cuts)):
             arrivals = trips.where(slice(arrived[at], arrived[at + 1]))
             yield Span(part, arrivals, self.affected, cache(partial(_contact_time, part)))
 
@@ -120,9 +140,16 @@ def _contact_time(stays: Stays) -> pd.DataFrame:
     """A row a stay, since a tile may hold both someone's home and their shop."""
     parts = (
         pd.DataFrame(
-            {"uid": part.person, "tile": part.tile, **exposure(part), "at_home": part.extra["at_home"]}
+            {
+                "uid": part.person,
+                "tile": part.tile,
+                "seconds": (part.end - part.start) / MICROS,
+                **exposure(part),
+                "at_home": part.extra["at_home"],
+                "setting": pd.Categorical.from_codes(part.extra["setting"], SETTINGS),
+            }
         )
-        for part in stays.by_tile()
+        for part in by_venue(stays)
     )
     return pd.concat(parts, ignore_index=True)
 

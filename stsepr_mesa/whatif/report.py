@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from stsepr_mesa.metrics.registry import EFFECTS
 from stsepr_mesa.report.figures import data_uri
@@ -11,6 +12,7 @@ from stsepr_mesa.whatif.figures import daily_chart, visit_map
 from stsepr_mesa.whatif.findings import CONFIDENCE, Findings
 from stsepr_mesa.whatif.plan import PERIODS, dates, written
 
+_WORTH_NAMING = 0.02  # of the largest change
 _ROUNDING = 1e-9  # sums of equal hours in another order differ by less than this share
 
 
@@ -57,11 +59,35 @@ def headline(study: Findings) -> str:
     return f"During the interventions: {', '.join(clear)}."
 
 
+def instead(study: Findings) -> str:
+    """One sentence: which activities lose time during the interventions, and which gain it."""
+    rows = study.activities.set_index("activity")
+    clear = rows.loc[[_change(row)["verdict"] in ("more", "less") for row in rows.itertuples()], "difference"]
+    if not (clear < 0).any():
+        return "No activity clearly loses time."
+
+    def listed(hours: pd.Series) -> str:
+        hours = hours[hours >= _WORTH_NAMING * clear.abs().max()].sort_values(ascending=False)
+        return (
+            ", ".join(f"{name} {_number(60 * value)}" for name, value in hours.items()) or "nothing clearly"
+        )
+
+    return f"Minutes a person a day taken from: {listed(-clear)}. They go to: {listed(clear)}."
+
+
+def _with_bars(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    """By the first column."""
+    reach = table["difference"].abs().max() if len(table) else 0
+    return {
+        row[0]: _change(row) | {"bar": 50 * abs(row.difference) / (reach or 1), "up": row.difference > 0}
+        for row in table.itertuples(index=False)
+    }
+
+
 def render_study(study: Findings, name: str) -> str:
     """One self-contained page: the plan, the differences, the map and the daily charts."""
     changes, edges = _changes(study), [written(edge) for edge in study.edges]
     measures = {key: EFFECTS[key] for key in changes["during"]}
-    reach = study.rings["difference"].abs().max() if len(study.rings) else 0
     return render_page(
         "whatif.html",
         title=name,
@@ -71,11 +97,10 @@ def render_study(study: Findings, name: str) -> str:
         spans={period: f"{edges[place]} until {edges[place + 1]}" for place, period in enumerate(PERIODS)},
         measures=measures,
         map=data_uri(visit_map(study)),
-        rings={
-            row.distance: _change(row)
-            | {"bar": 50 * abs(row.difference) / (reach or 1), "up": row.difference > 0}
-            for row in study.rings.itertuples()
-        },
+        rings=_with_bars(study.rings),
+        instead=instead(study),
+        activities=_with_bars(study.activities),
+        contacts=_with_bars(study.contacts),
         affected=int(study.visits["affected"].sum()),
         charts={key: data_uri(daily_chart(study, key)) for key in measures},
         facts=study.facts | {"Tiles": study.tiles.describe()},

@@ -41,7 +41,7 @@ class Study(Findings):
         """Into a folder that exists, and that the caller guards."""
         from stsepr_mesa.whatif.report import render_study  # matplotlib is slow to import
 
-        for table in ("differences", "daily", "visits", "rings", "runs"):
+        for table in ("differences", "daily", "visits", "rings", "activities", "contacts", "runs"):
             if len(getattr(self, table)):
                 write_csv(getattr(self, table), folder / f"{table}.csv")
         description = json.dumps(self.description, indent=2, ensure_ascii=False)
@@ -115,6 +115,8 @@ def run_study(
         daily=paired(*days).reset_index(),
         visits=places.join(paired(*visits)),
         rings=by_ring,
+        activities=_in_use([[tally.activities for tally in side] for side in sides]),
+        contacts=_in_use([[tally.contacts for tally in side] for side in sides]),
         runs=pd.DataFrame(runs).reset_index(),
         edges=frame.clock.timestamps(frame.edges),
         tiles=tiles,
@@ -154,6 +156,12 @@ def _tally(inputs: Inputs, frame: PeriodsAndAreas, run: tuple[Scenario, int]) ->
         model = MobilityModel(*run, "compiled", inputs=inputs, threads=1)
         model.run_to_end()
         return frame.tally(model), notes
+
+
+def _in_use(sides: list[list[pd.Series]]) -> pd.DataFrame:
+    """The paired differences, without the rows that are 0 in every run."""
+    table = paired(*(pd.concat(side, axis=1, ignore_index=True) for side in sides))
+    return table[(table["baseline"] > 0) | (table["what_if"] > 0)].reset_index()
 
 
 def _by_seed(tables: list[pd.DataFrame], rows: str) -> pd.DataFrame:

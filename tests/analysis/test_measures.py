@@ -130,9 +130,10 @@ def test_purposes_and_modes_are_kept_and_a_trip_may_stay_on_its_tile(tmp_path, m
     assert "car_trips" not in flows(DAY.assign(mode="other"))
 
 
-def test_a_new_purpose_in_the_same_place_is_no_new_contact():
-    assert rows_of(contacts(DAY), "tile", "seconds") == [("A", 9 * 3600), ("B", 11 * 3600)]
-    assert contact_time(DAY)["contacts"].tolist() == [1] * 4
+def test_where_a_whole_tile_meets_a_new_purpose_there_is_no_new_contact():
+    day = DAY.replace({"shop": "other", "leisure": "other"})
+    assert rows_of(contacts(day), "tile", "seconds") == [("A", 9 * 3600), ("B", 11 * 3600)]
+    assert contact_time(day)["contacts"].tolist() == [1] * 4
 
 
 def test_a_long_stay_meets_every_visitor_exactly_while_the_crowd_is_small():

@@ -15,10 +15,11 @@ from stsepr_mesa.scenario import BUNDLED
 from stsepr_mesa.whatif import run_study
 from stsepr_mesa.whatif.findings import paired
 from stsepr_mesa.whatif.measures import PeriodsAndAreas
-from stsepr_mesa.whatif.report import headline, render_study
+from stsepr_mesa.whatif.report import headline, instead, render_study
 from tests.helpers import KM, MONDAY, line, on_map
 
 MIDTOWN = BUNDLED / "whatif" / "midtown.toml"
+CENTRE = (-70.70, -33.48, -70.58, -33.40)  # of Santiago
 TUESDAY, THURSDAY = MONDAY + timedelta(1), MONDAY + timedelta(3)
 
 
@@ -53,6 +54,7 @@ def test_closing_the_only_workplace_has_a_known_effect():
     assert study.rings.set_index("distance")["difference"].to_dict() == {"inside": -4, "2 to 5 km": 0}
     assert "trips away −100.0%" in headline(study)
     assert "time at home +50.0%" in headline(study)
+    assert instead(study) == "Minutes a person a day taken from: work in the areas 480. They go to: home 480."
 
 
 @pytest.mark.slow
@@ -87,6 +89,8 @@ def test_an_outing_next_door_is_not_time_at_home_if_outings_have_purposes(outing
     day["leaving_datetime"] = day["datetime"] + pd.to_timedelta([10, 10.75, 24] * 4, "h")
     day["datetime"] += pd.to_timedelta([0, 10.25, 11] * 4, "h")
     model.collector.stays_in_parts = lambda rows: [day.assign(purpose=day["why"])]
+    family = model.population().assign(household=1)
+    model.population = lambda: family
     found = PeriodsAndAreas(model).tally(model).periods.loc["during"]
     assert found[["home_hours", "trips", "km"]].tolist() == [at_home, trips_away, 0]
     assert found["contact_hours"] == 3 * 23.5
@@ -96,6 +100,28 @@ def test_an_outing_next_door_is_not_time_at_home_if_outings_have_purposes(outing
 def test_a_curfew_cuts_trips_under_the_default_model():
     study = run_study(Scenario.load("nyc", days=7, curfews=[{"hours": (20, 6)}]), 2)
     assert study.differences.set_index("measure")["high"]["trips"] < 0
+
+
+@pytest.mark.slow
+def test_a_study_says_what_people_do_instead_and_whom_they_no_longer_meet(tmp_path):
+    tuesday = {"from": "2012-07-03T04:00"}
+    closures = [{"purpose": "education", **tuesday}, {"purpose": "shop", "area": CENTRE, **tuesday}]
+    study = run_study(
+        Scenario.load("santiago", people=1500, start="2012-07-02", days=3, closures=closures), 3
+    )
+    hours, met = study.activities.set_index("activity"), study.contacts.set_index("setting")
+    assert hours[["baseline", "what_if"]].sum().tolist() == pytest.approx([24, 24])
+    lost = hours.filter(like="education", axis=0)["baseline"].sum()
+    assert lost < hours.loc["home", "difference"] < 1.5 * lost  # the trips there are saved too
+    assert hours.loc["shop elsewhere", "difference"] > 0.7 * hours.loc["shop in the areas", "baseline"]
+    assert met.loc["school", "what_if"] < 0.01 * met.loc["school", "baseline"]
+    assert met.loc["home", "low"] > 0
+    assert met.loc["work", "what_if"] == pytest.approx(met.loc["work", "baseline"], rel=0.03)
+    assert np.allclose(study.differences.query("period == 'before'")["difference"], 0, atol=1e-9)
+    assert "taken from: education elsewhere" in instead(study)
+    study.save(tmp_path / "study")
+    assert pd.read_csv(tmp_path / "study/activities.csv")["activity"].tolist() == hours.index.tolist()
+    assert "Closure of schools and colleges everywhere" in (tmp_path / "study/report.html").read_text("utf-8")
 
 
 def test_periods_that_split_days_add_up_to_the_run_across_a_clock_change():

@@ -1,4 +1,4 @@
-"""Time at home, and time with others on one tile."""
+"""Time at home, and time with others."""
 
 import numpy as np
 
@@ -26,7 +26,7 @@ class ContactHours(HomeHours):
 
 
 class AwayContactHours(HomeHours):
-    """The same, without the neighbours at home."""
+    """The same, without the time at home."""
 
     name, title = "away_contact_hours", "Contact time away from home"
     column, at_home = "contact_seconds", (False,)
