@@ -15,7 +15,7 @@ from stsepr_mesa.scenario import Scenario
 from stsepr_mesa.space.pooling import MIN_PEOPLE
 from stsepr_mesa.whatif.plan import written
 
-_CITIES = {"nyc": "New York", "london": "London", "santiago": "Santiago"}
+_CITIES = {"nyc": "New York", "london": "London", "santiago": "Santiago", "nyc-census": "New York's census"}
 _MAIN = ("rho", "gamma", "alpha")
 _DATE_ORDERS = {"": "As the file shows", "true": "Day first (31/01)", "false": "Month first (01/31)"}
 

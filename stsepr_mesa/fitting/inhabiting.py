@@ -15,6 +15,8 @@ from stsepr_mesa.space.regions import CITY_KM
 from stsepr_mesa.space.tessellation import Tessellation
 from stsepr_mesa.space.zoning import NEAR_KM, Zoning
 
+_ADDED_SHARE = 0.05  # of the relevance that the records show, at most, for all the tiles that they missed
+
 
 def inhabited(land: Map, scenario: Scenario, inputs: Inputs) -> tuple[Map, Zoning | None]:
     """The map with any tiles that its residents need, and any census on it."""
@@ -40,9 +42,10 @@ def inhabited(land: Map, scenario: Scenario, inputs: Inputs) -> tuple[Map, Zonin
 
 
 def _on_more_tiles(land: Map, tiles: Tessellation) -> Map:
-    """The new tiles are as relevant as the least of the others."""
+    """The new tiles are as relevant as the least of the others, or less if they are very many."""
     more, least = (0, len(tiles) - len(land.tiles)), land.relevance[land.relevance > 0].min()
-    relevance = np.pad(land.relevance, more, constant_values=least)
+    each = min(least, _ADDED_SHARE * land.relevance.sum() / max(more[1], 1))
+    relevance = np.pad(land.relevance, more, constant_values=each)
     sleepers = None if land.sleepers is None else np.pad(land.sleepers, more)
     return Map(tiles, relevance, np.pad(land.residents, more), sleepers)
 

@@ -65,7 +65,8 @@ def totals(people: pd.DataFrame, census: Census) -> list[Total]:
         sides["Ages"] = census.ages, made.toarray()
     if census.commutes is not None:
         home, work = (workers[end].cat.codes.to_numpy() for end in ("home_zone", "work_zone"))
-        sides["Commutes"] = census.commutes, _pairs(home, work, census.commutes.shape)
+        listed = np.where(np.diff(census.commutes.indptr)[home] > 0, home, -1)
+        sides["Commutes"] = census.commutes, _pairs(listed, work, census.commutes.shape)
     return [
         Total(name, float(real.sum()), int(made.sum()), 1 - common_part(real, made))
         for name, (real, made) in sides.items()

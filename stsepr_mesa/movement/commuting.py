@@ -136,31 +136,22 @@ class Commuting:
 
     def flows(self, kind: int, people: np.ndarray) -> list[tuple[Flows, np.ndarray]]:
         """The supplied table and the law, as far as each is needed, each with its people by zone."""
-        places, parts = self.places[kind], []
-        places = places * people.sum() / places.sum()
-        if kind == WORKPLACE and self.census.commutes is not None:
-            supplied = self._supplied(self.census.commutes, people, places)
-            parts.append((supplied, people * supplied.serves))
-            places = np.maximum(places - people @ supplied.shares, 0.01 * places)
-            people = people * ~supplied.serves
-        if people.any():
-            parts.append((self._by_law(kind, people, places), people))
-        return parts
-
-    def _supplied(self, table: csr_array, people: np.ndarray, jobs: np.ndarray) -> Flows:
-        flows = Flows(np.arange(len(jobs)), row_shares(table), jobs)
-        if (
-            people[~flows.serves].sum() > _DISAGREEING * people.sum()
-        ):  # the others take the jobs that are left
-            return flows
-        flows = flows._replace(shares=balanced(table, people, jobs, _MOST_BENT))
-        made = people @ flows.shares
-        if (misplaced := np.abs(made / made.sum() - jobs / jobs.sum()).sum() / 2) > _DISAGREEING:
+        places = self.places[kind] * people.sum() / self.places[kind].sum()
+        if kind != WORKPLACE or (table := self.census.commutes) is None:
+            return [(self._by_law(kind, people, places), people)]
+        supplied = Flows(np.arange(len(places)), row_shares(table), places)
+        listed, others = people * supplied.serves, people * ~supplied.serves
+        if others.sum() <= _DISAGREEING * people.sum():  # or else it is they who make the totals agree
+            supplied = supplied._replace(shares=balanced(table, people, places, _MOST_BENT))
+        left = places - listed @ supplied.shares
+        if (misplaced := np.maximum(-left, 0).sum() / places.sum()) > _DISAGREEING:
             note(
                 f"The commutes and the zones' jobs disagree on where {misplaced:.0%} of the workers work. "
                 "The commutes are followed."
             )
-        return flows
+        if not others.any():
+            return [(supplied, listed)]
+        return [(supplied, listed), (self._by_law(kind, others, np.maximum(left, 0.01 * places)), others)]
 
     def _by_law(self, kind: int, people: np.ndarray, places: np.ndarray) -> Flows:
         zones = self.census.zones

@@ -74,16 +74,13 @@ class Pool(NamedTuple):
         remoteness, ages = (table[name].to_numpy(np.int64) for name in ("remoteness", "age"))
         return cls(size[order], first[order], remoteness[first[order]], ages)
 
-    def traits(self, census: Census) -> np.ndarray:
-        """For each household, what a member adds to each of the shares that `_targets` has."""
-        parts = [np.empty((len(self.size), 0))]
-        if census.first_ages is not None:
-            bands = np.eye(len(census.first_ages))[np.digitize(self.ages, census.first_ages) - 1]
-            below = np.insert(np.cumsum(bands, axis=0), 0, 0, axis=0)
-            parts.append((below[self.first + self.size] - below[self.first]) / self.size[:, None])
-        if "households" in census.counts:
-            parts.append(np.column_stack([1 / self.size, 1 - 1 / self.size]))
-        return np.hstack(parts).astype(np.float32)
+    def bands(self, census: Census) -> np.ndarray:
+        """For each household, the share of its members in each of the census's bands of age."""
+        if census.first_ages is None:
+            return np.empty((len(self.size), 0), np.float32)
+        bands = np.eye(len(census.first_ages))[np.digitize(self.ages, census.first_ages) - 1]
+        below = np.insert(np.cumsum(bands, axis=0), 0, 0, axis=0)
+        return ((below[self.first + self.size] - below[self.first]) / self.size[:, None]).astype(np.float32)
 
 
 def _heads(census: Census) -> np.ndarray:
@@ -101,29 +98,29 @@ def _age_shares(ages: np.ndarray) -> np.ndarray:
     return ages / ages.sum(axis=1, keepdims=True)
 
 
-def _targets(census: Census) -> np.ndarray:
-    """By zone, the shares of people in each band of age, and of those who do and do not head a household."""
-    parts = [np.empty((len(census.zones), 0))]
-    parts += [] if census.ages is None else [_age_shares(census.ages)]
-    parts += [np.column_stack([_heads(census), 1 - _heads(census)])] if "households" in census.counts else []
-    return np.hstack(parts).astype(np.float32)
-
-
 class Weights:
-    """How often each zone has each of the pool's households."""
+    """How often each zone has each of the pool's households. Their ages and their size tilt that."""
 
     def __init__(self, pool: Pool, census: Census, remoteness: np.ndarray) -> None:
-        self.pool, self.remoteness, self.traits = pool, remoteness, pool.traits(census)
-        targets = _targets(census)
-        self.tilt, self.heads = np.zeros_like(targets), np.zeros(len(targets))
+        self.pool, self.remoteness = pool, remoteness
+        self.traits = np.column_stack([pool.bands(census), pool.size]).astype(np.float32)
+        self.tilt = np.zeros((len(remoteness), self.traits.shape[1]), np.float32)
+        self.heads = np.zeros(len(remoteness))  # households for each resident
+        shares = None if census.ages is None else _age_shares(census.ages)
+        sizes = 1 / _heads(census) if "households" in census.counts else None
         for zones, members in self._blocks(census.counts["population"] > 0):
-            size, traits = pool.size[members].astype(np.float32), self.traits[members]
-            for _ in range(_ROUNDS if targets.size else 0):  # generalised iterative scaling
-                people = self._of(zones, members) * size
-                made = people @ traits / people.sum(axis=1, keepdims=True)
-                self.tilt[zones] += np.log((targets[zones] + 1e-4) / (made + 1e-4)).clip(-1, 1)
-            weights = self._of(zones, members)
-            self.heads[zones] = weights.sum(axis=1) / (weights @ size)
+            bands, size = self.traits[members, :-1], self.traits[members, -1]
+            for _ in range(1 if shares is None and sizes is None else _ROUNDS):
+                weights = self._of(zones, members)
+                weights /= weights.sum(axis=1, keepdims=True)
+                mean = weights @ size
+                self.heads[zones] = 1 / mean
+                if shares is not None:  # generalised iterative scaling
+                    made = weights @ (bands * size[:, None]) / mean[:, None]
+                    self.tilt[zones, :-1] += np.log((shares[zones] + 1e-4) / (made + 1e-4)).clip(-1, 1)
+                if sizes is not None:  # half a step of Newton's method
+                    spread = np.maximum(weights @ size**2 - mean**2, 0.01)
+                    self.tilt[zones, -1] += ((sizes[zones] - mean) / spread).clip(-1, 1) / 2
 
     def _blocks(self, wanted: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         for group in range(REMOTENESS):

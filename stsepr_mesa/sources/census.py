@@ -9,7 +9,7 @@ import pandas as pd
 import shapely
 
 from stsepr_mesa.core.messages import InputError, note
-from stsepr_mesa.data.layers import column_called, read_counts, read_features
+from stsepr_mesa.data.layers import column_called, read_counts, read_features, ungrouped
 from stsepr_mesa.data.tables import Table
 from stsepr_mesa.data.values import as_numbers
 from stsepr_mesa.sources.account import say_account
@@ -21,7 +21,7 @@ from stsepr_mesa.space.plane import local_crs
 
 _DISAGREEING = 0.05  # the share of residents by which two totals may differ, as rounding and noise make them
 _OVERLAP = 0.1  # of the smaller zone; less comes of simplified outlines
-_OVERLAPPED = 0.01  # of all residents
+_FEW = 0.01  # of all residents; a fault that touches fewer gets a note, and stops no run
 _USUAL_END = 90  # the age up to which a band with no end is taken to be as full as others
 _LISTED = 8  # columns
 
@@ -37,6 +37,7 @@ def read_census(settings: Any, needs_residents: bool) -> Census:
         [*(name for names in columns.values() for name in names), *(b.column for b in bands)]
     )
     cells = pd.DataFrame({name: read_counts(table, name, layer.index) for name in wanted}, layer.index)
+    _check_placed(table, cells[columns.get("population", [])])
     zones, cells = _one_row_each(table, layer, ids, cells)
     if "places" not in settings.trust:
         check_axes(pd.DataFrame({"lat": zones.lat, "lng": zones.lng}), settings, table.name)
@@ -92,6 +93,20 @@ def _columns(
 def _has_numbers(table: Table, column: str) -> bool:
     """A column called `school` or `park` may as well hold a name."""
     return bool(as_numbers(table.frame[column_called(table, column)]).notna().any())
+
+
+def _check_placed(table: Table, placed: pd.DataFrame) -> None:
+    """Residents must not be lost with a row that has no position. A row of totals has none of its own."""
+    total, rows = placed.to_numpy().sum(), table.frame.drop(placed.index)
+    lost = pd.Series(0.0, rows.index)
+    for name in placed if len(rows) else ():
+        lost += as_numbers(ungrouped(table, table.frame[name]))[rows.index].fillna(0)
+    lost = lost[(lost - total).abs() > _FEW * total]
+    if lost.sum() > _FEW * total:
+        raise table.error(
+            lost.idxmax(),
+            f"the zone has {lost.max():,.0f} residents, but no position or shape that can be read.",
+        )
 
 
 def _one_row_each(
@@ -157,7 +172,7 @@ def _check_overlaps(source: str, zones: Places, population: np.ndarray) -> None:
         f"{source}: {len(involved):,} zones overlap. {share[worst]:.0%} of {zones.ids[small[worst]]!r} lies "
         f"in {zones.ids[large[worst]]!r}"
     )
-    if population[np.unique(small[overlapping])].sum() > _OVERLAPPED * population.sum():
+    if population[np.unique(small[overlapping])].sum() > _FEW * population.sum():
         raise InputError(
             f"{problem}, so residents may be counted twice. Keep one level of zones, side by side."
         )

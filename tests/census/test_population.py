@@ -49,6 +49,17 @@ def test_ages_follow_each_zone_and_children_live_with_adults():
     assert (people.loc[people["age"].between(6, 13), "role"] == "student").mean() > 0.95
 
 
+def test_smaller_households_are_the_surveys_with_the_same_odds_against_each_further_member():
+    zones = town(1, population=[60_000])
+    usual, small = (
+        set_up(zones=each, people=60_000).people.groupby("household").size().value_counts()[[1, 2, 3, 4]]
+        for each in (zones, zones.assign(households=30_000))
+    )
+    odds = np.diff(np.log(small / usual))
+    assert odds.max() < -0.3
+    assert odds == pytest.approx([odds.mean()] * 3, abs=0.05)
+
+
 def test_a_sample_smaller_than_the_zones_are_many_still_has_families():
     few, many = (set_up(zones=town(30), people=count).people for count in (600, 30_000))
     sizes = [people.groupby("household").size() for people in (few, many)]

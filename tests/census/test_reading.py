@@ -113,6 +113,11 @@ def test_empty_cells_slivers_and_small_disagreements_are_no_errors():
     ]
 
 
+def test_a_row_of_totals_is_no_zone():
+    total = pd.DataFrame({"zone": ["Total"], "population": [1000]})
+    assert census_of(pd.concat([as_points(FOUR), total])).population == 1000
+
+
 WHOLE = FOUR[:1].assign(zone="all", population=1000).set_geometry([FOUR.union_all()], crs=4326)
 FAR = town(1, zone=["far"], population=[0], jobs=[70]).pipe(lambda far: far.set_geometry(far.translate(1, 0)))
 
@@ -124,6 +129,11 @@ FAR = town(1, zone=["far"], population=[0], jobs=[70]).pipe(lambda far: far.set_
             FOUR.rename(columns={"population": "P1"}),
             {},
             "no column 'population'. Its columns are 'zone', 'P1'",
+        ),
+        (
+            as_points(FOUR).assign(lat=[0.1, None, 0.2, 0.3]),
+            {},
+            "row 2: the zone has 200 residents, but no pos",
         ),
         (FOUR.assign(population=0), {}, "has no residents"),
         (FOUR.assign(population=[1, -666, 3, 4]), {}, "row 2: 'population' is '-666'"),
