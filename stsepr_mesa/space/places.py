@@ -50,7 +50,9 @@ class Places(Tessellation):
         km = chord * EARTH_RADIUS_KM
         if self.are_points:
             return np.where(km <= POINT_REACH_KM, nearest, OUTSIDE)
-        point, polygon = self._shapes.sindex.query(shapely.points(lng, lat), predicate="intersects")
+        # This way round the polygons are prepared, so a coast of many corners costs little more than a box.
+        points = shapely.STRtree(shapely.points(lng, lat))
+        polygon, point = points.query(self._shapes.to_numpy(), predicate="intersects")
         tile = np.full(len(nearest), len(self))
         np.minimum.at(tile, point, polygon)
         # A crescent's centroid lies outside it, yet a synthetic record there belongs to that crescent.
