@@ -65,7 +65,7 @@ def populate(scenario: Scenario, inputs: Inputs, own: Scheduler | None) -> Setup
         journey_limit=binding_limit(profile.journey_limit, land.tiles),
         borrowed=borrowed,
         zoning=zoning,
-        commuting=zoning and commuting(scenario, zoning, land, fits),
+        commuting=None if zoning is None else commuting(scenario, zoning, land, fits),
     ).settled()
     ids = _ids(scenario, inputs)
     if profile.census and profile.census.population:

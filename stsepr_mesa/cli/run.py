@@ -75,7 +75,7 @@ def run(
         scheduler = None
     if scheduler and (resume or engine == EngineName.mesa):
         raise InputError("--scheduler goes with neither --resume nor --engine mesa.")
-    name = options.result_name(scenario, records or (zones and [zones]), "run")
+    name = options.result_name(scenario, records or ([zones] if zones else None), "run")
     place = claim(out or (stopped_run(name) if resume else None), name)
     out, saved, checkpoint, comparison, trial = place.out, checkpoint_of(place.out), None, None, None
     with ExitStack() as stack:

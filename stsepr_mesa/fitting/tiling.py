@@ -82,7 +82,7 @@ def tessellate(
         return _weighed(scenario, _laid(scenario, records, stations, layers), layers, records is not None)
     census = census or _census(scenario)
     tiling = _laid(scenario, None, stations, layers, census)
-    own = "poi_layer" in layers or tiling.relevance is not None or not census.counts
+    own = "poi_layer" in layers or tiling.relevance is not None or not census.population
     relevance = tiling.relevance if own else without_notes(lambda: Zoning.of(census, tiling.tiles)).relevance
     return _weighed(scenario, tiling._replace(relevance=relevance), layers, counted=False)
 
@@ -142,9 +142,10 @@ def _laid(
     if census and scenario.tiles is None and scenario.stations is None:
         if scenario.tiling == "voronoi":
             return _in_cells(scenario, Tiling(census.zones))
+        has_no_land = not (census.population or layers) and scenario.boundary is None
+        if has_no_land or (census.population and not gridded and are_fine(census)):
+            return Tiling(census.zones)
         if census.population:
-            if not gridded and are_fine(census):
-                return Tiling(census.zones)
             layers = layers | {"zones": (land := land_of(census))}
             if not {"tile_size", "h3_resolution"} & scenario.given.keys():
                 scenario = scenario.model_copy(update={"tile_size": suited_size(land, scenario.tile_size)})

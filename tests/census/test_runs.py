@@ -11,6 +11,7 @@ from stsepr_mesa import InputError, MobilityModel, Person, Scenario
 from stsepr_mesa.cli import main
 from stsepr_mesa.core.messages import collect_notes
 from stsepr_mesa.fitting.profile import Profile
+from stsepr_mesa.runs.checkpoint import Checkpoint
 from stsepr_mesa.space.sphere import haversine_km
 from tests.census.towns import as_points, misplaced, set_up, skewed, town, workers
 
@@ -74,6 +75,26 @@ def test_someone_who_joins_gets_zones_whoever_joins_with_them():
     assert set(both["home_zone_x"]) == {"z35"}
     assert both["work_zone_x"].equals(both["work_zone_y"])
     assert both["work_zone_x"].cat.codes.between(0, 8).all()
+
+
+def test_a_checkpoint_continues_a_census_run(tmp_path):
+    scenario = Scenario(zones=town(3, jobs=skewed(9), under_18=400), people=200, days=1)
+    whole, resumed = (MobilityModel(scenario, engine="compiled") for _ in range(2))
+    for _ in range(10):
+        whole.step()
+    Checkpoint(whole, tmp_path / "saved").save()
+    Checkpoint(resumed, tmp_path / "saved").restore()
+    assert resumed.run().equals(whole.run())
+
+
+@pytest.mark.parametrize("columns", [["zone", "population"], ["zone"]])
+def test_a_survey_with_no_places_takes_its_map_from_the_zones(real_data, columns):
+    [diaries] = (real_data / "surveys/seattle").iterdir()
+    zones = town()[[*columns, "geometry"]]
+    setup = set_up(kind="survey", records=diaries, zones=zones, people=2000)
+    assert (len(setup.tiles), "whole days" in setup.borrowed) == (36, False)
+    assert workers(setup)["work_zone"].notna().all()
+    assert (misplaced(setup.people["home_zone"], town()["population"]) < 0.02) == ("population" in columns)
 
 
 def test_a_profile_of_records_grows_to_hold_the_zones():
