@@ -14,7 +14,7 @@ from stsepr_mesa.movement.base import Run
 from stsepr_mesa.movement.destinations import COLLEGE, KIND_OF, PRIMARY, SECONDARY, WORKPLACE
 from stsepr_mesa.movement.tree import build_tree, tile_rows
 from stsepr_mesa.schedulers.base import EDUCATION, WORK
-from stsepr_mesa.space.flows import balanced, distances, gravity, radiation
+from stsepr_mesa.space.flows import balanced, distances, gravity, pull_at, radiation
 from stsepr_mesa.space.places import Places
 from stsepr_mesa.space.sphere import lat_lng, unit_vectors
 from stsepr_mesa.space.zoning import Zoning
@@ -25,7 +25,7 @@ _EXPECTED = 5  # people from an average zone, who stand in for those that a smal
 _MOST_BENT = 2  # times, by which the jobs may raise or lower a supplied table's flows to a zone
 _DISAGREEING = 0.05  # the share of workers
 _IMBALANCE, _SURE_FROM = 1.5, 100  # times more jobs than workers, or fewer; and the workers who can show it
-_REDRAWS = 8
+_REDRAWS, _CANDIDATES = 8, 16
 
 
 class Flows(NamedTuple):
@@ -120,9 +120,21 @@ class Commuting:
                         if are_first
                         else flows.drawn(home[some], keys[some])
                     )
-            draws = even_draws(zone[who], rng) if are_first else uniforms(keys[who], 3)
-            work[who] = choice_in_rows(tiles, zone[who], draws)
+            work[who] = self._tiles_in(run, tiles, kind, zone[who], people["home"].to_numpy()[who], keys[who])
         return work, zone
+
+    def _tiles_in(
+        self, run: Run, tiles: csr_array, kind: int, zone: np.ndarray, home: np.ndarray, keys: np.ndarray
+    ) -> np.ndarray:
+        """Of several tiles of each person's zone, one by the pull of its distance from their home."""
+        chosen = tiles.indices[tiles.indptr[zone]]
+        wide = np.flatnonzero(np.diff(tiles.indptr)[zone] > 1)
+        zone, home, keys, total = zone[wide], home[wide], keys[wide], np.zeros(len(wide))
+        for turn in range(3, 3 + 2 * _CANDIDATES, 2):  # the earlier draws are for the zone
+            tile = choice_in_rows(tiles, zone, uniforms(keys, turn))
+            total += (pull := pull_at(run.tiles.distance_km(home, tile), self.pulls[kind]))
+            chosen[wide] = np.where(uniforms(keys, turn + 1) * total < pull, tile, chosen[wide])
+        return chosen
 
     def _note_imbalance(self, kind: int, people: int, scale: float | None) -> None:
         jobs = self.census.counts.get("jobs")

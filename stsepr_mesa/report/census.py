@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from stsepr_mesa.data.output import write_csv
 from stsepr_mesa.metrics.census import by_zone, commuters, describe_totals, totals, years_of
@@ -47,7 +47,7 @@ def _ages(people: pd.DataFrame, census: Census) -> Figure | None:
         axes.stairs(shares, edges, fill=True, color=REAL, alpha=0.3, label="census")
     shares, edges = np.histogram(years, np.arange(0, _OLDEST + 1, 5), density=True)
     axes.stairs(shares, edges, color=SYNTHETIC, lw=1.8, label="synthetic")
-    axes.yaxis.set_major_formatter(PercentFormatter(1, 1))
+    axes.yaxis.set(major_locator=MaxNLocator(4, steps=[1, 2, 5, 10]), major_formatter=PercentFormatter(1, 1))
     label_axes(axes, "age", "share of people for each year")
     add_legend(axes)
     return figure

@@ -17,10 +17,14 @@ def distances(lat: np.ndarray, lng: np.ndarray) -> np.ndarray:
     return km
 
 
+def pull_at(km: np.ndarray, pulls: np.ndarray) -> np.ndarray:
+    """From a pull for each ring, with a power law between the rings' middles."""
+    return np.exp(np.interp(np.log(np.maximum(km, RING_KM[0])), np.log(RING_KM), np.log(pulls)))
+
+
 def gravity(km: np.ndarray, places: np.ndarray, pulls: np.ndarray) -> csr_array:
-    """A zone draws by its places, times the pull of its distance, which `pulls` has for each ring."""
-    pull = np.interp(np.log(np.maximum(km, RING_KM[0])), np.log(RING_KM), np.log(pulls))
-    return csr_array(np.exp(pull) * places)
+    """A zone draws by its places, times the pull of its distance."""
+    return csr_array(pull_at(km, pulls) * places)
 
 
 def radiation(km: np.ndarray, people: np.ndarray, places: np.ndarray) -> csr_array:

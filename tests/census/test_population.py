@@ -101,6 +101,13 @@ def test_on_any_tiles_people_live_and_work_inside_their_zones(zones, settings, t
     assert own["home"].nunique() > 200 or len(setup.tiles) == 36
 
 
+def test_within_a_wide_zone_nearer_tiles_draw_more():
+    setup = set_up(zones=town(1, km=10), people=4000)
+    own = workers(setup)
+    by_chance = setup.tiles.distance_km(own["home"], own["work"][::-1]).mean()
+    assert setup.tiles.distance_km(own["home"], own["work"]).mean() < 0.8 * by_chance
+
+
 def test_zones_smaller_than_the_tiles_keep_their_totals():
     setup = set_up(zones=TOWN, people=6000, tile_size=2000)
     assert misplaced(setup.people["home_zone"], TOWN["population"]) < 0.005
