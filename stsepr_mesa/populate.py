@@ -30,6 +30,7 @@ from stsepr_mesa.schedulers.around_records import AroundRecords
 from stsepr_mesa.schedulers.base import BulkScheduler
 from stsepr_mesa.schedulers.bursty import Bursty
 from stsepr_mesa.schedulers.given import PythonScheduler, Scheduler
+from stsepr_mesa.schedulers.rides import Rides
 from stsepr_mesa.space.regions import binding_limit, regions
 from stsepr_mesa.space.relevance import clustered
 
@@ -97,6 +98,8 @@ def _scheduler(scenario: Scenario, learnt: Learnt, profile: Profile) -> BulkSche
     fit = kind.fitter and learnt.fit(kind.fitter.name, advice)
     if kind is Bursty and scenario.whole_days:
         return AroundRecords(scenario, fit, learnt.fit("days"), profile.complete)
+    if kind is Rides:
+        return Rides(scenario, fit, profile.tiles, learnt.fit("days") if scenario.whole_days else None)
     return kind(scenario, fit)
 
 

@@ -11,7 +11,7 @@ from mesa import DataCollector
 from stsepr_mesa.abm.read_only import ReadOnlyList
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.engine.simulation import Simulation
-from stsepr_mesa.engine.tables import ACTION_NAMES, RECORD_COLUMNS, STAY_COLUMNS, move_table, stay_table
+from stsepr_mesa.engine.tables import ACTION_NAMES, STAY_COLUMNS, move_table, record_columns, stay_table
 from stsepr_mesa.engine.tick import AT_HOME, CORRECTIONS
 from stsepr_mesa.movement.base import POSTPONE, Action
 
@@ -52,7 +52,7 @@ class MobilityCollector(DataCollector):
         self._simulation = simulation
         reporters = {name: partial(self._count, column) for name, column in _TALLIES.items()}
         super().__init__(model_reporters={"moves": self._moves, **reporters})
-        self.tables["moves"] = _Table(RECORD_COLUMNS, self._moves_holding)
+        self.tables["moves"] = _Table(record_columns(simulation.setup), self._moves_holding)
         self.tables["stays"] = _Table(STAY_COLUMNS, self._stays_holding)
         self._collection_steps: list[float] = []  # what Mesa 3.5's batch_run reads
 

@@ -15,6 +15,7 @@ from stsepr_mesa.engine.setup import LONGEST_WINDOW, Setup
 from stsepr_mesa.engine.state import ACTIVITY, PERSON, TIE, VISIT
 from stsepr_mesa.movement.ties import ChangingTies
 from stsepr_mesa.schedulers.base import HOME, SAME, UNSEEN
+from stsepr_mesa.schedulers.next_ride import RIDER
 
 MAX_MOVES = 2**31 - 1
 PILOT = 2000  # people whose schedules stand for everyone's
@@ -60,8 +61,7 @@ def size_of(setup: Setup, engine: str, people: int | None = None) -> Size:
     places = np.minimum(1 + outings, len(setup.tiles)).mean() * people + len(setup.known)
     edges = len(setup.edges) * people / len(setup.people)
     moves, recorded = schedule.lengths.mean() * people, (schedule.lead != UNSEEN).mean()
-    timed = setup.whole_days or setup.roads is not None
-    log = moves * (_LOGGED_MOVE + _LOGGED_TRIP * timed + _LOGGED_LEAD * setup.around_records)
+    log = moves * (_LOGGED_MOVE + _LOGGED_TRIP * setup.timed + _LOGGED_LEAD * setup.around_records)
     return Size(people, setup.clock.end / DAY, moves, moves * recorded, log, places, edges)
 
 
@@ -75,8 +75,9 @@ def estimate(setup: Setup, size: Size, engine: str) -> dict[str, float]:
         _EDGE_BESIDE_TIES + _CHANGING_EDGE * ChangingTies.applies(setup.parameters),
     )
     rebuilt = bool(setup.interventions)  # old and new tables may meet
+    plans = _DAY_PLAN * setup.whole_days + 2 * RIDER.itemsize * setup.rides  # a rider's row is copied once
     needs = {
-        "people": size.people * (PERSON.itemsize + _PERSON_BESIDE_ROW + _DAY_PLAN * setup.whole_days),
+        "people": size.people * (PERSON.itemsize + _PERSON_BESIDE_ROW + plans),
         "friendships": size.edges * (2 * TIE.itemsize + edge),
         "tiles": tiles * (_TILE + _TILE_A_LEVEL * tiles.bit_length()) * (1 + rebuilt),
         "working space": _WORKING,

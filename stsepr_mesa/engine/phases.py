@@ -21,6 +21,7 @@ from stsepr_mesa.movement import (
     universal,
     walks,
     where,
+    with_rides,
 )
 from stsepr_mesa.movement.base import (
     FOR_USER,
@@ -60,6 +61,8 @@ def select_action(world: World, who: int) -> int:
     """Go where the schedule says or, for an outing, do as the rule says."""
     person, rules = _deciding(world, who), world.rules[0]
     activity = world.activities[person.cursor]
+    if with_rides.is_tap(world, person):
+        return with_rides.select_action(world, person)
     if activity.tile != NONE:
         return START
     if not (rules.scripted and person.tile == person.home):  # each of a script's hops changes location
@@ -113,6 +116,8 @@ def select_location(world: World, who: int, action: int) -> int:
     if action in (WORK, STAY):
         tile = person.work if action == WORK else person.tile
         return tile if tile != NONE and is_open(world, person, tile) else NONE
+    if with_rides.is_tap(world, person):
+        return with_rides.select_station(world, person)
     if action == START:
         tile = world.activities[person.cursor].tile
         return where.nearest_place(world, person, tile) if rules.where and tile != NONE else tile
@@ -196,6 +201,8 @@ def await_arrival(world: World, person: Row) -> None:
 @jitable
 def _set_out(world: World, person: Row, action: int, tile: int) -> bool:
     """Time the trip, and say whether it is made. Only in a whole day may the run end on the way."""
+    if with_rides.sets_out(world, person, action, tile):
+        return True
     if world.rules[0].whole_days:
         depart(world, person, action, tile)
         return True

@@ -26,6 +26,7 @@ from stsepr_mesa.roads.network import TravelTimes
 from stsepr_mesa.schedulers.around_records import AroundRecords
 from stsepr_mesa.schedulers.base import BulkScheduler
 from stsepr_mesa.schedulers.days import Days
+from stsepr_mesa.schedulers.rides import Rides
 from stsepr_mesa.space.tessellation import Tessellation
 from stsepr_mesa.space.zoning import Zoning
 
@@ -78,7 +79,17 @@ class Setup:
     @property
     def around_records(self) -> bool:
         """Whether only some moves leave a record."""
-        return isinstance(self.scheduler, AroundRecords)
+        return isinstance(self.scheduler, AroundRecords) or (self.rides and self.whole_days)
+
+    @property
+    def rides(self) -> bool:
+        """Whether records are entries and exits."""
+        return isinstance(self.scheduler, Rides)
+
+    @property
+    def timed(self) -> bool:
+        """Whether any trips take time."""
+        return self.whole_days or self.rides or self.roads is not None
 
     @property
     def weighs_tiles(self) -> bool:

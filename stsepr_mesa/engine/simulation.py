@@ -103,7 +103,7 @@ class Simulation:
             self.settle()
         edited, renewed = self.edited, self.planner.is_due(self.tick)
         if renewed:
-            unused = () if self.setup.whole_days else ("lead", "mode", *["travel"] * (not self.setup.roads))
+            unused = () if self.setup.whole_days else ("lead", "mode", *["travel"] * (not self.setup.timed))
             self.closed.append(Log.of([self._open_window()], self.left).packed(self.pool.map, unused))
             self.logged += self.closed[-1].lengths
             self._write_window()

@@ -109,7 +109,7 @@ class FittedWorld(World):
 
 def world_for(rules: Collection[str]) -> type[World]:
     """The class that has the least code beside that of these rules."""
-    fitted = {"plus", "weighted_returns", "whole_days"}
+    fitted = {"plus", "weighted_returns", "whole_days", "rides"}
     if fitted.isdisjoint(rules):
         return PublishedWorld
     shared = {"epr", "fitted_map", "reach", "memory", "changing_ties", "kinds_of_ties"}

@@ -43,7 +43,7 @@ class Moves(dict[str, np.ndarray]):
     @cached_property
     def arrival(self) -> np.ndarray:
         """When each trip ended."""
-        return self.departure + self["travel"] if self.run.roads or self.run.whole_days else self.departure
+        return self.departure + self["travel"] if self.run.timed else self.departure
 
     @cached_property
     def opens(self) -> np.ndarray:
@@ -52,6 +52,11 @@ class Moves(dict[str, np.ndarray]):
             return (self["mode"] > 0) | (self["action"] == START)
         repeats = (self["purpose"] == Purpose.SAME) & (self["action"] == STAY)
         return ~repeats | (np.diff(self["tile"], prepend=NONE) != 0) if repeats.any() else ~repeats
+
+    @property
+    def exits(self) -> np.ndarray:
+        """Whether each move of a run of rides is one, from an entry to its exit."""
+        return (self["purpose"] == Purpose.SAME) & ~np.isin(self["action"], (HOME, WORK, STAY))
 
     @cached_property
     def _until(self) -> np.ndarray:
@@ -113,7 +118,12 @@ def _named(names: list[str]) -> Callable[[np.ndarray, Setup], Any]:
 def _modes(moves: Moves) -> np.ndarray:
     if moves.run.whole_days:
         return moves["mode"] - 1
-    return np.where(moves["action"] == START, NONE, MODES.index("car" if moves.run.roads else "other"))
+    modes = np.where(moves["action"] == START, NONE, MODES.index("car" if moves.run.roads else "other"))
+    return (
+        np.where(moves.exits, MODES.index(moves.run.parameters.ride_mode), modes)
+        if moves.run.rides
+        else modes
+    )
 
 
 COLUMNS = {
@@ -125,20 +135,27 @@ COLUMNS = {
     "action": Column("i1", lambda moves: moves["action"], _named(ACTION_NAMES)),
     "purpose": Column("i1", Moves.purposes, _named(PURPOSES)),
     "mode": Column("i1", _modes, _named(MODES)),
+    "hop": Column("?", lambda moves: moves.exits),
 }
 RECORD_COLUMNS = ["datetime", "leaving_datetime", "lat", "lng", "tile", "action"]
 STAY_COLUMNS = ["datetime", "leaving_datetime", "lat", "lng", "tile", "purpose", "mode"]
+
+
+def record_columns(run: Setup) -> list[str]:
+    """Rides have `hop` too, which is true for an exit, as it is in the real records."""
+    return RECORD_COLUMNS + ["hop"] * run.rides
 
 
 def move_table(
     simulation: Simulation,
     people: slice = slice(None),
     numbered: bool = False,
-    names: Sequence[str] = RECORD_COLUMNS,
+    names: Sequence[str] | None = None,
     stays: bool = False,
 ) -> pd.DataFrame:
     """`uid` and some `COLUMNS` for each record so far, or stay. `numbered` shows tiles' numbers, not ids."""
     log, run = simulation.log, simulation.setup
+    names = record_columns(run) if names is None else names
     parts, lengths = log.parts(_MOVES_AT_ONCE, people), log.lengths[people]
 
     def count(some: slice) -> np.ndarray:

@@ -55,15 +55,22 @@ class Cases(NamedTuple):
     counted: np.ndarray  # whether the row is a case at all
 
 
-def grow(sums: Sums, question: Question, cases: Callable[..., Cases], *given: Any) -> np.ndarray:
+def grow(
+    sums: Sums,
+    question: Question,
+    cases: Callable[..., Cases],
+    *given: Any,
+    fewest: int = FEWEST_IN_LEAF,
+    sampled: bool = False,
+) -> np.ndarray:
     """The tree of `cases(records, *given)`, a level at a time; `NO_TREE` if too few people have one."""
-    fewest, splits = max(FEWEST_IN_LEAF, sums.scope.min_people), np.full((1, 3), LEAF)
+    fewest, splits = max(fewest, sums.scope.min_people), np.full((1, 3), LEAF)
     feature = np.repeat(np.arange(len(question.widths)), question.widths)
     value, leaves = np.arange(len(feature)) - firsts(np.array(question.widths))[feature], {}
     newest = 0  # the nodes from this one on are still to be judged
     found = remembered(lambda records: _counted(cases(records, *given), question))
     for depth in range(_DEEPEST + 1):
-        counts, people = sums(_by_feature, question, splits, newest, found)
+        counts, people = sums(_by_feature, question, splits, newest, found, sampled=sampled)
         if not newest and people[0, feature == 0].sum() < sums.scope.min_people:
             return NO_TREE
         level, newest, splits = range(newest, len(splits)), len(splits), splits.copy()

@@ -179,7 +179,7 @@ def _fixes(rows: pd.DataFrame, seconds: int) -> pd.DataFrame:
     arrives = rows["hop"].to_numpy() if "hop" in rows else rows["uid"].duplicated().to_numpy()
     start, end = rows[np.roll(arrives, -1)], rows[arrives]
     (lat, lng), (to_lat, to_lng) = (each[["lat", "lng"]].to_numpy().T for each in (start, end))
-    lasts = (end["datetime"].array - start["datetime"].array).total_seconds().to_numpy()
+    lasts = (end["datetime"].array - start["datetime"].array).total_seconds()
     if "hop" not in rows:
         driving = haversine_km(lat, lng, to_lat, to_lng) * HOUR / _DRIVING_KMH
         lasts = np.ceil(np.minimum(driving, lasts / 2))

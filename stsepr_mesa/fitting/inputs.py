@@ -15,6 +15,7 @@ from stsepr_mesa.core.messages import InputError, logger, note
 from stsepr_mesa.data.attributes import read_attributes
 from stsepr_mesa.data.friends import read_friends
 from stsepr_mesa.data.layers import read_area, read_homes
+from stsepr_mesa.data.layout import Layout
 from stsepr_mesa.data.stays import WHOLE_DAYS, Stays, wall_micros
 from stsepr_mesa.data.survey import Survey
 from stsepr_mesa.evidence.sums import OnTiles, Sums
@@ -242,7 +243,7 @@ def _learn(
     visits = sums(lambda records, scope: OnTiles(records.person, records.tile, scope.most_records))
     relevance = counted_relevance(visits) if tiling.relevance is None else tiling.relevance
     days, fits = sums.scope.days, learn(sums, wanted)
-    if "bursty" in fits and (lost := days - np.diff(sums.scope.spans).sum() / DAY) > 0:
+    if {"bursty", "rides"} & fits.keys() and (lost := days - np.diff(sums.scope.spans).sum() / DAY) > 0:
         logger.warning(  # not a note, since the report's comparison has its own
             f"Collection seems to have failed for {round(lost, 1):g} of the {days} days. Synthetic people "
             "carry on through them, so expect more records than the real data hold."
@@ -264,6 +265,7 @@ def _learn(
         law,
         kind,
         _is_complete(records, seen),
+        layout=Layout.carried_by(tables.records),
     )
     if "history" not in wanted:
         return profile, None, tiling.residents

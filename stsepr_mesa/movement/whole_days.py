@@ -72,7 +72,7 @@ class WholeDays(Rule):
 
     @classmethod
     def applies(cls, given: Any) -> bool:
-        return given.scheduler == "survey" or (given.scheduler == "bursty" and given.whole_days)
+        return given.scheduler == "survey" or (given.scheduler in ("bursty", "rides") and given.whole_days)
 
     def __init__(self, given: Any, learnt: Learnt) -> None:
         self.given, self.days, self.pulls = given, learnt.fit("days"), learnt.fit("commutes").pulls

@@ -10,7 +10,7 @@ from stsepr_mesa.data.stays import MONDAY
 from stsepr_mesa.data.survey import MODES
 from stsepr_mesa.evidence.groups import significant
 from stsepr_mesa.evidence.sums import Scope, Sums
-from stsepr_mesa.evidence.trees import NO_TREE, grow, leaf
+from stsepr_mesa.evidence.trees import FEWEST_IN_LEAF, NO_TREE, grow, leaf
 from stsepr_mesa.schedulers import ride_statistics as statistics
 from stsepr_mesa.schedulers.next_ride import riders, trial
 from stsepr_mesa.schedulers.next_station import Network
@@ -100,8 +100,10 @@ def _weekdays(ridden: np.ndarray, days: np.ndarray) -> np.ndarray:
 def _trees(sums: Sums, people: float) -> list[np.ndarray]:
     """Where too few people show an answer, any is as likely."""
     share = _TREE_RIDES / max(sums(statistics.rides_by_day, sampled=True).sum(), 1)
+    fewest = int(min(people // 40 + 1, FEWEST_IN_LEAF))  # few people, such as a fleet's, have many rides each
     trees = {
-        name: grow(sums, question, statistics.cases, name, share) for name, question in QUESTIONS.items()
+        name: grow(sums, question, statistics.cases, name, share, fewest=fewest, sampled=True)
+        for name, question in QUESTIONS.items()
     }
     within_the_hour = np.diff(SPELLS) * (SPELLS[1:] <= HOUR)
     return [

@@ -20,6 +20,7 @@ from stsepr_mesa.sources.screening import bot_rows, screen, without_bots
 from stsepr_mesa.sources.settings import Kind, SourceSettings
 from stsepr_mesa.sources.stations import as_points, read_stations
 from stsepr_mesa.sources.survey import is_called_survey, looks_like_survey
+from stsepr_mesa.sources.trips import numbered_rides
 
 _KINDS = 'Set kind to "check-ins", "vehicle", "camera", "payment" or "cellular".'
 _NO_SURVEYS = (
@@ -49,7 +50,7 @@ def read_inferring(
 ) -> tuple[pd.DataFrame, gpd.GeoDataFrame | None, Kind]:
     """As `read_source`, with the kind, and an account on the console of what was understood.
 
-    A kind that is not stated is inferred if the data make it plain.
+    A kind that is not stated is inferred if the data make it plain. Trips are numbered in `ride`.
     """
     name = _name(records)
     with _refusing_surveys(records, settings):
@@ -60,7 +61,7 @@ def read_inferring(
             settings = settings.model_copy(update={"kind": kind})
     table, points = _as_visits(rows, stations, settings, name)
     give_account(table, name, settings.kind, rows.attrs.get("columns", {}), settings.recorded_in)
-    return table, points, settings.kind
+    return numbered_rides(table, settings.kind), points, settings.kind
 
 
 @contextmanager
