@@ -14,6 +14,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from harness import machine
 from rich.console import Console
@@ -29,6 +30,23 @@ COSTS = {
 }
 
 
+def company(day: tuple[pd.DataFrame, pd.DataFrame], households: pd.Series) -> pd.Series:
+    """The shares of outings made with a housemate, and of those of children under 6 with an adult."""
+    people, trips = day
+    own = people[["age", "weight"]].assign(household=households)
+    trips = trips.assign(leaving=trips.groupby("uid")["departure"].shift(-1)).join(own, on="uid")
+    outings = trips[trips["purpose"].isin(["shop", "leisure", "other"])]
+    ages = outings.groupby(["household", "departure", "arrival", "lat", "lng", "leaving"], dropna=False)[
+        "age"
+    ]
+    weight, small = outings["weight"], outings["age"] < 6
+    shares = {
+        "together": np.average(ages.transform("size") > 1, weights=weight),
+        "with_adult": np.average(ages.transform("max") >= 18, weights=weight * small),
+    }
+    return pd.Series(shares)
+
+
 def scores(judge: dict, data: Path, split: int, seed: int) -> pd.DataFrame:
     survey = judge["read_survey"](data / "surveys/santiago")
     persons, trips = judge["halves"](*survey, split)[0]
@@ -36,11 +54,14 @@ def scores(judge: dict, data: Path, split: int, seed: int) -> pd.DataFrame:
     model = MobilityModel(scenario, engine="compiled")
     model.run_to_end()
     stays, people, tables = model.stays(), model.population(), {}
+    households = people.set_index("uid")["household"]
     for date in pd.date_range(model.clock.wall_origin + pd.Timedelta(weeks=3), periods=7):
         weekend = date.day_of_week >= 5
-        table = judge["score"](*survey, split, judge["run_day"](stays, people, date), weekend).loc[SHOWN]
-        tables[date.day_name()] = table["synthetic"]
-        tables["floor, weekend" if weekend else "floor, weekday"] = table["floor"]
+        made, real = judge["run_day"](stays, people, date), judge["survey_day"](persons, trips, weekend)
+        table = judge["score"](*survey, split, made, weekend).loc[SHOWN]
+        tables[date.day_name()] = pd.concat([table["synthetic"], company(made, households)])
+        floor = pd.concat([table["floor"], company(real, real[0]["household"])])
+        tables["floor, weekend" if weekend else "floor, weekday"] = floor
     return pd.DataFrame(tables).T
 
 

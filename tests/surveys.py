@@ -41,6 +41,15 @@ def survey_tables(households=140, seed=0, centre=CENTRE):
     )
 
 
+def family_tables(households=140):
+    """`survey_tables` in which, on Saturdays, the child goes out with the parent."""
+    persons, trips = survey_tables(households)
+    children = persons.loc[(persons["age"] == AGES[2]) & (persons["weekday"] == "sat"), "uid"]
+    shared = trips[trips["uid"].isin(children - 2)].assign(uid=lambda trips: trips["uid"] + 2)
+    trips = pd.concat([trips[~trips["uid"].isin(children)], shared])
+    return persons, trips.sort_values("uid", kind="stable", ignore_index=True)
+
+
 def survey_files(folder, **keywords):
     """The settings of a scenario that reads `survey_tables` from files in the folder."""
     persons, trips = survey_tables(**keywords)

@@ -15,10 +15,13 @@ def record(**fields: Any) -> np.dtype:
 
 
 def rows_of(**columns: Any) -> np.ndarray:
-    """Rows from columns of one length, among which a number stands for the same value in every row."""
+    """Rows from columns of one length, among which a number stands for the same value in every row.
+
+    A column with further axes gives each row an array.
+    """
     arrays = {name: np.asarray(column) for name, column in columns.items()}
-    count = np.broadcast_shapes(*(array.shape for array in arrays.values()))
-    rows = np.zeros(count, record(**{name: array.dtype for name, array in arrays.items()}))
+    count = np.broadcast_shapes(*(array.shape[:1] for array in arrays.values()))
+    rows = np.zeros(count, record(**{name: (array.dtype, array.shape[1:]) for name, array in arrays.items()}))
     for name, array in arrays.items():
         rows[name] = array
     return rows

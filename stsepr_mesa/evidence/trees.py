@@ -27,8 +27,9 @@ from stsepr_mesa.evidence.sums import Counts, Scope, Sums
 LEAF = -1
 NO_TREE = np.empty(0, np.int64)
 FEWEST_IN_LEAF = 15  # people; fewer give a rough histogram, and would come near to replaying their answers
-_EVIDENCE = 2  # what a split must explain, as a multiple of what a random one would
+_EVIDENCE = 1.5  # what a split must explain, as a multiple of what a random one would
 _PROOF = 10  # and one on a `doubted` feature
+_FEW_VALUES = 8  # a feature with more is a quantity, of which no single value is split off
 _DEEPEST = 30
 _ROUNDING = 1e-6
 _UNIT = 4  # counts are stored in quarters, so that light weights are not lost
@@ -70,12 +71,12 @@ def grow(
     newest = 0  # the nodes from this one on are still to be judged
     found = remembered(lambda records: _counted(cases(records, *given), question))
     for depth in range(_DEEPEST + 1):
-        counts, people = sums(_by_feature, question, splits, newest, found, sampled=sampled)
+        counts, people, weighted = sums(_by_feature, question, splits, newest, found, sampled=sampled)
         if not newest and people[0, feature == 0].sum() < sums.scope.min_people:
             return NO_TREE
         level, newest, splits = range(newest, len(splits)), len(splits), splits.copy()
+        leaves |= zip(level, weighted, strict=True)
         for node, table, present in zip(level, counts, people, strict=True):
-            leaves[node] = table[feature == 0].sum(axis=0)
             best = NONE if depth == _DEEPEST else _best_split(table, present, question, feature, fewest)
             if best != NONE:
                 exact, column = divmod(best, len(feature))
@@ -105,7 +106,10 @@ def _counted(cases: Cases, question: Question) -> tuple[np.ndarray, ...]:
 def _by_feature(
     records: Stays, scope: Scope, question: Question, splits: np.ndarray, newest: int, found: Any
 ) -> list[Counts]:
-    """In each of the newest nodes, by each feature's value: the answers, and at least how many people."""
+    """In each of the newest nodes, by each feature's value: the answers, and at least how many people.
+
+    Last come the node's answers by weight. Splits ignore weights, or they would chase the few heavy cases.
+    """
     person, situation, answer, weight = found(records)
     node = np.zeros(len(person), np.int64)
     while len(inner := np.flatnonzero(splits[node, 0] != LEAF)):
@@ -119,11 +123,12 @@ def _by_feature(
     )
     pair = pair_numbers(person, node)  # each person adds 1 to a node, so no branch can seem fuller than it is
     features, shape = len(question.widths), (len(splits) - newest, sum(question.widths))
-    weight, share = (np.repeat(each, features) for each in (weight[rows], 1 / np.bincount(pair)[pair]))
+    share = np.repeat(1 / np.bincount(pair)[pair], features)
     cell, bound = (node[:, None], columns), _MOST_A_PERSON * features
     return [
-        Counts(person[:, None], (*cell, answer[rows, None]), (*shape, question.answers), bound, weight),
+        Counts(person[:, None], (*cell, answer[rows, None]), (*shape, question.answers), bound),
         Counts(person[:, None], cell, shape, bound, share),
+        Counts(person, (node, answer[rows]), (shape[0], question.answers), _MOST_A_PERSON, weight[rows]),
     ]
 
 
@@ -142,7 +147,8 @@ def _best_split(
         [people[column], counts.sum(axis=1), counts.cumsum(axis=1) if question.ordered else counts]
     )
     whole = table[feature == 0].sum(axis=0)
-    left = np.vstack([table.cumsum(axis=0) - feature[:, None] * whole, table])
+    is_kind = np.array(question.widths)[feature] <= _FEW_VALUES
+    left = np.vstack([table.cumsum(axis=0) - feature[:, None] * whole, table * is_kind[:, None]])
     allowed = np.flatnonzero(np.minimum(left[:, 0], whole[0] - left[:, 0]) >= fewest - _ROUNDING)
     if not len(allowed) or not whole[1]:
         return NONE
@@ -150,6 +156,8 @@ def _best_split(
     excess = ((left[allowed, 2:] - size[:, None] * mean) ** 2).sum(axis=1)
     gain = excess * whole[1] / np.maximum(size * (whole[1] - size), 1e-9)
     needed = np.where(np.tile(feature, 2)[allowed] == question.doubted, _PROOF, _EVIDENCE)
+    # Of two equal splits the threshold wins, since it also places the values that the cases never had.
+    gain *= 1 - _ROUNDING * (allowed >= len(table))
     gain *= gain > needed * (mean * (1 - mean)).sum() + _ROUNDING
     return np.append(column, column + len(people))[allowed[gain.argmax()]] if gain.any() else NONE
 
@@ -280,4 +288,20 @@ def quantile(tree: np.ndarray, situation: Any, share: float, barred: int) -> flo
         if left < weight:
             return first + place + left / weight
         left -= weight
+    return NONE
+
+
+@jitable
+def quantile_from(tree: np.ndarray, situation: Any, share: float, lowest: int) -> float:
+    """As `quantile`, with all answers below `lowest` barred."""
+    at = find_leaf(tree, situation)
+    total, first, count = tree[at + 1], tree[at + 2], tree[at + 3]
+    skipped = min(max(lowest - first, 0), count)
+    for place in range(skipped):
+        total -= tree[at + 4 + place]
+    left = share * total
+    for place in range(skipped, count):
+        if left < tree[at + 4 + place]:
+            return first + place + left / tree[at + 4 + place]
+        left -= tree[at + 4 + place]
     return NONE

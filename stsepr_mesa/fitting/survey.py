@@ -37,7 +37,7 @@ def fit_survey(scenario: Scenario, survey: Survey) -> tuple[Profile, Residents |
         raise InputError(
             f"The survey has {households} households. With under {fewest}, their days would be repeated."
         )
-    rows, lacks = _rows(survey), set(survey.lacks)
+    rows, lacks = diary_rows(survey), set(survey.lacks)
     fits: dict[str, Any] = {}
     if "places" not in lacks:
         tiling, pooled, located = pooled_tiling(
@@ -47,7 +47,7 @@ def fit_survey(scenario: Scenario, survey: Survey) -> tuple[Profile, Residents |
     else:
         tiling, fits = _map_without_places(scenario)
         pooled = PooledMap.of_public(tiling.tiles, scenario.min_people)
-    sums = Sums(_as_stays(rows), pooled, "none")
+    sums = Sums(as_stays(rows), pooled, "none")
     SurveyDays.fitter.learn(sums, fits)
     lacks, relevance = lacks | gaps(fits["days"]), tiling.relevance
     if lacks >= {"weekdays", "weekends"}:
@@ -97,7 +97,7 @@ def _households(people: pd.DataFrame) -> np.ndarray:
     return first.groupby(people["household"]).transform("min").factorize()[0]
 
 
-def _rows(survey: Survey) -> pd.DataFrame:
+def diary_rows(survey: Survey) -> pd.DataFrame:
     """For each person's day a row at home, which `opens` it, and then a row for each trip."""
     people, trips = survey.people, survey.trips
     at_home = people[["lat", "lng"]].assign(person=people.index, purpose=PURPOSES.index("home"), mode=NONE)
@@ -114,10 +114,12 @@ def _rows(survey: Survey) -> pd.DataFrame:
         weight=np.minimum(own["weight"].to_numpy(), MOST_WEIGHT),
         whole=own["whole"].to_numpy(),
         placeless="places" in survey.lacks,
+        # Joint outings would come on top of the days that are borrowed in the place of these.
+        shows_company=survey.lacks.isdisjoint(("households", "ages", "days at home")),
     )
 
 
-def _as_stays(rows: pd.DataFrame) -> Stays:
+def as_stays(rows: pd.DataFrame) -> Stays:
     """All diaries are laid on one date, and their times are among the further columns."""
     household, time = rows["uid"].to_numpy(np.int32), np.full(len(rows), DAY * MICROS)
     extra = {

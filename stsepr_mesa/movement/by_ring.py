@@ -92,11 +92,16 @@ def bands(widths: np.ndarray) -> np.ndarray:
 def find_cover(ground: Ground, weights: np.ndarray, pull: np.ndarray, origin: int, cover: np.ndarray) -> int:
     """Write the cover, and return its number of nodes. `weights` are `cumulated`."""
     index, count, total, centre = 1, 0, 0.0, ground.tiles[origin]
+    lowest, highest = 0, RINGS - 1  # of the rings that pull
+    while lowest < highest and pull[lowest] == 0:
+        lowest += 1
+    while lowest < highest and pull[highest] == 0:
+        highest -= 1
     while index:
         node = ground.nodes[index]
         near, far = box_chords2(centre, node)
-        inner, outer, strongest = ring_at(near), ring_at(far), 0.0
-        for ring in range(inner, outer + 1):
+        inner, outer, strongest = max(ring_at(near), lowest), ring_at(far), 0.0
+        for ring in range(inner, min(outer, highest) + 1):
             strongest = max(strongest, pull[ring])
             inner += strongest == 0  # the rings inside a band hold too little to be worth cutting out
         if strongest > 0 and weights[node.stop] > weights[node.first]:

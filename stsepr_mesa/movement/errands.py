@@ -2,13 +2,16 @@
 
 The schedule says how far an outing goes, and the phases choose among the places in that ring. So people
 come to have their usual places, and yet their trips are as long in the tenth week as in the first.
+A household's outing goes to one of the household's own places, which each member draws alike.
 """
 
 import numpy as np
 
 from stsepr_mesa.core.arrays import NONE, Row
+from stsepr_mesa.core.clock import DAY
 from stsepr_mesa.core.draws import Key, branch, uniform
 from stsepr_mesa.core.jit import jitable, only_with
+from stsepr_mesa.data.survey import DAWN
 from stsepr_mesa.movement.base import (
     FITTED,
     INDIVIDUAL_EXPLORATION,
@@ -19,21 +22,27 @@ from stsepr_mesa.movement.base import (
 )
 from stsepr_mesa.movement.by_ring import bands, find_cover, try_cover
 from stsepr_mesa.movement.destinations import KIND_OF
-from stsepr_mesa.movement.reach import is_open, within_km
+from stsepr_mesa.movement.reach import is_open, reach_km, within_km
 from stsepr_mesa.movement.sts_epr import GAMMA, RHO, alone_or_social, select_contact
 from stsepr_mesa.movement.ties import heeds
 from stsepr_mesa.movement.tree import ring_between
 from stsepr_mesa.movement.visits import clear_index, find_visit, index_places, slots
-from stsepr_mesa.schedulers.days import AROUND_HOME
+from stsepr_mesa.schedulers.days import AROUND_HOME, TOGETHER
 from stsepr_mesa.space.rings import RINGS
 
 _BANDS = bands(np.array([0, 1, 2, 4, 8, RINGS]))  # where a ring has no place, the search widens
 _ATTEMPTS = 48  # in each
+_FOR_PLACES = -7  # a child of a household's habit
 
 
 @only_with(FITTED, NONE)
 def select_action(world: World, person: Row) -> int:
     """Explore with the chance ρ·S^−γ. Where ρ and γ were fitted to records, other outings take the usual."""
+    if world.activities[person.cursor].aim >= TOGETHER:
+        is_new = (
+            select_location(world, person, np.int64(INDIVIDUAL_EXPLORATION), reach_km(world, person)) != NONE
+        )
+        return INDIVIDUAL_EXPLORATION if is_new else INDIVIDUAL_RETURN
     if world.rules[0].around_records:
         return alone_or_social(world, person, RHO * float(person.known) ** -GAMMA)
     return alone_or_social(world, person, person.rho * float(person.distinct) ** -world.rules[0].gamma)
@@ -67,6 +76,15 @@ def _any_place(world: World, person: Row, reach: float, key: Key) -> int:
             if tile != NONE and _permitted(world, person, tile, reach):
                 return tile
     return NONE
+
+
+@jitable
+def _household_key(world: World, person: Row) -> Key:
+    """The key of today's place. Of those for a purpose and a ring, the nth has a share of 1 / (n² + n)."""
+    activity, key = world.activities[person.cursor], branch(np.uint64(person.household_habit), _FOR_PLACES)
+    day = (activity.start + world.rules[0].to_the_week - DAWN) // DAY
+    rank = int(1 / (1 - uniform(branch(key, -2), day)))
+    return branch(branch(key, activity.purpose * RINGS + activity.aim % RINGS), rank)
 
 
 @jitable
@@ -106,13 +124,15 @@ def select_location(world: World, person: Row, action: int, reach: float) -> int
         person.contact, guide = tie.contact, world.people[tie.contact]
         if not heeds(world, tie, key):
             return NONE
-    if action != INDIVIDUAL_EXPLORATION:
+    together = world.activities[person.cursor].aim >= TOGETHER
+    if action != INDIVIDUAL_EXPLORATION and not (together and action == INDIVIDUAL_RETURN):
         tile = _known_place(world, person, guide, action, reach, key)
         if tile != NONE or action != INDIVIDUAL_RETURN:
             return tile
     drawn, luck = world.drawn_place[0], move_key(world, person, INDIVIDUAL_EXPLORATION)
     if drawn.key != luck:  # a correction would draw the same again
-        drawn.key, drawn.tile = luck, _any_place(world, person, reach, luck)
+        key = _household_key(world, person) if together else luck
+        drawn.key, drawn.tile = luck, _any_place(world, person, reach, key)
     tile = drawn.tile
     is_new = tile != NONE and find_visit(world, person, tile) == NONE
     return tile if is_new == (action == INDIVIDUAL_EXPLORATION) else NONE

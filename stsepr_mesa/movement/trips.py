@@ -10,7 +10,16 @@ from stsepr_mesa.movement.base import FITTED, HOME, STAY, WORK, World, follows_r
 from stsepr_mesa.movement.tree import distance_km, ring_between
 from stsepr_mesa.schedulers import base as purposes
 from stsepr_mesa.schedulers.base import UNSEEN
-from stsepr_mesa.schedulers.days import CAR, TOP_KMH, Journey, in_the_week, time_bin, travel
+from stsepr_mesa.schedulers.days import (
+    CAR,
+    IN_COMPANY,
+    TOGETHER,
+    TOP_KMH,
+    Journey,
+    in_the_week,
+    time_bin,
+    travel,
+)
 
 _ON_THE_WAY = 0.75  # the most of the time between two records that is spent travelling, if speed allows
 _LONGEST_LEAD = 2**15 - 1  # seconds that an activity's row can hold
@@ -80,12 +89,16 @@ def _time_trip(world: World, person: Row, tile: int) -> tuple[int, int, int]:
     """
     activity, last = world.activities[person.cursor], world.activities[person.cursor - 1]
     onward, ring = np.int64(person.doing != HOME), ring_between(world.tiles[person.tile], world.tiles[tile])
-    who = np.int64(activity.purpose), np.int64(person.age_band), np.int64(person.remoteness)
+    together = activity.aim >= TOGETHER
+    age, habit = (
+        (IN_COMPANY, person.household_habit) if together else (np.int64(person.age_band), person.habit)
+    )
+    who = np.int64(activity.purpose), age, np.int64(person.remoteness)
     when = in_the_week(due(activity) + world.rules[0].to_the_week)
     trip = Journey(
         ring, *who, *when, last.aim * onward, time_bin(last.travel) * onward, last.mode * onward, 0
     )
-    usual, drawn = travel(world.travel_times, world.modes, np.uint64(person.habit), activity.start, trip)
+    usual, drawn = travel(world.travel_times, world.modes, np.uint64(habit), activity.start, trip)
     seconds = drawn * (usual != CAR or road_seconds(world, person.tile, tile) == 0)  # or else the roads'
     ready = min(max(arrival(last) + 1 - activity.start, 0), _LONGEST_LEAD)  # `move_to` may come in mid-trip
     if world.rules[0].curfew[0] and not due_in_curfew(world, activity):  # they wait for it to end

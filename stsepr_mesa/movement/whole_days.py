@@ -58,6 +58,8 @@ class WholeDays(Rule):
     traits = {
         "base": "i4",
         "habit": "u4",
+        "household_habit": "u4",
+        "household_list": "u8",
         "age_band": "i1",
         "remoteness": "i1",
         "commute": "i1",

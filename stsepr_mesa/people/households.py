@@ -8,13 +8,21 @@ import pandas as pd
 from stsepr_mesa.core.arrays import NONE
 from stsepr_mesa.core.draws import Key, Stream, branch, uniform, uniforms
 from stsepr_mesa.core.jit import jitable, kernel
+from stsepr_mesa.evidence.groups import opens_group
 from stsepr_mesa.evidence.trees import quantile
-from stsepr_mesa.schedulers.days import ADULT, AGE_BANDS, LARGEST_HOUSEHOLD, YEARS, Days, Resident
-from stsepr_mesa.schedulers.survey import role_shares
+from stsepr_mesa.schedulers.days import (
+    ADULT,
+    AGE_BANDS,
+    LARGEST_HOUSEHOLD,
+    LARGEST_PARTY,
+    YEARS,
+    Days,
+    Resident,
+)
+from stsepr_mesa.schedulers.duties import ROLES, listed_members, role_shares
 
-ROLES = ["worker", "student", "other"]
 _SHARED = ("home", "base", "remoteness")
-_FOR_SIZE, _FOR_ROLE, _FOR_SAMPLE, _FOR_MEMBER = -2, -3, -4, -5
+_FOR_SIZE, _FOR_ROLE, _FOR_SAMPLE, _FOR_MEMBER, _FOR_HABIT = -2, -3, -4, -5, -6
 _MOST_SAMPLED, _ATTEMPTS = 4, 40
 
 
@@ -48,9 +56,12 @@ def in_households(run: Any, people: pd.DataFrame, drawn: np.ndarray) -> pd.DataF
     band = (np.where(years >= 0, years, age) // YEARS).clip(max=AGE_BANDS - 1).astype(np.int8)
     limits = role_shares(run.days).cumsum(axis=2)[band, shared["remoteness"]]
     role = (uniforms(keys, _FOR_ROLE)[:, None] >= limits).sum(axis=1)
+    if run.around_records:  # some people's records show a workplace
+        role[run.scheduler.workers(run.keys(Stream.DIARIES, people))[0]] = ROLES.index("worker")
     if "role" in people:
         stated = pd.Index(ROLES).get_indexer(people["role"])
         role = np.where(stated == NONE, role, stated)
+    oldest, rank = _in_groups(head, shared["home"], band)
     shown = {
         "household": people.index.to_numpy()[head],
         "age": age.astype(np.int16),
@@ -62,7 +73,23 @@ def in_households(run: Any, people: pd.DataFrame, drawn: np.ndarray) -> pd.DataF
         age_band=band,
         anchored=role != ROLES.index("other"),
         studies=role == ROLES.index("student"),
+        household_list=listed_members(oldest, rank, band, role),
+        household_habit=(uniforms(keys[oldest], _FOR_HABIT) * 2**32).astype(np.uint32),
     )
+
+
+def _in_groups(head: np.ndarray, home: np.ndarray, band: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The oldest of those with whom each person may go out, and their own rank by age among them.
+
+    Those are the members who share their home. Too many are dealt into groups, so that each has adults.
+    """
+    order = np.lexsort((-band, home, head))
+    opens = opens_group(head[order], home[order])
+    first, number = np.flatnonzero(opens), np.cumsum(opens) - 1
+    groups = -(-np.bincount(number) // LARGEST_PARTY)
+    rank, group = np.divmod(np.arange(len(order)) - first[number], groups[number])
+    back = np.argsort(order)
+    return order[first[number] + group][back], rank[back]
 
 
 @kernel

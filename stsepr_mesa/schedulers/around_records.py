@@ -17,14 +17,12 @@ from stsepr_mesa.data.survey import DAWN
 from stsepr_mesa.evidence.trees import quantile
 from stsepr_mesa.schedulers.base import (
     AGAIN,
-    EDUCATION,
     ENDED,
     HOME,
     OTHER,
     SAME,
     TO_BASE,
     UNSEEN,
-    WORK,
     Page,
     Schedule,
     follow_in_detail,
@@ -33,7 +31,7 @@ from stsepr_mesa.schedulers.base import (
 )
 from stsepr_mesa.schedulers.bursty import Bursty, next_record
 from stsepr_mesa.schedulers.bursty_timing import RecordTiming
-from stsepr_mesa.schedulers.days import CAR, END, OUT, Days, Moment, in_the_week, seconds_at
+from stsepr_mesa.schedulers.days import CAR, END, NO_OUTINGS, OUT, Days, Moment, in_the_week, seconds_at
 from stsepr_mesa.schedulers.survey import day_state, join_day, plan_trip, take_trip
 
 _LEAD = HOUR  # how long before a record its place is chosen, and so the longest trip that is not hurried
@@ -43,7 +41,6 @@ _SHORT_GAP = 2 * HOUR  # with the next record as near as this, a person stays wh
 _ALL_DAY = 10 * HOUR  # so they do between two records at one place, within this time and one day
 _SHORTEST_VISIT, _LONGEST_VISIT = 15 * 60, 3 * HOUR
 _SMALL_HOURS = HOUR, 5 * HOUR  # in which nobody lingers away from home
-_NO_OUTINGS = 1 << HOME | 1 << WORK | 1 << EDUCATION | 1 << END
 _USUAL_TRIP = 8, 4, CAR + 1  # about 2 km in 20 minutes by car, for a place that is not chosen yet
 _FOR_VISITS = 2**19  # a child of a person's key
 
@@ -94,7 +91,7 @@ def _visit(days: Days, row: Row, since_monday: int) -> tuple[int, int]:
     (weekday, time), key = in_the_week(since_monday), branch(row.key, _FOR_VISITS)
     who = weekday, np.int64(row.age_band), np.int64(row.remoteness), OUT, 0, 0, time
     moment = Moment(*who, 0, 0, 0, HOME, HOME, 0, 0, 0, 0, END)
-    purpose = int(quantile(days.purposes, moment, uniform(key, 2 * since_monday), _NO_OUTINGS))
+    purpose = int(quantile(days.purposes, moment, uniform(key, 2 * since_monday), NO_OUTINGS))
     purpose = OTHER if purpose == NONE else purpose
     moment = Moment(*who, 1, 1, 0, purpose, HOME, *_USUAL_TRIP, _USUAL_TRIP[0], HOME)
     seconds = seconds_at(quantile(days.stays, moment, uniform(key, 2 * since_monday + 1), 0))

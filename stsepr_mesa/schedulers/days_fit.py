@@ -17,7 +17,7 @@ from stsepr_mesa.data.survey import DAWN, MODES
 from stsepr_mesa.evidence.anchors import remembered
 from stsepr_mesa.evidence.groups import opens_group
 from stsepr_mesa.evidence.sums import OnTiles, Scope, Sums
-from stsepr_mesa.evidence.trees import Cases, branches, grow, histograms, split, tilted
+from stsepr_mesa.evidence.trees import Cases, branches, grow, histograms, leaf, split, tilted
 from stsepr_mesa.schedulers.base import EDUCATION, HOME, WORK
 from stsepr_mesa.schedulers.days import (
     AGE_BANDS,
@@ -25,9 +25,12 @@ from stsepr_mesa.schedulers.days import (
     AT_HOME,
     AT_SCHOOL,
     AT_WORK,
+    BEEN,
     BY_WEEKEND,
     END,
     FRIDAY,
+    IN_COMPANY,
+    JOIN,
     LARGEST_HOUSEHOLD,
     OUT,
     QUESTIONS,
@@ -39,15 +42,20 @@ from stsepr_mesa.schedulers.days import (
     Journey,
     Moment,
     Resident,
+    awaited_in,
+    ends_by_the_clock,
     half_hours,
     may_end,
 )
+from stsepr_mesa.schedulers.together_fit import company_cases, members_of, on_joint_outing, party_moments
 from stsepr_mesa.space.rings import RING_KM, RINGS, rings_of
 from stsepr_mesa.space.smoothing import remote_groups
 from stsepr_mesa.space.sphere import haversine_km, nearest
 
 MOST_WEIGHT = 20  # of one person, where the mean is 1
 _SAME_PLACE = 3  # a place within this ring of the workplace is the workplace, written down a little otherwise
+_ALONE = Moment._fields.index("party"), 0  # the split between people's answers and their joint outings'
+_OPTIONAL = ("parties", "joins", "free_days", "ends")  # where too few were asked, the answer is the first
 _USUAL_TRIP = 20 * 60  # seconds, where a survey has no arrivals
 _LONG_TRIP, _SLOWEST_KMH = 4 * HOUR, 15  # a trip that is longer, and slower too, has a mistake in its times
 
@@ -62,6 +70,7 @@ class Steps(NamedTuple):
     aim: np.ndarray  # of the trip there, or `NONE`
     stay: np.ndarray  # seconds
     travel: np.ndarray  # seconds of the trip there, or NaN
+    joint: np.ndarray  # whether it is the household's outing
 
 
 @remembered
@@ -100,6 +109,9 @@ def steps_of(records: Stays) -> Steps:
     travelled = pd.Series(np.nan_to_num(arrived - departure)).groupby(day).cumsum().to_numpy()
     set_out = np.where(opens, np.nan, np.roll(departure, -1)[first][day])
     age, mode = records.extra["age"], records.extra["mode"]
+    joint = on_joint_outing(records)
+    joined = np.minimum.reduceat(np.where(joint, row, len(row)), first)[day]
+    to_go = np.append(departure, 0)[joined] - arrived
     moment = Moment(
         weekday=records.extra["weekday"],
         age=np.nan_to_num(np.minimum(age // YEARS, AGE_BANDS - 1), nan=AGE_BANDS).astype(np.int64),
@@ -118,6 +130,7 @@ def steps_of(records: Stays) -> Steps:
         last_mode=np.where(opens, 0, np.where(mode == NONE, len(MODES), mode) + 1),
         out=out,
         going=np.where(last, END, np.roll(purpose, -1)),
+        awaited=np.where(row < joined, awaited_in(to_go), BEEN).astype(np.int64) * ever(joint),
     )
     aimed = ~opens & (purpose != HOME) & (row != reached) & (np.maximum(leg, out) < RINGS)
     return Steps(
@@ -128,6 +141,7 @@ def steps_of(records: Stays) -> Steps:
         np.where(aimed, aim, NONE),
         leaving - arrived,
         arrival - departure,
+        joint,
     )
 
 
@@ -136,8 +150,7 @@ def _bins(seconds: np.ndarray) -> np.ndarray:
 
 
 def _household_cases(records: Stays, moment: Moment, name: str) -> Cases:
-    rows = np.flatnonzero(records.extra["opens"])
-    rows = rows[np.lexsort((-moment.age[rows], records.extra["household"][rows]))]
+    rows = members_of(records, moment)
     household, age = records.extra["household"][rows], moment.age[rows]
     members = pd.Series(age).groupby(household)
     size, rank = (
@@ -154,36 +167,78 @@ def _household_cases(records: Stays, moment: Moment, name: str) -> Cases:
     return Cases(records.person[rows], who, age, weight, members.transform("max").to_numpy() < AGE_BANDS)
 
 
+def _party_cases(records: Stays, moment: Moment, name: str) -> Cases:
+    """Why, when, how far and for how long households went out together."""
+    steps = steps_of(records)
+    rows, party = party_moments(records, moment, steps.joint)
+    own, departure = (
+        Moment(*(np.broadcast_to(each, len(records))[rows] for each in moment)),
+        records.extra["departure"][rows],
+    )
+    person, weight = records.person[rows], records.extra["weight"][rows]
+    if name == "purposes":
+        return Cases(person, party._replace(going=END), own.doing, weight, rows >= 0)
+    party = party._replace(going=own.doing)
+    if name == "aims":
+        party = party._replace(time=half_hours(departure.astype(np.int64)))
+        return Cases(person, party, steps.aim[rows], weight, steps.aim[rows] != NONE)
+    trip = {name: getattr(own, name) for name in ("time", "doing", "leg", "last_time", "last_mode", "out")}
+    quarters = (np.nan_to_num(steps.travel[rows]) // (HOUR // 4)).astype(np.int64)
+    there = party._replace(**trip, trips=1, travelled=quarters, going=HOME)
+    both = tuple(
+        np.concatenate(np.broadcast_arrays(*pair, rows)[:2]) for pair in zip(party, there, strict=True)
+    )
+    answers = _bins(np.append(departure - DAWN, steps.stay[rows]))
+    return Cases(np.tile(person, 2), both, answers, np.tile(weight, 2), answers >= 0)
+
+
 def cases_of(
-    records: Stays, name: str, remoteness: Callable[[Stays], np.ndarray], weekend: bool | None
+    records: Stays, name: str, remoteness: Callable[[Stays], np.ndarray], weekend: bool | None, joint: bool
 ) -> Cases:
     """The answers to one of `QUESTIONS`, on weekends, on weekdays or on all days. `remoteness` is by tile."""
-    steps, whole, mode = steps_of(records), records.extra["whole"], records.extra["mode"]
+    steps = steps_of(records)
     moment = steps.moment._replace(remoteness=np.append(remoteness(records), REMOTENESS)[steps.home])
     if name in ("sizes", "ages"):
         return _household_cases(records, moment, name)
-    on_the_day = np.ones(len(records), bool) if weekend is None else (moment.weekday > FRIDAY[1]) == weekend
+    if name in ("parties", "joins", "free_days"):
+        found = company_cases(records, moment, name)
+    else:
+        found = (_party_cases if joint else _own_cases)(records, moment, name)
+    if weekend is None:
+        return found
+    return found._replace(counted=found.counted & ((found.situation[FRIDAY[0]] > FRIDAY[1]) == weekend))
+
+
+def _own_cases(records: Stays, moment: Moment, name: str) -> Cases:
+    steps, whole, mode = steps_of(records), records.extra["whole"], records.extra["mode"]
+    joins = np.roll(steps.joint, -1)
 
     def cases(situation: tuple[np.ndarray, ...], answer: np.ndarray, counted: np.ndarray) -> Cases:
-        return Cases(records.person, situation, answer, records.extra["weight"], counted & on_the_day)
+        return Cases(records.person, situation, answer, records.extra["weight"], counted)
 
     if name == "kinds":
         return cases(moment[:3], moment.kind, steps.opens)
     if name == "purposes":
         believed = (moment.going != END) | may_end(moment)
-        return cases(moment._replace(going=END), moment.going, whole & believed & (moment.kind != AT_HOME))
+        counted = whole & believed & (moment.kind != AT_HOME) & ~steps.joint
+        return cases(moment._replace(going=END), np.where(joins, JOIN, moment.going), counted)
+    left = whole & (moment.going != END) & ~joins & ~steps.joint
     if name == "stays":
-        return cases(moment, _bins(steps.stay), whole & (moment.going != END))
+        return cases(moment, _bins(steps.stay), left & ~ends_by_the_clock(moment))
+    if name == "ends":
+        return cases(
+            moment, _bins(np.roll(records.extra["departure"], -1) - DAWN), left & ends_by_the_clock(moment)
+        )
     leaves = half_hours(np.nan_to_num(records.extra["departure"]).astype(np.int64))
     if name == "aims":
         aim = np.roll(steps.aim, -1)
-        return cases(moment._replace(time=np.roll(leaves, -1)), aim, whole & (aim != NONE))
+        return cases(moment._replace(time=np.roll(leaves, -1)), aim, whole & (aim != NONE) & ~joins)
     time, onward = moment.last_time, moment.before != HOME
     ring, took, came = (np.roll(each, 1) * onward for each in (moment.leg, time, moment.last_mode))
     trip = Journey(
         moment.leg,
         moment.doing,
-        moment.age,
+        np.where(steps.joint | np.roll(steps.joint, 1), IN_COMPANY, moment.age),
         moment.remoteness,
         moment.weekday,
         leaves,
@@ -219,7 +274,11 @@ def estimate_days(sums: Sums) -> Days:
     def tree(name: str, weekend: bool | None = None) -> np.ndarray:
         if name in BY_WEEKEND and weekend is None:
             return split(*FRIDAY, tree(name, False), tree(name, True))
-        return grow(sums, QUESTIONS[name], cases_of, name, remoteness, weekend)
+        own = grow(sums, QUESTIONS[name], cases_of, name, remoteness, weekend, False)
+        if name in ("purposes", "stays", "aims") and len(own):
+            joint = grow(sums, QUESTIONS[name], cases_of, name, remoteness, weekend, True)
+            return split(*_ALONE, own, joint) if len(joint) else own
+        return own if len(own) or name not in _OPTIONAL else leaf(np.ones(1))
 
     return Days(**{name: tree(name) for name in QUESTIONS})
 
@@ -256,8 +315,10 @@ def completed(own: Days, lender: Days, lacks: Collection[str]) -> Days:
         ours, theirs = (branches(getattr(days, name))[side] for days in (own, lender))
         if ("weekdays", "weekends")[side] in lacks:
             return theirs
-        if name != "kinds" or {"ages", "days at home"}.isdisjoint(lacks):
+        if name not in ("kinds", "free_days") or {"ages", "days at home"}.isdisjoint(lacks):
             return ours
+        if name == "free_days":  # such a survey has no joint outings
+            return half("kinds", side)
         shares = totals(ours, name)
         if "days at home" in lacks:
             at_home = totals(theirs, name)[AT_HOME]
@@ -265,6 +326,8 @@ def completed(own: Days, lender: Days, lacks: Collection[str]) -> Days:
         return tilted(theirs, shares)
 
     changes = {name: split(*FRIDAY, half(name, 0), half(name, 1)) for name in BY_WEEKEND}
+    if "weekdays" in lacks:
+        changes["ends"] = lender.ends
     if "households" in lacks:
         changes["sizes"] = lender.sizes
     if "households" in lacks or "ages" in lacks:

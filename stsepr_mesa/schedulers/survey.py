@@ -4,7 +4,7 @@ A day runs from dawn to dawn. Its kind comes first: at work, at school, otherwis
 answer is a quantile of a tree's leaf, and a habit is a quantile that a person keeps from day to day.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from stsepr_mesa.core.draws import Key, branch, uniform
 from stsepr_mesa.core.jit import jitable, kernel, not_inlined
 from stsepr_mesa.data.survey import DAWN
 from stsepr_mesa.evidence.sums import Fitter
-from stsepr_mesa.evidence.trees import find_leaf, quantile, share_of
+from stsepr_mesa.evidence.trees import find_leaf, quantile, quantile_from, share_of
 from stsepr_mesa.schedulers.base import (
     EDUCATION,
     HOME,
@@ -28,20 +28,24 @@ from stsepr_mesa.schedulers.base import (
     opening,
 )
 from stsepr_mesa.schedulers.days import (
-    ADULT,
-    AGE_BANDS,
     AROUND_HOME,
     AT_HOME,
     AT_SCHOOL,
     AT_WORK,
+    BEEN,
     END,
+    IN_COMPANY,
+    JOIN,
     OUT,
-    REMOTENESS,
+    SHORTEST_LEG,
     TO_ANCHOR,
-    YEARS,
+    TOGETHER,
+    USUAL_REACH,
     Days,
     Journey,
     Moment,
+    awaited_in,
+    ends_by_the_clock,
     half_hours,
     may_end,
     seconds_at,
@@ -49,63 +53,52 @@ from stsepr_mesa.schedulers.days import (
     travel,
 )
 from stsepr_mesa.schedulers.days_fit import estimate_days
+from stsepr_mesa.schedulers.duties import duty_state, duty_today
+from stsepr_mesa.schedulers.together import plan_together
 
 # What one day of each person cannot show is assumed.
-_ATTENDANCE = 0.85  # the share of workers and students who go, on the weekday when most do
-_SCHOOL_AGE = 6 // YEARS  # from then until they are adults, everyone is a pupil
-_USUAL_WEEK = 0.85  # the chance that a person works, or does not, as on that day of their usual week
-_USUAL_REACH = 0.5  # the chance that an outing goes as far as the person's usual one of that purpose
 _WORK_LEEWAY, _LEEWAY = 0.04, 0.35  # by how many quantiles a time may stray from the person's habit
 
 _SURE_STAY = 15 * 60  # seconds of a stay that are kept even after a late arrival
-_SHORTEST_LEG = 2  # a ring
+_IN_GOOD_TIME = 5 * 60  # seconds for which people are home before the household's outing
+_ALONE, _AWAITED, _THERE, _BEEN = range(4)  # how a person stands to that outing
 _MOST_TRIPS = 24
+_AFTER_HOURS = 2 * HOUR  # the longest stay of someone who comes when all others like them had left
 _GETTING_UP, _MORNING = 6 * HOUR, 8 * HOUR  # after midnight, and after dawn
 _REST = 4 * HOUR  # with less than this after a night shift, the day is off
-_FOR_WEEK, _FOR_HOURS, _FOR_REACH = -4, -5, -6  # children of a person's habit; trips have those from 0
+_FOR_HOURS, _FOR_REACH = -5, -6  # children of a person's habit; trips have those from 0
 
 
-def role_shares(days: Days) -> np.ndarray:
-    """By band of age and remoteness, the shares of people with a workplace, and with a place of study."""
-    shares = np.zeros((AGE_BANDS, REMOTENESS, 2))
-    _fill_most_going(days.kinds, shares)
-    needed, shares = shares, shares / _ATTENDANCE
-    pupils = shares[_SCHOOL_AGE:ADULT]
-    pupils[..., 1] = np.where(pupils[..., 1] > 0, 1 - pupils[..., 0], 0)
-    # Where both do not fit, each keeps the people who are seen to go, and they share the rest.
-    spare, wanted = 1 - needed.sum(axis=2, keepdims=True), (shares - needed).sum(axis=2, keepdims=True)
-    return needed + (shares - needed) * np.clip(spare / np.maximum(wanted, 1e-9), 0, 1)
+class Reckoning(NamedTuple):
+    """What a trip is expected to be, before its place is chosen."""
 
-
-@kernel
-def _fill_most_going(kinds: np.ndarray, shares: np.ndarray) -> None:
-    for age in range(AGE_BANDS):
-        for remoteness in range(REMOTENESS):
-            for weekday in range(7):
-                at, most = find_leaf(kinds, (weekday, age, remoteness)), shares[age, remoteness]
-                most[0] = max(most[0], share_of(kinds, at, AT_WORK))
-                most[1] = max(most[1], share_of(kinds, at, AT_SCHOOL))
+    leg: int  # its ring
+    out: int  # that of its end, from home
+    mode: int
+    seconds: int
 
 
 def day_state(days: Days, people: pd.DataFrame, clock: Clock) -> dict[str, Any]:
     """The fields of people's rows of state that `plan_trip` reads and writes."""
     given = {
-        name: people[name].to_numpy(np.int64) for name in ("age_band", "remoteness", "commute", "studies")
+        name: people[name].to_numpy(np.int8) for name in ("age_band", "remoteness", "commute", "studies")
     }
-    holders = role_shares(days)[given["age_band"], given["remoteness"], given["studies"]]
     small = ("kind", "owed", "trips", "doing", "before", "leg", "out", "last_time", "last_mode", "heading")
     return {
-        **{name: values.astype(np.int8) for name, values in given.items()},
-        **dict.fromkeys(small, np.int8(0)),
-        "habit": people["habit"].to_numpy(np.uint32),
-        "holders": np.where(people["work"] == NONE, np.inf, holders).astype(np.float32),
+        **given,
+        **duty_state(days, people["household_list"].to_numpy(), given["remoteness"]),
+        **dict.fromkeys((*small, "party_purpose", "party_ring"), np.int8(0)),
+        **{name: people[name].to_numpy(np.uint32) for name in ("habit", "household_habit")},
+        **dict.fromkeys(("party_leaves", "party_returns"), np.int32(NONE)),
+        "company": np.int8(_ALONE),
+        "together": False,  # whether the latest planned trip is of the household's outing
         "midnight": -(clock.week_offset % DAY) - DAY,  # of the day being planned, which is first the eve
         "weekday": np.int8((clock.week_offset // DAY - 1) % 7),
         "asleep": True,  # whether that day has no more trips
         "arrived": 0,  # at the place of the latest planned trip
         "planned": clock.start,  # when that trip begins
         **dict.fromkeys(("heading_aim", "aim"), np.int8(NONE)),
-        **dict.fromkeys(("duration", "lead", "travelled", "stayed"), np.int32(0)),
+        **dict.fromkeys(("duration", "lead", "travelled", "stayed", "from_home"), np.int32(0)),
     }
 
 
@@ -117,16 +110,11 @@ def moment_of(row: Row, time: int, going: int) -> Moment:
     day = np.int64(commute), np.int64(row.owed), max(half_hours(time - row.midnight), 0), np.int64(row.trips)
     spent = np.int64(row.travelled // (HOUR // 4)), np.int64(row.stayed // (HOUR // 2))
     trip = np.int64(row.leg), np.int64(row.last_time), np.int64(row.last_mode)
-    return Moment(
-        *who,
-        *day,
-        *spent,
-        np.int64(row.doing),
-        np.int64(row.before),
-        *trip,
-        np.int64(row.out),
-        np.int64(going),
+    awaited = (
+        awaited_in(row.party_leaves - time) if row.company == _AWAITED else BEEN * (row.company == _BEEN)
     )
+    purposes = np.int64(row.doing), np.int64(row.before)
+    return Moment(*who, *day, *spent, *purposes, *trip, np.int64(row.out), np.int64(going), awaited, 0)
 
 
 @jitable
@@ -135,16 +123,13 @@ def _wake(days: Days, row: Row) -> None:
     row.midnight, row.weekday = row.midnight + DAY, (row.weekday + 1) % 7
     row.trips, row.doing, row.before, row.leg, row.out, row.asleep = 0, HOME, HOME, 0, 0, False
     row.last_time, row.last_mode, row.travelled, row.stayed = 0, 0, 0, 0
-    habit, key = np.uint64(row.habit), _day_key(row)
-    at, duty = find_leaf(days.kinds, moment_of(row, 0, END)), AT_SCHOOL if row.studies else AT_WORK
-    usual = uniform(key, -2) < _USUAL_WEEK
-    luck = uniform(branch(habit, _FOR_WEEK), row.weekday) if usual else uniform(key, -3)
-    at_home, out = share_of(days.kinds, at, AT_HOME), share_of(days.kinds, at, OUT)
-    if luck * row.holders < share_of(days.kinds, at, duty):
-        row.kind = duty
-    else:
-        row.kind = OUT if uniform(key, -4) * (at_home + out) < out else AT_HOME
-    row.owed = row.kind >= AT_WORK
+    party, row.kind = plan_together(days, row), duty_today(row, row.rank)
+    row.company, row.owed = _ALONE if row.party_leaves == NONE else _AWAITED, row.kind != OUT
+    if row.company == _ALONE and not row.owed:
+        who = np.int64(row.weekday), np.int64(row.age_band), np.int64(row.remoteness)
+        at = find_leaf(days.free_days, (*who, np.int64(row.household_size), party))
+        at_home, out = share_of(days.free_days, at, AT_HOME), share_of(days.free_days, at, OUT)
+        row.kind = OUT if uniform(_day_key(row), -4) * (at_home + out) < out else AT_HOME
 
 
 @jitable
@@ -154,15 +139,16 @@ def _day_key(row: Row) -> Key:
 
 @jitable
 def _next_purpose(days: Days, row: Row, now: int, luck: float) -> int:
+    awaited = row.company == _AWAITED
+    last_resort = HOME if row.doing != HOME else JOIN if awaited else END
     if row.kind == AT_HOME or row.trips >= _MOST_TRIPS:
-        return END if row.doing == HOME else HOME
+        return last_resort
     moment = moment_of(row, now, END)
-    barred = (row.doing == HOME) << HOME | (row.owed or row.trips == 0 or not may_end(moment)) << END
+    barred = (row.owed or awaited or row.trips == 0 or not may_end(moment)) << END
+    barred |= (row.doing == HOME) << HOME | (last_resort != JOIN) << JOIN
     barred |= (row.kind != AT_WORK) << WORK | (row.kind == OUT) << EDUCATION
     going = int(quantile(days.purposes, moment, luck, barred))
-    if going != NONE:
-        return going
-    return _duty(row) if row.owed else END if row.doing == HOME else HOME
+    return going if going != NONE else _duty(row) if row.owed else last_resort
 
 
 @jitable
@@ -182,74 +168,103 @@ def _habitual(row: Row, going: int, luck: float) -> float:
 
 
 @jitable
-def _draw_aim(days: Days, row: Row, going: int, key: Key) -> int:
-    if going == HOME or (going == _duty(row) and row.owed):
-        return NONE
-    usual = row.doing == HOME and uniform(key, 2) < _USUAL_REACH
-    luck = uniform(branch(np.uint64(row.habit), _FOR_REACH), going) if usual else uniform(key, 3)
-    barred = (going != _duty(row) or going == row.doing) << TO_ANCHOR
-    aim = int(quantile(days.aims, moment_of(row, row.planned, going), luck, barred))
-    return NONE if aim == TO_ANCHOR else _SHORTEST_LEG if aim == NONE else aim
+def _leaving(days: Days, row: Row, now: int, going: int, luck: float) -> int:
+    moment, dawn = moment_of(row, now, going), row.midnight + DAWN
+    if not ends_by_the_clock(moment):
+        return now + seconds_at(quantile(days.stays, moment, luck, 0))
+    ends = quantile_from(days.ends, moment, luck, time_bin(now - dawn) + 1)
+    return now + int(luck * _AFTER_HOURS) if ends == NONE else dawn + seconds_at(ends)
 
 
 @jitable
-def _set_out(days: Days, row: Row, going: int, aim: int) -> None:
-    """Reckon when the trip will end. The run draws the same time, if its place lies at this distance."""
+def _draw_aim(days: Days, row: Row, going: int, key: Key) -> int:
+    if going in (HOME, JOIN) or (going == _duty(row) and row.owed):
+        return NONE
+    usual = row.doing == HOME and uniform(key, 2) < USUAL_REACH
+    luck = uniform(branch(np.uint64(row.habit), _FOR_REACH), going) if usual else uniform(key, 3)
+    barred = (going != _duty(row) or going == row.doing) << TO_ANCHOR
+    aim = int(quantile(days.aims, moment_of(row, row.planned, going), luck, barred))
+    return NONE if aim == TO_ANCHOR else SHORTEST_LEG if aim == NONE else aim
+
+
+@jitable
+def _reckon(days: Days, row: Row, going: int, aim: int) -> Reckoning:
+    """A trip at the `planned` time. The run draws the same, if its place lies at this distance."""
     if going == HOME:
         leg, out = row.out + 0, 0
     elif aim == NONE:
         leg, out = row.leg if row.out >= row.commute and row.trips else row.commute, row.commute + 0
     elif aim >= AROUND_HOME:
-        leg, out = max(row.out, aim - AROUND_HOME), aim - AROUND_HOME
+        leg, out = max(row.out, aim % AROUND_HOME), aim % AROUND_HOME
     else:
         leg, out = aim, max(row.out, aim)
-    onward = np.int64(row.doing != HOME)
-    who = (
-        np.int64(row.age_band),
-        np.int64(row.remoteness),
-        np.int64(row.weekday),
-        half_hours(row.planned - row.midnight),
-    )
+    onward, age = np.int64(row.doing != HOME), IN_COMPANY if row.together else np.int64(row.age_band)
+    who = age, np.int64(row.remoteness), np.int64(row.weekday), half_hours(row.planned - row.midnight)
     trip = Journey(
         np.int64(leg), going, *who, row.leg * onward, row.last_time * onward, row.last_mode * onward, 0
     )
-    mode, seconds = travel(days.travel_times, days.modes, np.uint64(row.habit), row.planned, trip)
-    row.travelled, row.stayed = (
-        row.travelled + seconds,
-        row.stayed + (row.planned - row.arrived) * (row.trips > 0),
+    habit = np.uint64(row.household_habit if row.together else row.habit)
+    mode, seconds = travel(days.travel_times, days.modes, habit, row.planned, trip)
+    return Reckoning(np.int64(leg), np.int64(out), mode, seconds)
+
+
+@jitable
+def _set_out(days: Days, row: Row, going: int, aim: int) -> None:
+    """Plan a trip. Whoever is awaited for the household's outing gives up what would make them late."""
+    while True:  # with one reckoning, since each is compiled anew
+        if going == JOIN:
+            going, aim, row.company = row.party_purpose, TOGETHER + row.party_ring, _THERE
+            row.planned = max(row.party_leaves, row.arrived + 1)
+        row.together = row.company == _THERE
+        trip, gone = _reckon(days, row, going, aim), row.from_home * (row.doing != HOME)
+        way_back = 0 if going == HOME else _SURE_STAY + gone + trip.seconds
+        late = row.planned + trip.seconds + way_back + _IN_GOOD_TIME - row.party_leaves
+        if row.company != _AWAITED or late <= 0 or (going == HOME and row.planned <= row.arrived + 1):
+            break
+        if going == HOME:
+            row.planned = max(row.planned - late - _IN_GOOD_TIME, row.arrived + 1)
+        going, aim = JOIN if row.doing == HOME else HOME, NONE
+    row.company = _BEEN if row.together and going == HOME else row.company
+    row.travelled, row.from_home = row.travelled + trip.seconds, gone + trip.seconds
+    row.stayed += (row.planned - row.arrived) * (row.trips > 0)
+    row.arrived, row.last_time, row.last_mode = (
+        row.planned + trip.seconds,
+        time_bin(trip.seconds),
+        trip.mode + 1,
     )
-    row.arrived, row.last_time, row.last_mode = row.planned + seconds, time_bin(seconds), mode + 1
     row.owed = row.owed and not (going == _duty(row) and aim == NONE)
-    row.before, row.doing, row.leg, row.out, row.trips = row.doing, going, leg, out, row.trips + 1
+    row.before, row.doing, row.leg, row.out, row.trips = row.doing, going, trip.leg, trip.out, row.trips + 1
     row.heading, row.heading_aim = going, aim
 
 
 @not_inlined
 def plan_trip(days: Days, row: Row, end: int) -> None:
     """Set `planned`, `heading` and `heading_aim` to the next trip's. If there is none, `planned` is `end`."""
+    row.together = False
     while row.midnight < end:
         if row.asleep:
             _wake(days, row)
         key, dawn = branch(_day_key(row), row.trips), row.midnight + DAWN
         now = row.arrived if row.trips else dawn
-        going = _next_purpose(days, row, now, uniform(key, 0))
-        leaves = dawn + DAY
-        if going != END:
-            luck = _habitual(row, going, uniform(key, 1))
-            leaves = max(
-                now + seconds_at(quantile(days.stays, moment_of(row, now, going), luck, 0)), row.arrived + 1
-            )
+        going = HOME if row.company == _THERE else _next_purpose(days, row, now, uniform(key, 0))
+        if row.company == _THERE:
+            leaves = row.party_returns + 0
+        elif going in (END, JOIN):
+            leaves = dawn + DAY if going == END else row.party_leaves + 0
+        else:
+            leaves = _leaving(days, row, now, going, _habitual(row, going, uniform(key, 1)))
+        leaves, awaited = max(leaves, row.arrived + 1), row.company == _AWAITED
         away = row.trips == 0 and row.heading != HOME
-        if away and (row.heading == WORK or leaves > dawn + _MORNING):
+        if away and (row.heading == WORK or awaited or leaves > dawn + _MORNING):
             # After a night elsewhere people go straight to a morning's activity, or else home to rest.
             home_at = row.midnight + _GETTING_UP + int(uniform(key, 4) * 3 * HOUR)
             row.planned = row.arrived = max(home_at, row.arrived + 1)
-            row.asleep = row.heading == WORK and leaves < home_at + _REST
+            row.asleep = row.heading == WORK and leaves < home_at + _REST and not awaited
             row.heading, row.heading_aim = HOME, NONE
             return
         if leaves >= dawn + DAY and row.doing != HOME and going != END:  # the last trip home is not lost
             going, leaves = HOME, max(now + 1, dawn + DAY - 1 - int(uniform(key, 4) * 4 * HOUR))
-        elif leaves >= dawn + DAY:
+        elif leaves >= dawn + DAY and not awaited:
             row.asleep = True
             continue
         row.planned = leaves
@@ -270,8 +285,11 @@ def join_day(days: Days, row: Row, start: int, end: int) -> None:
 def take_trip(days: Days, row: Row, end: int) -> None:
     """Make the planned trip the schedule's next activity, and plan the one after it."""
     row.time, row.purpose, row.aim, arrived = row.planned, row.heading, row.heading_aim, row.arrived
+    row.aim = TOGETHER if row.together and row.purpose == HOME else row.aim
     plan_trip(days, row, end)
-    row.duration = max(min(row.planned - arrived, _SURE_STAY), 0)
+    row.duration = (
+        0 if row.together else max(min(row.planned - arrived, _SURE_STAY), 0)
+    )  # nobody is waited for
 
 
 class SurveyDays(BulkScheduler):

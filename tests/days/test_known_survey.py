@@ -62,6 +62,11 @@ def test_trips_have_the_surveys_hours_modes_and_times(trips):
     assert (trips.loc[trips["purpose"] == "leisure", "mode"] == "bike").mean() > 0.98
 
 
+def test_work_ends_by_the_clock(trips):
+    ends = trips.loc[(trips["age"] == 42) & (trips["purpose"] == "home") & ~trips["weekend"], "clock"]
+    assert ends.between(16.85, 18.15).all()
+
+
 @pytest.mark.parametrize("purpose", ["work", "education", "leisure"])
 def test_each_purpose_goes_as_far_as_in_the_survey(trips, purpose):
     real = TRIPS[TRIPS["purpose"] == purpose].merge(PERSONS, on="uid")

@@ -15,12 +15,12 @@ from stsepr_mesa.space.pooling import PooledMap
 QUESTION = Question((6, 4), 3)
 
 
-def grown(person, features, answer, weight=1.0, min_people=5):
+def grown(person, features, answer, weight=1.0, min_people=5, question=QUESTION):
     zeros = np.zeros(len(person), np.int64)
     records = Stays(person, zeros, zeros, zeros, pd.RangeIndex(person.max() + 1))
     tiles = Places(gpd.GeoSeries.from_xy([9.0], [45.0], crs=4326), None)
     cases = Cases(person, features, answer, weight + zeros, zeros == 0)
-    return grow(Sums(records, PooledMap.of_public(tiles, min_people), "none"), QUESTION, lambda _: cases)
+    return grow(Sums(records, PooledMap.of_public(tiles, min_people), "none"), question, lambda _: cases)
 
 
 def test_a_tree_finds_a_threshold_and_a_single_value():
@@ -30,6 +30,33 @@ def test_a_tree_finds_a_threshold_and_a_single_value():
     assert len([*histograms(tree, 3)]) == 3
     for situation, answer in {(3, 0): 0, (4, 3): 1, (0, 2): 2, (5, 2): 2}.items():
         assert {int(quantile(tree, situation, share, 0)) for share in (0, 0.5, 0.999)} == {answer}
+
+
+def test_a_value_that_no_case_had_goes_with_the_higher():
+    for seed in range(20):  # splitting the higher off would be as good, but for rounding
+        rng = np.random.default_rng(seed)
+        high = rng.integers(2, size=200)
+        tree = grown(np.arange(200), (5 * high, 0), high * rng.integers(1, 3, size=200))
+        assert quantile(tree, (2, 0), 0.5, 0) >= 1
+
+
+def test_a_doubted_feature_needs_more_evidence():
+    feature, row = np.divmod(np.arange(400), 200)
+    for more, leaves in ((20, 1), (60, 2)):
+        answer = 1 * (row < 80 + more * feature)
+        sure, doubted = (
+            len([*histograms(grown(np.arange(400), (feature, 0), answer, question=question), 3)])
+            for question in (QUESTION, QUESTION._replace(doubted=0))
+        )
+        assert (sure, doubted) == (2, leaves)
+
+
+@given(
+    st.lists(st.integers(0, 9), min_size=2, max_size=8).filter(any), st.integers(0, 9), st.floats(0, 0.999)
+)
+def test_a_lowest_answer_bars_those_below_it(counts, lowest, share):
+    tree = leaf(np.array(counts))
+    assert trees.quantile_from(tree, (0,), share, lowest) == quantile(tree, (0,), share, 2**lowest - 1)
 
 
 def test_weights_set_the_shares():

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from stsepr_mesa.core.clock import DAY
@@ -16,10 +17,16 @@ from stsepr_mesa.data.stays import MICROS, Stays, centres
 from stsepr_mesa.evidence.anchors import find_homes, find_workplaces
 from stsepr_mesa.evidence.sums import MOST_A_DAY, Counts, Kinds, OnTiles, Sums
 from stsepr_mesa.fitting.fitters import FITS
+from stsepr_mesa.fitting.survey import as_stays, diary_rows
 from stsepr_mesa.fitting.trials import Trials
+from stsepr_mesa.movement.whole_days import WholeDays
+from stsepr_mesa.schedulers.survey import SurveyDays
+from stsepr_mesa.sources.settings import SourceSettings
+from stsepr_mesa.sources.survey import read_survey
 from stsepr_mesa.space.pooling import PooledMap
 from stsepr_mesa.space.squares import SquareTiles
 from tests.helpers import numbered_records, wanderers
+from tests.surveys import family_tables
 
 PEOPLE, DAYS = 40, 14
 TABLE = wanderers(PEOPLE, DAYS).sort_values(["uid", "datetime"])
@@ -113,6 +120,60 @@ def test_the_estimate_follows_from_the_sums_alone(name):
     for key, fit in fits.items():
         fit.check(len(TILES))
         np.testing.assert_equal(tuple(again[key]), tuple(fit))
+
+
+def diaries(persons, trips):
+    """A survey as the records of its households, on `TILES` in turn."""
+    rows = diary_rows(read_survey(trips, SourceSettings(persons=persons)))
+    return replace(as_stays(rows.assign(tile=rows["row"] % len(TILES))), tiles=centres(TILES))
+
+
+@cache
+def surveyed():
+    """The households, the scope, and what the survey's fits asked."""
+    records = diaries(*family_tables(280))
+    sums = Listening(records, MAP, "none")
+    sums.heard = []
+    for fitter in (SurveyDays.fitter, WholeDays.fitter):
+        fitter.learn(sums, {})
+    return records, sums.scope, sums.heard
+
+
+def survey_tallies(records):
+    _, scope, heard = surveyed()
+    for statistic, given, *_ in heard:
+        made = statistic(records, scope, *given)
+        yield from made if isinstance(made, list) else [made]
+
+
+@pytest.mark.slow
+def test_no_household_adds_more_than_the_bound():
+    records = diaries(*family_tables(2800))
+    extra = records.extra | {"household": np.zeros(len(records), int), "weight": np.full(len(records), 1e6)}
+    one = replace(records, person=np.zeros(len(records), np.int32), people=pd.RangeIndex(1), extra=extra)
+    shares = [np.abs(tally.total(MAP)).sum() / tally.bound for tally in survey_tallies(one)]
+    assert max(shares) == pytest.approx(1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cut", [1, 117])
+def test_the_sums_of_two_groups_of_households_add_up(cut):
+    records = surveyed()[0]
+    chosen = (np.random.default_rng(0).permutation(len(records.people)) < cut)[records.person]
+    groups = records, records.where(chosen).present(), records.where(~chosen).present()
+    for whole, one, other in zip(*map(survey_tallies, groups), strict=True):
+        np.testing.assert_allclose(one.total(MAP) + other.total(MAP), whole.total(MAP), atol=1e-9)
+
+
+def test_a_statistic_that_is_given_nothing_is_summed_once():
+    asked, sums = [], Sums(RECORDS, MAP)
+
+    def everyone(records, scope):
+        asked.append(records)
+        return Counts(np.arange(PEOPLE), (0,), (1,), 1)
+
+    sums(everyone)[0] = 0
+    assert (sums(everyone).tolist(), len(asked)) == ([PEOPLE], 1)
 
 
 def test_a_tally_scales_down_only_those_beyond_its_bound():
