@@ -92,7 +92,11 @@ def _intervention(tab: Tab, key: str, number: int, each: Intervention) -> Any:
             Entry(name.capitalize(), written(time) if time else "", change, placeholder),
         )
 
-    title = f"Closure {number + 1}" if key == "closures" else each.describe()
+    title = (
+        f"Closure {number + 1}"
+        if key == "closures" and not getattr(each, "purpose", None)
+        else each.describe()
+    )
     remove = Button("×", partial(tab.amend, key, number, None), "undo", f"Remove: {title}")
     return box(
         "intervention",

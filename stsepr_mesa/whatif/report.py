@@ -12,7 +12,7 @@ from stsepr_mesa.whatif.figures import daily_chart, visit_map
 from stsepr_mesa.whatif.findings import CONFIDENCE, Findings
 from stsepr_mesa.whatif.plan import PERIODS, dates, written
 
-_WORTH_NAMING = 0.02  # of the largest change
+_WORTH_NAMING = 0.05  # of the largest change, or of the activity's own usual time
 _ROUNDING = 1e-9  # sums of equal hours in another order differ by less than this share
 
 
@@ -67,7 +67,8 @@ def instead(study: Findings) -> str:
         return "No activity clearly loses time."
 
     def listed(hours: pd.Series) -> str:
-        hours = hours[hours >= _WORTH_NAMING * clear.abs().max()].sort_values(ascending=False)
+        least = _WORTH_NAMING * rows.loc[hours.index, "baseline"].clip(upper=clear.abs().max())
+        hours = hours[hours > least].sort_values(ascending=False)
         return (
             ", ".join(f"{name} {_number(60 * value)}" for name, value in hours.items()) or "nothing clearly"
         )
