@@ -11,9 +11,9 @@ from stsepr_mesa.app.workspace import MAX_PEOPLE, MAX_UPLOAD_BYTES, OWN_RECORDS,
 from stsepr_mesa.catalogue import CATALOGUE
 from stsepr_mesa.interventions import INTERVENTIONS
 from stsepr_mesa.interventions.base import Intervention
+from stsepr_mesa.interventions.dates import written
 from stsepr_mesa.scenario import Scenario
 from stsepr_mesa.space.pooling import MIN_PEOPLE
-from stsepr_mesa.whatif.plan import written
 
 _CITIES = {"nyc": "New York", "london": "London", "santiago": "Santiago", "nyc-census": "New York's census"}
 _MAIN = ("rho", "gamma", "alpha")

@@ -1,6 +1,4 @@
-"""A scenario's interventions as a reader sees them: in words, on the map and on the calendar."""
-
-from datetime import datetime
+"""A scenario's interventions as a reader sees them: on the map and on the calendar."""
 
 import numpy as np
 import shapely
@@ -30,14 +28,3 @@ def areas(model: MobilityModel) -> list[tuple[InArea, shapely.Geometry]]:
     """The interventions that have an area, each with its shape in degrees."""
     inside = (each for each in model.scenario.interventions if isinstance(each, InArea))
     return [(each, each.shape(model.inputs.areas)) for each in inside if each.area is not None]
-
-
-def written(time: datetime) -> str:
-    """As a scenario file would have it, with no time at midnight."""
-    return f"{time:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
-
-
-def dates(each: Intervention) -> str:
-    """When it is in force, as a phrase."""
-    since = written(each.from_) if each.from_ else "the start"
-    return f"from {since} until {written(each.until) if each.until else 'the end'}"

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.interventions.dates import dates, written
 from stsepr_mesa.metrics.registry import EFFECTS
 from stsepr_mesa.report.figures import data_uri
 from stsepr_mesa.report.pages import render_page
 from stsepr_mesa.whatif.figures import daily_chart, visit_map
 from stsepr_mesa.whatif.findings import CONFIDENCE, Findings
-from stsepr_mesa.whatif.plan import PERIODS, dates, written
+from stsepr_mesa.whatif.plan import PERIODS
 
 _WORTH_NAMING = 0.05  # of the largest change, or of the activity's own usual time
 _ROUNDING = 1e-9  # sums of equal hours in another order differ by less than this share
