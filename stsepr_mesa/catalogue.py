@@ -26,6 +26,12 @@ MECHANISMS = (
     "wait_limits_distance",
     "night_homes",
     "smoothing",
+    "own_hours",
+    "usual_times",
+    "place_hours",
+    "company",
+    "workplaces",
+    "temperaments",
 )
 
 CATALOGUE = {

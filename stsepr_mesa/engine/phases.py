@@ -11,10 +11,12 @@ from stsepr_mesa.core.draws import Key, branch, uniform
 from stsepr_mesa.core.jit import jitable, kernel, only_with
 from stsepr_mesa.movement import (
     buscope,
+    company,
     errands,
     memory,
     plus,
     recency,
+    returns,
     sts_epr,
     ties,
     timegeo,
@@ -82,6 +84,11 @@ def select_action(world: World, who: int) -> int:
         return HOP
     if person.postponements:
         return INDIVIDUAL_EXPLORATION
+    joining = company.select_action(world, person)
+    if joining != NONE:
+        return joining
+    if rules.usual_times:
+        return returns.select_action(world, person)
     return timegeo.select_action(world, person) if rules.by_rank else sts_epr.select_action(world, person)
 
 
@@ -133,8 +140,8 @@ def select_location(world: World, who: int, action: int) -> int:
             return tile
         if rules.recency and uniform(key, -2) >= rules.frequency_share:
             return recency.individual_return(world, person, reach, key)
-        if rules.weighted_returns and (rules.loyalty != 1 or rules.distance_in_returns):
-            return plus.individual_return(world, person, reach, key)
+        if rules.weighted_returns and (rules.loyalty != 1 or rules.fitted_pulls):
+            return returns.individual_return(world, person, reach, key)
         return sts_epr.individual_return(world, person, reach, key)
     if action == INDIVIDUAL_EXPLORATION:
         if rules.by_rank:
@@ -146,8 +153,11 @@ def select_location(world: World, who: int, action: int) -> int:
         if tile == NONE and rules.reach:
             person.out_of_reach = world.nodes[1].explorable > spent_within(world, person, np.inf)
         return tile
+    tile = company.select_location(world, person, action)
+    if tile != NONE:
+        return tile
     exploring = action == SOCIAL_EXPLORATION
-    return sts_epr.social_choice(world, person, exploring, reach, key, ties.heeds, plus.social_pull)
+    return sts_epr.social_choice(world, person, exploring, reach, key, ties.heeds, returns.social_pull)
 
 
 @kernel
@@ -204,6 +214,7 @@ def _set_out(world: World, person: Row, action: int, tile: int) -> bool:
     if with_rides.sets_out(world, person, action, tile):
         return True
     if world.rules[0].whole_days:
+        company.catch_up(world, person, action, tile)
         depart(world, person, action, tile)
         return True
     activity = world.activities[person.cursor]
@@ -226,6 +237,7 @@ def plan(world: World, who: int, action: int, tile: int) -> int:
         activity.action, activity.tile, person.tile = action, tile, tile
         if activity.lead != purposes.UNSEEN:
             count_visit(world, person, tile)
+            returns.note_time(world, person)
             person.seen, person.seen_at = tile, arrival(activity)
         elif action != HOME and action != WORK:
             note_place(world, person, tile)

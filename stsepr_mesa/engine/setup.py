@@ -11,7 +11,7 @@ import pandas as pd
 from stsepr_mesa.core.arrays import NEVER, NONE, aligned_zeros, firsts
 from stsepr_mesa.core.clock import Clock
 from stsepr_mesa.core.draws import Stream, person_keys, uniforms, weighted_choice
-from stsepr_mesa.engine.state import ACTIVITY, PARAMETERS, PERSON, STOP, TIE, VISIT, declared, world_for
+from stsepr_mesa.engine.state import ACTIVITY, PARAMETERS, PERSON, STOP, TIE, declared, world_for
 from stsepr_mesa.interventions.base import InForce
 from stsepr_mesa.movement.base import Action, Rule, Sampling
 from stsepr_mesa.movement.commuting import Commuting
@@ -156,7 +156,8 @@ def build_world(setup: Setup, mapper: Mapper) -> Any:
     people["known"] = people["distinct"] = np.bincount(owner, minlength=len(people))
     people["degree"] = degrees(setup.edges, len(people))
     people["visits"], people["ties"] = firsts(people["known"]), firsts(people["degree"])
-    visits, ties = np.zeros(len(tile), VISIT), np.zeros(2 * len(setup.edges), TIE)
+    world = world_for([rule.name for rule in setup.rules])
+    visits, ties = np.zeros(len(tile), world.visit), np.zeros(2 * len(setup.edges), TIE)
     visits["tile"], visits["count"], ties["contact"] = tile, 1, contacts(setup.edges)
     stops = np.zeros(len(setup.tiles), STOP)
     stops["closes_at"] = NEVER
@@ -164,7 +165,7 @@ def build_world(setup: Setup, mapper: Mapper) -> Any:
         stops["junction"], stops["access"] = setup.roads.junction, setup.roads.access
     # With nowhere to go, people go home if their model has one; where records can repeat, they stay.
     has_home = given.exclude in ("home", "run") and not (given.scheduler == "bursty" and given.repeats)
-    return world_for([rule.name for rule in setup.rules])(
+    return world(
         rules=_parameters(setup),
         corrections=correction_table(given.social_fallback, Action.HOME if has_home else Action.STAY),
         people=people,

@@ -99,6 +99,8 @@ class Simulation:
     def step(self, deciding: Callable[[np.ndarray, int], None] | None = None) -> None:
         """One hour. `deciding(due, until)` replaces the compiled decisions."""
         self.world = self.timeline.applied(self.world, self.setup, self.tick * HOUR, self.pool.map)
+        now = self.tick * HOUR
+        self.world.rules["to_the_week"] = self.clock.week_offset + self.clock.wall(now) - now
         if self.joining:
             self.settle()
         edited, renewed = self.edited, self.planner.is_due(self.tick)

@@ -33,6 +33,8 @@ PERSON = record(
     work="i4",
     seen="i4",  # the tile of their latest record, where not every move is one
     seen_at="i4",
+    shown_tile="i4",  # the same two, as their friends know them
+    shown_at="i4",
     doing="i1",  # in a whole day, the action that began the present stay
     slot="i4",  # of the latest move's place, in `visits`
     contact="i4",  # who was asked in the latest social choice
@@ -54,7 +56,10 @@ ACTIVITY = record(
     action="i1",
     corrected_from="i1",  # the action that was drawn first and found no place
 )
-VISIT = record(tile="i4", count="i4", shown="i4", last="i4")  # `last` is the number of the latest move there
+_VISIT = dict.fromkeys(
+    ["tile", "count", "shown", "last"], "i4"
+)  # `last` is the number of the latest move there
+VISIT = record(**_VISIT, usual="i4")  # see `schedulers/usual_times.py`
 TIE = record(contact="i4", expiry="i4", similarity="f4", idle="u2", kind="u1")  # idle: days without a meeting
 STOP = record(closes_at="i4", junction="i4", access="f4")  # by tile; see `movement/reach.py`
 PARAMETERS = record(
@@ -93,12 +98,14 @@ class World(_Arrays):
     """A run's arrays. numba compiles for each class of world, without the families that are `left_out`."""
 
     left_out: tuple[str, ...] = ()
+    visit = VISIT  # the type of a row of `visits`
 
 
 class PublishedWorld(World):
     """For the published models."""
 
     left_out = (FITTED,)
+    visit = record(**_VISIT)
 
 
 class FittedWorld(World):
@@ -109,7 +116,7 @@ class FittedWorld(World):
 
 def world_for(rules: Collection[str]) -> type[World]:
     """The class that has the least code beside that of these rules."""
-    fitted = {"plus", "weighted_returns", "whole_days", "rides"}
+    fitted = {"plus", "company", "weighted_returns", "whole_days", "rides"}
     if fitted.isdisjoint(rules):
         return PublishedWorld
     shared = {"epr", "fitted_map", "reach", "memory", "changing_ties", "kinds_of_ties"}

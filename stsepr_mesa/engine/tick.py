@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stsepr_mesa.core.arrays import NONE, Row
+from stsepr_mesa.core.arrays import NEVER, NONE, Row
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.jit import jitable, kernel, prefetch
 from stsepr_mesa.engine.phases import next_time, plan, select_action, select_or_correct
 from stsepr_mesa.engine.state import ACTIVITY, PERSON
+from stsepr_mesa.movement import company
 from stsepr_mesa.movement.base import HOME, POSTPONE, START, Action, World, base_of
 from stsepr_mesa.movement.memory import forget
 from stsepr_mesa.movement.sts_epr import weigh_ties
@@ -98,6 +99,7 @@ def commit(world: World, calendar: Calendar, due: np.ndarray, tick: int) -> int:
             world.visits[person.slot].shown, person.shown = world.visits[person.slot].count, person.known
         else:
             _publish(world, person)
+        company.announce(world, person)
         _book(world, calendar, who)
     return _list_due(calendar, tick + 1)
 
@@ -110,6 +112,7 @@ def place(world: World, first: int) -> None:
         activity = world.activities[person.first]
         activity.action, activity.tile, person.tile, person.contact = START, person.home, person.home, NONE
         person.seen, person.seen_at, person.doing, activity.aim = person.base, activity.start, HOME, 0
+        person.shown_at = -NEVER
         for slot in slots(person, person.known):
             mark_known(person, world.visits[slot].tile)
         count_visit(world, person, base_of(world, person))

@@ -11,7 +11,7 @@ from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.engine.phases import await_arrival
 from stsepr_mesa.engine.planner import Part
 from stsepr_mesa.engine.setup import Mapper
-from stsepr_mesa.engine.state import ACTIVITY, VISIT
+from stsepr_mesa.engine.state import ACTIVITY
 from stsepr_mesa.movement.base import World
 from stsepr_mesa.schedulers.base import HOME, SAME, Schedule
 
@@ -57,7 +57,7 @@ def laid_out(
         )
 
     list(mapper(lay, parts))
-    visits, slot = np.zeros(room.sum(), VISIT), firsts(room)
+    visits, slot = np.zeros(room.sum(), world.visit), firsts(room)
     list(mapper(lambda part: _move_visits(people[part[0]], world.visits, visits, slot[part[0]]), parts))
     return world._replace(visits=visits)
 

@@ -89,8 +89,13 @@ def sleeps_at_home(records: Stays) -> np.ndarray:
 @remembered
 def find_workplaces(records: Stays) -> tuple[np.ndarray, np.ndarray]:
     """Each person's tile, other than home, with most weekdays seen there in office hours; and those days."""
+    return workplaces_among(records, True)
+
+
+def workplaces_among(records: Stays, eligible: np.ndarray | bool) -> tuple[np.ndarray, np.ndarray]:
+    """The same, going by only some of the records."""
     hour, workday = records.hour, np.zeros(len(records), bool)
-    office = (records.weekday < 5) & (hour >= 9) & (hour < 17)
+    office = eligible & (records.weekday < 5) & (hour >= 9) & (hour < 17)
     day = np.cumsum(opens_group(records.person, records.seconds // DAY))
     workday[office] = is_first(pair_numbers(day[office], records.tile[office]))
     work = favourites(records, [find_homes(records)], workday, office)

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.catalogue import CATALOGUE
-from stsepr_mesa.core.arrays import NONE
 from stsepr_mesa.core.clock import Clock
 from stsepr_mesa.core.draws import Stream, generator, weighted_choice
-from stsepr_mesa.data.stays import MICROS, Stays
+from stsepr_mesa.data.stays import MICROS, MONDAY, Stays
 from stsepr_mesa.engine.parameters import Parameters
 from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.engine.simulation import Simulation
@@ -48,14 +47,14 @@ class Trials:
         setup = Setup(
             given, seed, clock, scheduler, rules, *land, edges=edges, journey_limit=limit, window=_ALL_AT_ONCE
         ).settled()
-        table = setup.with_attributes(pd.DataFrame({"work": NONE, "home": homes}))
+        table = setup.with_attributes(pd.DataFrame({"home": homes}))
         simulation = Simulation(replace(setup, people=table))
         while not simulation.finished:
             simulation.step()
         log = simulation.log
         person, time = (
             np.repeat(np.arange(people), log.lengths),
-            log.column("start").astype(np.int64) * MICROS,
+            (log.column("start").astype(np.int64) + clock.week_offset + MONDAY.astype(np.int64)) * MICROS,
         )
         records = Stays(person, log.column("tile"), time, time, table.index)
         return records.where(log.column("action") != START), table, edges

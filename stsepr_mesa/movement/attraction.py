@@ -1,5 +1,6 @@
 """The map of `sts-epr-plus`: fitted relevance, which spills over to nearby squares, and night-time homes."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,8 @@ from pydantic import Field
 
 from stsepr_mesa.core.checks import TINY, require
 from stsepr_mesa.core.components import Settings
-from stsepr_mesa.movement.base import Learnt, Map, Rule
+from stsepr_mesa.movement.base import Learnt, Map, Rule, Run
+from stsepr_mesa.movement.place_hours import PARTS
 from stsepr_mesa.space.smoothing import nearest_tiles, smoothed
 from stsepr_mesa.space.squares import SquareTiles
 from stsepr_mesa.space.tessellation import Tessellation
@@ -26,6 +28,8 @@ class Attraction(NamedTuple):
     grows: np.ndarray  # whether the squares around the tiles are added
     off_land: np.ndarray  # the keys of those that are not
     sleepers: np.ndarray = np.zeros(0)  # the residents who are seen there night after night, if known
+    area: np.ndarray = np.zeros(0, np.int64)  # each tile's row of `hours`; empty if places have none
+    hours: np.ndarray = np.zeros(0, np.int64)  # by area and part of the week, what multiplies relevance
 
     def check(self, tiles: int) -> None:
         """Refuse counts that do not fit the tiles."""
@@ -36,6 +40,10 @@ class Attraction(NamedTuple):
             raise ValueError("it has no residents")
         require(self, "sleepers", (tiles if self.sleepers.size else 0,))
         require(self, "regional", (tiles,), low=TINY)
+        require(self, "hours", (self.hours.size // PARTS, PARTS) if self.area.size else (0,), TINY)
+        area = require(self, "area", (tiles if self.area.size else 0,), high=len(self.hours) - 1)
+        if area.dtype != np.int64:
+            raise ValueError("its area does not hold numbers of areas")
         require(self, "sharpness", (), TINY, 4)
         if require(self, "off_land", (self.off_land.size,), high=np.inf).dtype != np.int64:
             raise ValueError("its off_land does not hold keys of squares")
@@ -52,6 +60,10 @@ class Landscape(NamedTuple):
     def relevance(self, attraction: Attraction) -> np.ndarray:
         """Popularity, with the fit's corrections."""
         return self.popularity**attraction.sharpness * attraction.regional[self.region_of]
+
+    def hours(self, attraction: Attraction) -> np.ndarray | None:
+        """Each tile's."""
+        return attraction.hours[attraction.area[self.region_of]] if attraction.area.size else None
 
 
 def lay_out(attraction: Attraction, tiles: Tessellation, relevance: np.ndarray, smoothing: bool) -> Landscape:
@@ -88,6 +100,9 @@ class MapOfPlusSettings(Settings):
 
     night_homes: bool = Field(True, description="People live where real people spend the night.")
     smoothing: bool = Field(True, description="Relevance spills over to places that the sample missed.")
+    place_hours: bool = Field(
+        True, description="Some places draw people by day, others by night or at weekends."
+    )
 
 
 class FittedMap(Rule):
@@ -96,6 +111,7 @@ class FittedMap(Rule):
     name = "fitted_map"
     needs = 'exploration = "fitted" and relevance = "data"'
     settings = MapOfPlusSettings
+    tables = {"place_hours": np.zeros((PARTS, 0), np.float32)}  # by part of the week and tile; at most 1
 
     @classmethod
     def applies(cls, given: Any) -> bool:
@@ -103,11 +119,19 @@ class FittedMap(Rule):
 
     def __init__(self, given: Any, learnt: Learnt) -> None:
         self.given, self.attraction = given, learnt.fits.get("attraction")
+        self._hours = learnt.fits.get("place_hours")  # by tile; a trial of the fit has them already
+
+    def arrays(self, run: Run, sampler: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        if self._hours is None or not self.given.place_hours:
+            return {}
+        hours = np.pad(self._hours.T, [(0, 0), (0, len(run.tiles) - len(self._hours))], constant_values=1)
+        return {"place_hours": np.ascontiguousarray(hours / hours.max(axis=1, keepdims=True), np.float32)}
 
     def map(self, land: Map) -> Map:
         if self.attraction is None:  # borrowed habits come without another city's map
             return land
         fitted = lay_out(self.attraction, land.tiles, land.relevance, self.given.smoothing)
+        self._hours = fitted.hours(self.attraction)
         land = Map.of(fitted.tiles, fitted.relevance(self.attraction), self.given.rsl)
         if not (self.given.night_homes and self.given.rsl):
             return land

@@ -41,7 +41,7 @@ START, HOME, INDIVIDUAL_EXPLORATION, INDIVIDUAL_RETURN, SOCIAL_EXPLORATION, SOCI
 WORK, STAY, HOP, POSTPONE = range(6, 10)
 
 # What a draw is for. The actions' own numbers stand for their location choices.
-FOR_ACTION, FOR_CONTACT, FOR_USER = range(16, 19)
+FOR_ACTION, FOR_CONTACT, FOR_USER, FOR_COMPANY = range(16, 20)
 _USES = 32
 
 

@@ -4,15 +4,18 @@ The chance to explore has a likelihood. The rest is found by simulating, compari
 ones and correcting, over and over. For the distance laws, equal counts are what maximises the likelihood.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from stsepr_mesa.core.clock import DAY, Clock
-from stsepr_mesa.data.stays import MONDAY
+from stsepr_mesa.data.stays import MONDAY, centres
+from stsepr_mesa.evidence.adversary import Adversary, observed_until
 from stsepr_mesa.evidence.groups import significant
 from stsepr_mesa.evidence.sums import Scope, Sums
 from stsepr_mesa.movement import habits_statistics as statistics
+from stsepr_mesa.movement import place_hours
 from stsepr_mesa.movement.attraction import (
     HOME_GROUPS,
     Attraction,
@@ -25,14 +28,18 @@ from stsepr_mesa.movement.base import Map
 from stsepr_mesa.movement.habits import (
     ACTIVITY_EDGES,
     ACTIVITY_GROUPS,
+    PRIOR,
     RHO_VALUES,
+    TRAITS,
     WAIT_CLASSES,
     Habits,
+    causes_of,
 )
 from stsepr_mesa.movement.habits_statistics import GAMMAS, Groups
 from stsepr_mesa.movement.sts_epr import ALPHA, GAMMA, RHO
 from stsepr_mesa.movement.tree import build_tree, tile_rows
 from stsepr_mesa.schedulers.bursty_timing import RecordTiming
+from stsepr_mesa.schedulers.usual_times import DAY_CLASSES, HOUR_CLASSES
 from stsepr_mesa.space.rings import RING_KM
 from stsepr_mesa.space.smoothing import remote_groups
 
@@ -44,7 +51,7 @@ _RANGE_QUANTILES = (0.04, 0.12, 0.28, 0.5, 0.72, 0.9)
 _PEOPLE_A_RANGE = 20  # on average at least; with fewer people there are fewer ranges
 _FEWEST_FRIENDSHIPS = 30
 _FEWEST_RETURNS = 100
-_WEAKEST_PULL = 1e-6
+_WEAKEST_PULL, _UNTIMELY = 1e-6, 1e-3
 
 # The priors, which thin data fall back on.
 _PRIOR_NEAR = 1 / (1 + RING_KM) ** 2  # gravity, softened within a kilometre
@@ -61,12 +68,22 @@ class _Moves(NamedTuple):
     back: np.ndarray
     ranges: np.ndarray
     familiar: float
+    timely: np.ndarray
+    choices: np.ndarray
     friendships: float
     alike: float
+    met: float
+    records: float
+    people: float
+
+    @property
+    def company(self) -> float:
+        """Meetings for each friendship and each of a person's records, which no sample of people alters."""
+        return (self.met + 1) / self.friendships / (self.records / self.people)
 
     @property
     def familiarity(self) -> float:
-        return self.familiar / max(self.back.sum(), 1)
+        return self.familiar / max(self.timely.sum(), 1)
 
 
 def estimate_habits(sums: Sums, timing: RecordTiming) -> tuple[Habits, Attraction]:
@@ -94,24 +111,42 @@ def estimate_habits(sums: Sums, timing: RecordTiming) -> tuple[Habits, Attractio
     )
     (clock, size), region = _trial_size(scope, timing, people.sum()), _regions(land, real.ranges.sum())
     habits, path, points = prior, [], tile_rows(land.tiles)
+    adversary = Adversary.of(sums, statistics.places_portrait, observed_until(scope, clock.end - clock.start))
+    habits = habits._replace(temperament=PRIOR) if adversary else habits
+    area, wanted = place_hours.estimate(sums)
+    attraction = attraction._replace(area=area, hours=wanted)
     for turn in range(_ROUNDS):
         fits = {"habits": habits, "bursty": timing, "home_groups": groups.home}
+        fits |= {"place_hours": land.hours(attraction)}
         town = Map(land.tiles, land.relevance(attraction), land.residents)
         some = max(100, size // 3) if turn < _ROUGH else size
         records, table, edges = scope.simulate("sts-epr-plus", fits, town, clock, some, seed=turn)
-        home, span = (table[name].to_numpy(np.int64) for name in ("home", "range"))
-        tallies = statistics.moves(records, scope, home, span, len(real.ranges), points)
+        home, work, span = (table[name].to_numpy(np.int64) for name in ("home", "work", "range"))
+        tallies = statistics.moves(records, scope, home, work, span, len(real.ranges), points)
         made = _Moves._make(tally.total() for tally in tallies + statistics.likeness(records, scope, edges))
-        habits = _corrected_alpha(_corrected_laws(habits, prior, real, made), real, made)
+        habits = _corrected_friends(_corrected_laws(habits, prior, real, made), real, made)
+        habits = _corrected_returns(habits, real, made)
+        if adversary:
+            judgement = adversary.judge(
+                replace(records, tiles=centres(land.tiles)), statistics.places_portrait
+            )
+            loadings = adversary.steered(
+                habits.temperament, TRAITS, causes_of(timing, turn, np.arange(some)), judgement
+            )
+            habits = habits._replace(temperament=loadings, mean_rho=np.array(table["rho"].mean()))
+        if area.size:
+            hours = place_hours.corrected(attraction.hours, wanted, area[land.region_of], records, scope)
+            attraction = attraction._replace(hours=hours)
         explored = np.bincount(records.tile[statistics.is_new(records, home)], minlength=len(points))
         if len(attraction.visitors) and explored.any():
             attraction = _corrected_attraction(attraction, land, region, explored)
-        path.append((*habits, attraction.regional, attraction.sharpness))
+        path.append((*habits, attraction.regional, attraction.sharpness, attraction.hours))
     # Each round is noisy, so the last few are averaged.
-    *means, regional, sharpness = (
+    *means, regional, sharpness, hours = (
         significant(np.mean(part, axis=0)) for part in zip(*path[-_AVERAGED:], strict=True)
     )
-    return Habits(*means), attraction._replace(regional=regional, sharpness=sharpness)
+    hours = significant(hours, 2) if area.size else wanted
+    return Habits(*means), attraction._replace(regional=regional, sharpness=sharpness, hours=hours)
 
 
 def _counted_attraction(sums: Sums) -> Attraction:
@@ -205,18 +240,39 @@ def _corrected_laws(habits: Habits, prior: Habits, real: _Moves, made: _Moves) -
         )
         return np.maximum(np.exp(law - law[:, :1]), _WEAKEST_PULL)
 
-    if min(real.back.sum(), made.back.sum()) >= _FEWEST_RETURNS:
-        habits = habits._replace(
-            loyalty=np.clip(habits.loyalty + 0.7 * (real.familiarity - made.familiarity), 0.5, 2)
-        )
     return habits._replace(**{name: corrected(name) for name in ("near", "back", "ranges")})
 
 
-def _corrected_alpha(habits: Habits, real: _Moves, made: _Moves) -> Habits:
+def _corrected_returns(habits: Habits, real: _Moves, made: _Moves) -> Habits:
+    if min(real.timely.sum(), made.timely.sum()) < _FEWEST_RETURNS:
+        return habits
+    seen, expected = ((side.choices[0] + 5) / (side.choices[1] + 5) for side in (real, made))
+    return habits._replace(
+        loyalty=np.clip(habits.loyalty + 0.7 * (real.familiarity - made.familiarity), 0.5, 2),
+        timely=_corrected_timely(habits.timely, real.timely, made.timely),
+        returning=np.clip(habits.returning * seen / expected, 0.1, 100),
+    )
+
+
+def _corrected_timely(timely: np.ndarray, real: np.ndarray, made: np.ndarray) -> np.ndarray:
+    """The pull is a factor for the hour times one for the day, so only those totals are matched."""
+    shape = HOUR_CLASSES, 2, DAY_CLASSES // 2
+    pull, seen, expected = (each[1:].reshape(shape) for each in (timely, real, made))
+    expected = expected * seen.sum((0, 2), keepdims=True) / np.maximum(expected.sum((0, 2), keepdims=True), 1)
+    for summed in ((1, 2), 0):
+        pull = pull * np.divide(*(each.sum(summed, keepdims=True) + 10 for each in (seen, expected)))
+    pull = np.maximum(pull / pull.max(axis=(0, 2), keepdims=True), _UNTIMELY)
+    return np.append(pull.mean(), pull)
+
+
+def _corrected_friends(habits: Habits, real: _Moves, made: _Moves) -> Habits:
     if min(real.friendships, made.friendships) < _FEWEST_FRIENDSHIPS:
         return habits
     shortfall = real.alike / real.friendships - made.alike / made.friendships
-    return habits._replace(alpha=np.clip(habits.alpha + 2 * shortfall, 0, 0.9))
+    company = max(habits.company, 1e-3) * real.company / made.company
+    return habits._replace(
+        alpha=np.clip(habits.alpha + 2 * shortfall, 0, 0.9), company=np.clip(company, 0, 1)
+    )
 
 
 def _regions(land: Landscape, explorations: int) -> np.ndarray:

@@ -7,14 +7,20 @@ import pandas as pd
 from scipy import sparse
 
 from stsepr_mesa.core.arrays import NONE
+from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.data.stays import MICROS, Stays
 from stsepr_mesa.evidence.anchors import find_homes, remembered, sleeps_at_home
 from stsepr_mesa.evidence.groups import is_first, opens_group, pair_numbers, rounded
 from stsepr_mesa.evidence.sums import Counts, Kinds, OnTiles, Scope, Tally
+from stsepr_mesa.metrics.measures.company import friends_present
 from stsepr_mesa.movement.attraction import HOME_GROUPS
 from stsepr_mesa.movement.habits import ACTIVITY_GROUPS, RHO_VALUES, WAIT_CLASSES, WAITS, rings_between
+from stsepr_mesa.movement.place_hours import PARTS, part_of_week
 from stsepr_mesa.movement.tree import tile_rows
-from stsepr_mesa.space.rings import RINGS
+from stsepr_mesa.schedulers.commuting import regular_workplaces
+from stsepr_mesa.schedulers.temperament import day_turns, regularity, shares_by_person, size_of
+from stsepr_mesa.schedulers.usual_times import TIMELINESS, classes, timeliness_of
+from stsepr_mesa.space.rings import RING_KM, RINGS
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, nearest, unit_vectors
 from stsepr_mesa.space.tessellation import Tessellation
 
@@ -22,6 +28,7 @@ GAMMAS = np.arange(0, 1.001, 0.03)
 _STEPS = 2 ** (np.arange(-7 * 16, 24 * 16) / 16)  # fine bins of records, and of kilometres
 _MOST_SURPRISE = 50  # in log-likelihood: how much one person can hold against a gamma
 _MOST_FRIENDS = 1000
+_WALK_KM = 0.8
 
 
 class Groups(NamedTuple):
@@ -34,9 +41,20 @@ class Groups(NamedTuple):
 
 
 @remembered
+def place_numbers(records: Stays) -> np.ndarray:
+    """A number for each pair of a person and a tile."""
+    return pair_numbers(records.person, records.tile)
+
+
+@remembered
+def _timeliness(records: Stays) -> np.ndarray:
+    return timeliness_of(records.seconds, place_numbers(records), place_numbers(records))
+
+
+@remembered
 def _visit_numbers(records: Stays) -> np.ndarray:
     """How many earlier records the person has on each record's tile."""
-    pair = pair_numbers(records.person, records.tile)
+    pair = place_numbers(records)
     return pd.Series(pair).groupby(pair, sort=False).cumcount().to_numpy()
 
 
@@ -47,7 +65,7 @@ def is_new(records: Stays, home: np.ndarray) -> np.ndarray:
 
 def visitors(records: Stays, scope: Scope) -> OnTiles:
     """People on each tile who do not live there."""
-    new = is_first(pair_numbers(records.person, records.tile))
+    new = is_first(place_numbers(records))
     new &= records.tile != find_homes(records)[records.person]
     return OnTiles(records.person[new], records.tile[new], scope.most_records)
 
@@ -91,7 +109,15 @@ def grouped(records: Stays, scope: Scope, groups: Groups) -> list[Tally]:
     return [
         Counts(np.arange(len(home)), cell, shape, 1),
         Kinds(person, kind),
-        *moves(records, scope, home, span, ranges, tile_rows(cast(Tessellation, records.tiles))),
+        *moves(
+            records,
+            scope,
+            home,
+            regular_workplaces(records),
+            span,
+            ranges,
+            tile_rows(cast(Tessellation, records.tiles)),
+        ),
     ]
 
 
@@ -99,7 +125,8 @@ def grouped(records: Stays, scope: Scope, groups: Groups) -> list[Tally]:
 def _choices(records: Stays) -> tuple[np.ndarray, np.ndarray, Any, Any]:
     """The people who ever chose; numbers of known places; and by both, explorations and returns."""
     person, home = records.person, find_homes(records)
-    new, away = is_new(records, home), records.tile != home[person]
+    away = (records.tile != home[person]) & (records.tile != regular_workplaces(records)[person])
+    new = is_new(records, home) & away
     before = np.cumsum(new) - new
     others = before - before[records.bounds[:-1]][person]
     # Someone who knows no other place to return to has no choice.
@@ -136,14 +163,23 @@ def surprise(records: Stays, scope: Scope, groups: Groups, shares: np.ndarray) -
 
 
 def moves(
-    records: Stays, scope: Scope, home: np.ndarray, span: np.ndarray, ranges: int, tiles: np.ndarray
+    records: Stays,
+    scope: Scope,
+    home: np.ndarray,
+    work: np.ndarray,
+    span: np.ndarray,
+    ranges: int,
+    tiles: np.ndarray,
 ) -> list[Counts]:
-    """Explorations and returns by wait and ring, explorations by range and ring from home, and familiarity.
+    """Explorations and other moves by wait and ring; explorations by range and ring from home; familiarity;
+    returns by timeliness; and both by part of the week.
 
-    That is the log of the earlier records at a place of return. `home` and `span` are by person.
+    Familiarity is the log of the earlier records at a place of return. `home`, `work` and `span` are by
+    person. Trips to those two count among the moves, so that the law of returns makes up for them.
     """
     person, tile, most = records.person, records.tile, scope.most_records
-    new, away = is_new(records, home), records.continues & opens_group(tile) & (tile != home[person])
+    new = is_new(records, home) & (tile != work[person])
+    away = records.continues & opens_group(tile) & (tile != home[person]) & (tile != work[person])
 
     def jumps(rows: np.ndarray) -> Counts:
         wait = np.digitize((records.start[rows] - records.start[rows - 1]) // MICROS, WAITS)
@@ -153,18 +189,21 @@ def moves(
     back, explorer = np.flatnonzero(away & ~new), person[new]
     return [
         jumps(np.flatnonzero(away & new)),
-        jumps(back),
+        jumps(np.flatnonzero(records.continues & opens_group(tile) & ~new)),
         Counts(
             explorer, (span[explorer], rings_between(tiles, home[explorer], tile[new])), (ranges, RINGS), most
         ),
         Counts(person[back], (), (), most * np.log(most), np.log(_visit_numbers(records)[back])),
+        Counts(person[back], (_timeliness(records)[back],), (TIMELINESS,), most),
+        Counts(person[away], (1 * new[away], part_of_week(records.seconds[away])), (2, PARTS), most),
     ]
 
 
 def likeness(records: Stays, scope: Scope, edges: np.ndarray) -> list[Counts]:
-    """Friendships between people with records, and the root of their similarity. Both friends are bounded.
+    """Friendships between people with records; the root of their similarity; and the records that have a
+    friend present, all records, and their people.
 
-    With the root, a few couples do not outweigh all other friends.
+    With the root, a few couples do not outweigh all other friends. Both friends are bounded.
     """
     shape = len(records.people), records.tile.max(initial=0) + 1
     visits = sparse.csr_array((np.ones(len(records)), (records.person, records.tile)), shape)
@@ -173,4 +212,56 @@ def likeness(records: Stays, scope: Scope, edges: np.ndarray) -> list[Counts]:
     a, b = edges.T
     root = np.sqrt((visits[a] * visits[b]).sum(axis=1) / (norm[a] * norm[b]))
     weight = np.minimum(_MOST_FRIENDS / np.bincount(edges.ravel())[edges].max(axis=1), 1)
-    return [Counts(a, (), (), _MOST_FRIENDS, amount) for amount in (weight, weight * root)]
+    person, most = records.person, scope.most_records
+    met = (
+        friends_present(
+            records.bounds,
+            records.tile.astype(np.int64),
+            records.seconds // 60,
+            shape[1],
+            edges.astype(np.int64),
+        )
+        > 0
+    )
+    return [
+        *(Counts(a, (), (), _MOST_FRIENDS, amount) for amount in (weight, weight * root)),
+        *(Counts(rows, (), (), most) for rows in (person[met], person, person[~records.continues])),
+    ]
+
+
+def places_portrait(records: Stays) -> np.ndarray:
+    """How each person's records are spread over places, how far apart those lie, and when they return."""
+    person, place, turns, later = (
+        records.person,
+        place_numbers(records),
+        day_turns(records),
+        records.continues,
+    )
+    visits, firsts = np.bincount(place)[place], records.bounds[:-1]
+    most = visits == np.maximum.reduceat(visits, firsts)[person]
+    favourite = place == np.minimum.reduceat(np.where(most, place, len(place)), firsts)[person]
+    moved, hour = later & opens_group(records.tile), classes(_timeliness(records))[0]
+    trodden = ~is_first(pair_numbers(np.roll(place, 1), place))
+    tiles = tile_rows(cast(Tessellation, records.tiles))
+    ring = rings_between(tiles, np.roll(records.tile, 1), records.tile)
+    shares = [
+        shares_by_person(records, favourite),
+        shares_by_person(records, trodden, moved),
+        shares_by_person(records, ~moved, later, 0.1),
+        shares_by_person(records, np.diff(records.seconds, prepend=0) < 2 * HOUR, later, 0.1),
+    ]
+    return np.column_stack(
+        [
+            size_of(records.counts),
+            *np.sqrt(shares),
+            shares_by_person(records, 1 / visits, usual=0.5),
+            shares_by_person(records, np.log(visits)) / np.log(records.counts + 1),
+            shares_by_person(records, ring / RINGS, moved, 0.3),
+            shares_by_person(records, RING_KM[ring] < _WALK_KM, moved, 0.3),
+            np.clip(np.log2(_STEPS[np.minimum(_steps(records)[1], len(_STEPS) - 1)]) + 2, 0, 10) / 10,
+            shares_by_person(records, hour <= 3, moved & (hour > 0), 0.3),
+            shares_by_person(records, records.weekday >= 5, favourite, 2 / 7),
+            regularity(records, turns, favourite),
+            regularity(records, turns),
+        ]
+    )

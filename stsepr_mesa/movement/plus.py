@@ -1,7 +1,7 @@
 """Where the people of `sts-epr-plus` go: STS-EPR's phases, with people who differ and fitted distance pulls.
 
-A new place j pulls with w_j · near[wait][ring from here] · range[person][ring from home], and a known one
-with visits^loyalty · back[wait][ring from here]. No table rises with distance, and none exceeds 1.
+A new place j pulls with w_j · hours_j · near[wait][ring from here] · range[person][ring from home]. No table
+rises with distance, and none exceeds 1. Known places are weighed in `returns.py`.
 """
 
 from collections.abc import Mapping
@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pydantic import Field
+from scipy.special import ndtr
 
 from stsepr_mesa.core.arrays import NONE, Row, record
 from stsepr_mesa.core.components import Settings
 from stsepr_mesa.core.draws import Key, Stream, branch, choice_by_row, exponential, search, uniform, uniforms
 from stsepr_mesa.core.jit import jitable, kernel, not_inlined, only_with, prefetch
+from stsepr_mesa.evidence.adversary import traits_of
 from stsepr_mesa.evidence.sums import Fitter
 from stsepr_mesa.movement.attraction import HOME_GROUPS, Attraction
 from stsepr_mesa.movement.base import BORROW, FITTED, Learnt, Rule, Run, Sampling, World, base_of, origin_of
@@ -22,19 +24,31 @@ from stsepr_mesa.movement.habits import (
     ACTIVITY_EDGES,
     ACTIVITY_GROUPS,
     RHO_VALUES,
+    UNFITTED,
     WAIT_CLASSES,
     WAITS,
     Habits,
+    causes_of,
 )
 from stsepr_mesa.movement.habits_fit import estimate_habits
+from stsepr_mesa.movement.place_hours import PARTS, part_of_week
 from stsepr_mesa.movement.reach import in_reach, waited
 from stsepr_mesa.movement.tree import draw_in_node, ring_between
-from stsepr_mesa.movement.visits import can_explore, can_return, slots
+from stsepr_mesa.movement.trips import due
+from stsepr_mesa.movement.visits import can_explore
 from stsepr_mesa.schedulers.bursty import Bursty
+from stsepr_mesa.schedulers.bursty_timing import activity_ranks
+from stsepr_mesa.schedulers.temperament import STEPS, step_of
+from stsepr_mesa.schedulers.usual_times import (
+    TIMELINESS,
+    on_any_day,
+)
 from stsepr_mesa.space.rings import OUTER_KM, RINGS
 from stsepr_mesa.space.smoothing import remote_groups
 
-NEAR, BACK, RANGE = 0, WAIT_CLASSES, 2 * WAIT_CLASSES  # the first row of each in `world.distance_pulls`
+# The first row of each in `world.distance_pulls`. The first two have rows by step of nearness and by wait.
+NEAR, BACK, RANGE = (part * len(STEPS) * WAIT_CLASSES for part in range(3))
+_NEARNESS_A_STEP, _TIMELINESS_A_STEP = 0.25, 0.4  # logarithms of the powers to which those pulls are raised
 _RING = record(below="f8", block="i8")
 _FITTED = ("rho", "gamma", "alpha", "loyalty")
 
@@ -57,9 +71,19 @@ class Plus(Rule):
     fitter = Fitter("habits", Habits, estimate_habits, (Bursty.fitter,), (("attraction", Attraction),))
     settings = PlusSettings
     choices = {"exploration": ("fitted",)}
-    parameters = {"fitted_pulls": "?", "distance_in_returns": "?"}
-    traits = {"range": "u1"}  # which of the pulls by distance from home
-    tables = {"distance_pulls": np.zeros((0, RINGS)), "rings": np.zeros((0, RINGS + 1), _RING)}
+    parameters = {
+        "usual_times": "?",
+        "returning": f"{PARTS}f8",
+        "fitted_pulls": "?",
+        "distance_in_returns": "?",
+    }
+    # Which of the pulls by distance from home, by usual time and by distance from here.
+    traits = {"range": "u1", "timely_step": "u1", "near_step": "u1"}
+    tables = {
+        "timely_pulls": np.zeros((0, TIMELINESS)),
+        "distance_pulls": np.zeros((0, RINGS)),
+        "rings": np.zeros((0, RINGS + 1), _RING),
+    }
     scratch = {"envelope": np.zeros(2 * RINGS)}
 
     @classmethod
@@ -70,6 +94,7 @@ class Plus(Rule):
         self.given, self.habits = given, learnt.fit("habits", BORROW)
         self.home_group = learnt.fits.get("home_groups")  # by tile; a trial of the fit has them already
         self._explores = given.exploration == "fitted" and given.destination == "epr"
+        self._keeps_times = self._explores and given.usual_times
 
     def settled(self) -> dict[str, Any]:
         return {
@@ -80,20 +105,26 @@ class Plus(Rule):
         return Sampling(True, 2.0, False) if self._explores else usual
 
     def draw(self, run: Run, people: pd.DataFrame) -> dict[str, Any]:
-        """Each person's urge to explore and range, which go with their activity and their home."""
+        """Each person's habits, which go with their activity, their temperament and their home."""
         given, habits, keys = self.given, self.habits, run.keys(Stream.HABITS, people)
-        rank = uniforms(keys, 0)
+        rank, timing = uniforms(keys, 0), None
         if isinstance(run.scheduler, Bursty) and given.varied_activity:
-            rank = run.scheduler.activity_ranks(run.keys(Stream.DIARIES, people))
+            rank, timing = activity_ranks(run.keys(Stream.DIARIES, people)), run.scheduler.fit
+        loadings = habits.temperament if given.temperaments else UNFITTED
+        causes = causes_of(timing, run.seed, people.index.to_numpy())
+        exploring, roaming, loyalty, timely, near = traits_of(loadings, causes).T.clip(-5, 5)
         activity, rho = np.digitize(rank, ACTIVITY_EDGES), np.full(len(people), run.parameters.rho)
         if given.exploration == "fitted" and given.varied_exploration and habits.rho > 0:
-            rho *= RHO_VALUES[choice_by_row(habits.rho_shares, activity, uniforms(keys, 1))] / habits.rho
+            rho *= RHO_VALUES[choice_by_row(habits.rho_shares, activity, ndtr(exploring))] / habits.rho
         if self.home_group is None:
             self.home_group = remote_groups(run.tiles, run.relevance, run.residents, HOME_GROUPS)
         group = activity * HOME_GROUPS + self.home_group[people.get("base", people["home"])]
         return {
             "rho": rho,
-            "range": choice_by_row(self._range_shares, group, uniforms(keys, 2)) * given.varied_range,
+            "range": choice_by_row(self._range_shares, group, ndtr(roaming)) * given.varied_range,
+            "loyalty_step": step_of(loyalty * (given.exploration == "fitted")),
+            "timely_step": step_of(timely),
+            "near_step": step_of(near),
         }
 
     @property
@@ -102,7 +133,14 @@ class Plus(Rule):
 
     def values(self, run: Run) -> dict[str, Any]:
         fitted = self.given.exploration == "fitted"
-        return {"fitted_pulls": fitted, "distance_in_returns": fitted and self.given.distance_in_returns}
+        returning = self.habits.returning.reshape(2, -1)
+        returning = returning if self.given.weekends else np.tile(np.average(returning, 0, [5, 2]), 2)
+        return {
+            "usual_times": self._keeps_times,
+            "returning": returning.ravel(),
+            "fitted_pulls": fitted,
+            "distance_in_returns": fitted and self.given.distance_in_returns,
+        }
 
     def arrays(self, run: Run, sampler: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         habits = self.habits
@@ -116,32 +154,16 @@ class Plus(Rule):
             by_wait = [
                 np.tile(np.exp(habits.wait_shares @ np.log(pull)), (WAIT_CLASSES, 1)) for pull in by_wait
             ]
+        by_wait = [
+            (pull ** np.exp(_NEARNESS_A_STEP * STEPS)[:, None, None]).reshape(-1, RINGS) for pull in by_wait
+        ]
         rings = ring_table(sampler["blocks"] if self._explores else sampler["blocks"][:0])
-        return {"distance_pulls": np.vstack([*by_wait, ranges]), "rings": rings}
-
-
-class LoyaltySettings(Settings):
-    """How much a familiar place pulls."""
-
-    loyalty: float | None = Field(
-        1, ge=0, le=4, description="A known place pulls with its visits to this power."
-    )
-
-
-class WeightedReturns(Rule):
-    """Returns that go by more than the plain number of visits."""
-
-    name = "weighted_returns"
-    settings = LoyaltySettings
-    parameters = {"loyalty": "f8"}
-    tables = {"loyalty_powers": np.zeros(0)}  # of small counts, since a return weighs every known place
-
-    @classmethod
-    def applies(cls, given: Any) -> bool:
-        return given.loyalty != 1 or (given.exploration == "fitted" and given.distance_in_returns)
-
-    def arrays(self, run: Run, sampler: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        return {"loyalty_powers": np.maximum(np.arange(256.0), 1) ** run.parameters.loyalty}
+        timely = habits.timely if self.given.weekends else on_any_day(habits.timely)
+        return {
+            "distance_pulls": np.vstack([*by_wait, ranges]),
+            "rings": rings,
+            "timely_pulls": timely ** (np.exp(_TIMELINESS_A_STEP * STEPS[:, None]) * self._keeps_times),
+        }
 
 
 def ring_table(blocks: np.ndarray) -> np.ndarray:
@@ -163,19 +185,23 @@ def _fill_table(blocks: np.ndarray, outer_km: np.ndarray, table: np.ndarray) -> 
 
 
 @jitable
-def wait_class(world: World, person: Row) -> int:
-    """Which of the classes of `WAITS` the stay that is ending falls in."""
+def wait_row(world: World, person: Row) -> int:
+    """The person's row of the pulls by wait: that of the class of `WAITS` of the stay that is ending."""
     wait = waited(world, person)
-    return (wait >= WAITS[0]) + (wait >= WAITS[1]) + (wait >= WAITS[2]) + (wait >= WAITS[3])
+    passed = (wait >= WAITS[0]) + (wait >= WAITS[1]) + (wait >= WAITS[2]) + (wait >= WAITS[3])
+    return person.near_step * WAIT_CLASSES + passed
 
 
 @jitable
-def return_pull(world: World, person: Row, wait: int, tile: int) -> float:
-    """What its distance from here adds to a known place's pull."""
-    if not world.rules[0].distance_in_returns:
-        return 1.0
-    here = world.tiles[origin_of(world, person)]
-    return world.distance_pulls[BACK + wait, ring_between(here, world.tiles[tile])]
+def wall_time(world: World, person: Row) -> int:
+    """Of the next move, since a Monday."""
+    return due(world.activities[person.cursor]) + world.rules[0].to_the_week
+
+
+@jitable
+def hours_pull(world: World, part: int, tile: int) -> float:
+    """What its hours add to a new place's pull."""
+    return world.place_hours[part, tile] if world.place_hours.shape[1] else 1.0
 
 
 @jitable
@@ -194,7 +220,8 @@ def individual_exploration(world: World, person: Row, reach: float, key: Key) ->
     and at least half the way between the two, which bounds the other pull.
     """
     origins = origin_of(world, person), base_of(world, person)
-    wait, here, home = wait_class(world, person), world.tiles[origins[0]], world.tiles[origins[1]]
+    wait, here, home = wait_row(world, person), world.tiles[origins[0]], world.tiles[origins[1]]
+    part_now = part_of_week(wall_time(world, person))
     for line in range(7):
         prefetch(world.rings, origins[1] * (RINGS + 1), 64 * line)
     pulls = world.distance_pulls[NEAR + wait], world.distance_pulls[RANGE + person.range]
@@ -216,7 +243,8 @@ def individual_exploration(world: World, person: Row, reach: float, key: Key) ->
         tile = draw_in_node(world, block.node, uniform(key, 4 * attempt + 2))
         from_here, from_home = ring_between(here, world.tiles[tile]), ring_between(home, world.tiles[tile])
         bound = pulls[origin][ring] * pulls[1 - origin][max(ring, halfway)]
-        accepted = uniform(key, 4 * attempt + 3) * bound < pulls[0][from_here] * pulls[1][from_home]
+        pull = pulls[0][from_here] * pulls[1][from_home] * hours_pull(world, part_now, tile)
+        accepted = uniform(key, 4 * attempt + 3) * bound < pull
         accepted &= origin == (from_home < from_here)
         if accepted and in_reach(world, person, tile, reach) and can_explore(world, person, tile):
             return tile
@@ -225,36 +253,10 @@ def individual_exploration(world: World, person: Row, reach: float, key: Key) ->
 
 @not_inlined
 def _scan(world: World, person: Row, wait: int, reach: float, race: Key) -> int:
-    winner, best = NONE, np.inf
+    winner, best, part = NONE, np.inf, part_of_week(wall_time(world, person))
     for tile in range(len(world.tiles)):
-        time = exponential(race, tile) / (
-            world.tiles[tile].weight * exploration_pull(world, person, wait, tile)
-        )
+        pull = exploration_pull(world, person, wait, tile) * hours_pull(world, part, tile)
+        time = exponential(race, tile) / (world.tiles[tile].weight * pull)
         if time < best and in_reach(world, person, tile, reach) and can_explore(world, person, tile):
             winner, best = tile, time
     return winner
-
-
-@only_with(FITTED, NONE)
-def individual_return(world: World, person: Row, reach: float, key: Key) -> int:
-    """A known place, by its visits to the power of loyalty and by its distance."""
-    chosen, total, wait, powers = NONE, 0.0, wait_class(world, person), world.loyalty_powers
-    for index, slot in enumerate(slots(person, person.known)):
-        visit = world.visits[slot]
-        if can_return(world, person, visit) and in_reach(world, person, visit.tile, reach):
-            pull = powers[visit.count] if visit.count < len(powers) else visit.count ** world.rules[0].loyalty
-            pull *= return_pull(world, person, wait, visit.tile)
-            total += pull
-            chosen = visit.tile if uniform(key, index) * total < pull else chosen
-    return chosen
-
-
-@only_with(FITTED, 1.0)
-def social_pull(world: World, person: Row, exploring: bool, tile: int) -> float:
-    """What distance adds to the pull of a friend's place; 1 in the published models."""
-    if not world.rules[0].distance_in_returns:
-        return 1.0
-    wait = wait_class(world, person)
-    return (
-        exploration_pull(world, person, wait, tile) if exploring else return_pull(world, person, wait, tile)
-    )

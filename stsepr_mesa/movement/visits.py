@@ -8,7 +8,7 @@ import numpy as np
 
 from stsepr_mesa.core.arrays import NONE, Row
 from stsepr_mesa.core.jit import jitable, not_inlined, prefetch
-from stsepr_mesa.movement.base import World, around_records, base_of, origin_of
+from stsepr_mesa.movement.base import World, base_of, origin_of
 from stsepr_mesa.movement.reach import within_km
 
 
@@ -92,8 +92,7 @@ def clear_index(world: World, person: Row) -> None:
 @jitable
 def is_anchor(world: World, person: Row, tile: int) -> bool:
     """Whether only the schedule may send the person there."""
-    work = NONE if around_records(world) else person.work  # records know of no workplace
-    return world.rules[0].exclude_home and (tile == base_of(world, person) or tile == work)
+    return world.rules[0].exclude_home and (tile == base_of(world, person) or tile == person.work)
 
 
 @jitable

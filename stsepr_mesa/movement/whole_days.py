@@ -150,9 +150,7 @@ class WholeDays(Rule):
         """Each worker's and student's anchor, by relevance for its kind and by distance from home."""
         home, keys = people["home"].to_numpy(), run.keys(Stream.WORKPLACES, people)
         kind = KIND_OF[np.where(people["studies"], EDUCATION, WORK), people["age_band"]]
-        work = np.full(len(people), NONE, np.int32)
-        if run.commuting:  # a census has given some theirs already
-            work = people["work"].to_numpy(np.int32, copy=True)
+        work = people["work"].to_numpy(np.int32, copy=True)  # records or a census have given some theirs
         ground, (weights, floor) = self._ground_of(run), self._anchors_of(run)
         for each in range(ANCHORS):
             who = np.flatnonzero(people["anchored"].to_numpy() & (kind == each) & (work == NONE))

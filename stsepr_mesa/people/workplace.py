@@ -23,7 +23,8 @@ class Workplace(Attribute):
         workers, commutes = run.scheduler.workers(run.keys(Stream.DIARIES, people))
         if not len(workers):
             return work
-        keys, home = run.keys(Stream.WORKPLACES, people)[workers], people["home"].to_numpy()[workers]
+        keys = run.keys(Stream.WORKPLACES, people)[workers]
+        home = people.get("base", people["home"]).to_numpy()[workers]  # as the records have it
         wanted = None if commutes is None else commutes[weighted_choice(commutes[:, 1], uniforms(keys)), 0]
         chosen, best = home.copy(), np.full(len(workers), np.inf)
         for candidate in range(1, 1 + _CANDIDATES):
@@ -31,5 +32,5 @@ class Workplace(Attribute):
             misfit = 0 if wanted is None else abs(run.tiles.distance_km(home, tile) - wanted)
             misfit = np.where(tile == home, np.inf, misfit)
             chosen, best = np.where(misfit < best, tile, chosen), np.minimum(misfit, best)
-        work[workers] = chosen
+        work[workers] = np.where(run.tiles.distance_km(home, chosen) <= run.journey_limit, chosen, NONE)
         return work

@@ -23,6 +23,7 @@ from stsepr_mesa.schedulers.base import (
     SAME,
     TO_BASE,
     UNSEEN,
+    WORK,
     Page,
     Schedule,
     follow_in_detail,
@@ -64,6 +65,7 @@ class AroundRecords(Bursty):
             record_purpose=np.int8(NONE),
             lives_at_base=lives_at_base,
             at_base=True,  # whether the latest record was
+            at_work=False,
             moved=~lives_at_base,  # since then
             free_at=NONE,  # when the latest record lets them go back to their plan, if they have not yet
             meant=np.int8(HOME),  # where the plan has them, or `NONE` for an outing
@@ -103,10 +105,13 @@ def _visit(days: Days, row: Row, since_monday: int) -> tuple[int, int]:
 def _take_record(days: Days, timing: Any, row: Row) -> None:
     time, repeats = row.record_time, row.record_purpose == SAME
     row.at_base = row.at_base if repeats else row.record_purpose == HOME
+    row.at_work = row.at_work if repeats else row.record_purpose == WORK
     purpose, seconds, aim = HOME, _SHORTEST_VISIT, NONE
     if not (row.at_base and row.lives_at_base):
         purpose, seconds = _visit(days, row, time + timing.origin)
         aim = TO_BASE if row.at_base else AGAIN if repeats else NONE
+    if row.at_work:
+        purpose, aim = WORK, NONE
     lead = _NIGHT_LEAD if _is_night(time + timing.origin) else _LEAD
     if repeats and not row.moved:
         row.time, row.purpose, row.aim = time, SAME, NONE

@@ -1,7 +1,6 @@
 """Estimating the bursty scheduler's timing from sums: by likelihood, and then by trial."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -17,12 +16,12 @@ from stsepr_mesa.schedulers.bursty_timing import (
     AT_HOME,
     FIRST_STAY,
     NO_RECORD_YET,
-    SLOW,
     STATES,
     RecordTiming,
 )
-
-Trial = Callable[[RecordTiming, Clock, np.ndarray], np.ndarray]  # the number of records of each key's person
+from stsepr_mesa.schedulers.commuting import SIDES, WAIT_CLASSES, WAITS
+from stsepr_mesa.schedulers.temperament_fit import Trial, with_temperament
+from stsepr_mesa.schedulers.usual_times import DAY_CLASSES, HOUR_CLASSES, TIMELINESS, classes
 
 _FEWEST_AT_A_LEVEL = 8  # people, so that no level describes an individual
 _RARE = 0.01
@@ -36,25 +35,44 @@ _MOST_OPENINGS = 300_000
 
 
 def estimate_timing(trial: Trial, sums: Sums) -> RecordTiming:
-    """Two rounds of sums: the first sorts people into levels, and the second counts each level's waits."""
+    """The first sums sort people into levels, the second count each level's waits."""
     people, records, shares, spread, membership, repeats, grains = sums(activity, sampled=True)
     level, spans = _levels(people, records), sums.scope.spans
     people, records, shares = (np.bincount(level.ravel(), each.ravel()) for each in (people, records, shares))
     step = int(membership // DAY // _MOST_OPENINGS) + 1
     step = DAY * (step + (step % 7 == 0))  # so that every day of the week has its turn
     arrivals_only = repeats < _RARE * records.sum()
-    events, exposure, trips, few, firsts, awaited = sums(waits, level, arrivals_only, step, sampled=True)
+    events, exposure, trips, few, firsts, awaited, *commuting = sums(
+        waits, level, arrivals_only, step, sampled=True
+    )
     hazard, rhythm = _fit_hazard(events, exposure)
     hazard[:, NO_RECORD_YET] = _fit_first_waits(firsts, awaited @ rhythm[AT_HOME])
 
     seconds, fewest = np.diff(spans).sum(), np.flatnonzero(few)[0]
-    daily, odds = records / people / seconds * DAY, _fit_trips(trips, len(people))
     steps = [step for step in _RESOLUTIONS if records.sum() >= 20 and not (grains[:, 0] % step).any()]
-    tables = map(significant, (people / people.sum(), daily, hazard, rhythm, *odds))
-    limits = np.array(max(steps, default=1)), np.array([fewest * (fewest <= FEW), seconds])
-    timing = RecordTiming._make([*tables, *limits, significant(shares / people), np.ones(len(people))])
-    timing = _with_fitted_pace(trial, timing, spans[0, 0], spans[-1, 1])
-    return _with_fitted_levels(trial, timing, Clock((MONDAY + spans[0, 0]).item(), seconds / DAY), spread)
+    tables = {
+        "levels": people / people.sum(),
+        "daily": records / people / seconds * DAY,
+        "hazard": hazard,
+        "rhythm": rhythm,
+        "membership": shares / people,
+        "filtered_pace": np.ones(len(people)),
+    }
+    tables |= _fit_trips(trips, len(people)) | _fit_commuting(people, *commuting)
+    timing = RecordTiming(
+        resolution=np.array(max(steps, default=1)),
+        fewest=np.array([fewest * (fewest <= FEW), seconds]),
+        **{name: significant(table) for name, table in tables.items()},
+    )
+    clock = Clock((MONDAY + spans[0, 0]).item(), seconds / DAY)
+
+    def with_real_counts(timing: RecordTiming) -> RecordTiming:
+        paced = _with_fitted_pace(trial, timing, spans[0, 0], spans[-1, 1])
+        return _with_fitted_levels(trial, paced, clock, spread)
+
+    plain = with_real_counts(timing)
+    varied = with_temperament(trial, plain, sums)
+    return plain if varied is plain else with_real_counts(varied._replace(levels=timing.levels))
 
 
 def _levels(people: np.ndarray, records: np.ndarray) -> np.ndarray:
@@ -98,7 +116,7 @@ def _with_fitted_levels(trial: Trial, timing: RecordTiming, clock: Clock, people
     for level, daily in enumerate(timing.daily):
         keys = person_keys(1, Stream.DIARIES, int(np.clip(100_000 * DAY / (daily * clock.end), 4, 2000)))
         alone = timing._replace(levels=np.eye(len(timing.levels))[level])
-        made = trial(alone, clock, keys)
+        made = trial(alone, clock, keys).lengths - 1
         chances.append(np.bincount(np.digitize(made, DOUBLINGS), minlength=len(people)) / len(made))
     likelihood, shares = np.array(chances).T + 1e-6, timing.levels
     for _ in range(_DECONVOLUTIONS):
@@ -125,9 +143,6 @@ def _with_fitted_pace(trial: Trial, timing: RecordTiming, start: int, end: int) 
     """
     clock = Clock((MONDAY + start).item(), (end - start) / DAY)
 
-    def slowed(timing: RecordTiming, pace: np.ndarray) -> RecordTiming:
-        return timing._replace(hazard=timing.hazard * np.where(SLOW, pace[:, None, None], 1))
-
     def fitted(paced: Callable[[np.ndarray], RecordTiming], levels: np.ndarray) -> np.ndarray:
         pace = np.ones(len(timing.daily))
         for level in levels:
@@ -135,14 +150,14 @@ def _with_fitted_pace(trial: Trial, timing: RecordTiming, start: int, end: int) 
             keys = person_keys(0, Stream.DIARIES, int(np.clip(20_000 / wanted, 16, 4000)))
             for _ in range(4):
                 alone = paced(pace)._replace(levels=np.eye(len(pace))[level])
-                made = trial(alone, clock, keys).mean()
+                made = trial(alone, clock, keys).lengths.mean() - 1
                 pace[level] = np.clip(pace[level] * (wanted / max(made, 0.01)) ** 0.7, 0.25, 2)
         return pace
 
     # A short run redraws no diary for having too few records, and must have the real rate all the same.
     unfiltered = timing._replace(fewest=timing.fewest * [0, 1])
-    pace = fitted(partial(slowed, unfiltered), np.arange(len(timing.daily)))
-    steady = timing._replace(hazard=significant(slowed(timing, pace).hazard))
+    pace = fitted(unfiltered.slowed, np.arange(len(timing.daily)))
+    steady = timing._replace(hazard=significant(timing.slowed(pace).hazard))
     records, seconds = timing.fewest
     sparse = np.flatnonzero(timing.daily * seconds / DAY < 10 * records)
     filtered = fitted(lambda pace: steady._replace(filtered_pace=pace), sparse)
@@ -189,8 +204,29 @@ def _fit_hazard(events: np.ndarray, exposure: np.ndarray) -> tuple[np.ndarray, n
     return hazard, _product(tables[3:], _hour_factors(*np.indices((2, 168))))
 
 
-def _fit_trips(trips: np.ndarray, levels: int) -> list[np.ndarray]:
-    trip, level, state, wait, hour, stay = trips[:, :-1].T.astype(np.int64)
+def _fit_commuting(
+    people: np.ndarray, trips: np.ndarray, commuters: np.ndarray, rings: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The share of trips away that go to work, that of people who have any, and their commutes."""
+    if commuters.sum() < _FEWEST_AT_A_LEVEL:
+        return {}
+
+    def factors(side: np.ndarray, wait: np.ndarray, hour: np.ndarray) -> list[Factor]:
+        return [Factor(side * WAIT_CLASSES + wait, 2 * WAIT_CLASSES, 1), *_hour_factors(side, hour)]
+
+    cells, base = np.nonzero(trips.sum(axis=3)), (trips.sum(axis=(0, 1, 2)) + 1e-9) / (trips.sum() + 2e-9)
+    tables = fit_odds(trips[cells], np.tile(base, (len(cells[0]), 1)), factors(*cells))
+    odds = base * _product(tables, factors(*np.indices((2, WAIT_CLASSES, 168))))
+    to_work = odds[..., 1] / np.maximum(odds.sum(axis=3), 1e-300)
+    return {
+        "to_work": to_work,
+        "commuters": commuters / people,
+        "commutes": np.convolve(rings, [0.1, 0.8, 0.1], "same"),
+    }
+
+
+def _fit_trips(trips: np.ndarray, levels: int) -> dict[str, np.ndarray]:
+    trip, level, state, wait, hour, stay, side, homeward, again = trips[:, :-1].T.astype(np.int64)
     times = trips[:, -1]
     counts = np.bincount(state * 3 + trip, times, 3 * STATES).reshape(STATES, 3).astype(float)
     # A run may start at another hour than the records did, so its first trip may be any from home.
@@ -209,11 +245,23 @@ def _fit_trips(trips: np.ndarray, levels: int) -> list[np.ndarray]:
     def by_stay(place: np.ndarray, stay: np.ndarray) -> list[Factor]:
         return [Factor(place * (FIRST_STAY + 1) + stay, 2 * (FIRST_STAY + 1), 20, True)]
 
-    factors = (
-        by_level(level, state) + by_wait(state, wait) + by_stay(place, stay) + _hour_factors(place, hour)
+    def by_timeliness(codes: np.ndarray) -> list[Factor]:
+        hour, day = classes(codes)
+        return [Factor(hour, HOUR_CLASSES + 1, 10), Factor(day, DAY_CLASSES + 1, 10)]
+
+    def by_side(side: np.ndarray, wait: np.ndarray, hour: np.ndarray) -> list[Factor]:
+        part = (side * 2 + (hour >= 5 * 24)) * 8 + hour % 24 // 3
+        return [Factor(side * WAIT_CLASSES + wait, SIDES * WAIT_CLASSES, 5), Factor(part, SIDES * 16, 20)]
+
+    factors = by_level(level, state) + by_wait(state, wait) + by_stay(place, stay)
+    factors += (
+        by_timeliness(homeward)
+        + by_timeliness(again)
+        + by_side(side, np.digitize(AGES[np.searchsorted(BROAD_AGES, wait)], WAITS), hour)
+        + _hour_factors(place, hour)
     )
     tables = fit_odds(np.eye(3)[trip] * times[:, None], base[state], factors)
-    by_hour = _product(tables[3:], _hour_factors(*np.indices((2, 168))))
+    by_hour = _product(tables[9:], _hour_factors(*np.indices((2, 168))))
     # A trip that real people never make at some hour is not made then, whatever came before it.
     made = np.bincount((place * 24 + hour % 24) * 3 + trip, times, 144).reshape(2, 24, 3)
     visits = made.sum(axis=2)
@@ -221,9 +269,12 @@ def _fit_trips(trips: np.ndarray, levels: int) -> list[np.ndarray]:
     by_hour[np.tile((made == 0) & (visits[..., None] * usual >= CONVINCING), (1, 7, 1))] = 0
     # Someone who is at home at an hour when real people never are, or the reverse, stays put.
     by_hour[np.tile((visits == 0) & (visits[::-1] >= 20), 7)] = 0, 0, 1
-    return [
-        _product(tables[:1], by_level(*np.indices((levels, STATES)))) * base,
-        _product(tables[1:2], by_wait(np.arange(STATES)[:, None], BROAD_AGES)),
-        by_hour,
-        _product(tables[2:3], by_stay(*np.indices((2, FIRST_STAY + 1)))),
-    ]
+    timely = by_timeliness(np.arange(TIMELINESS))
+    return {
+        "odds_by_level": _product(tables[:1], by_level(*np.indices((levels, STATES)))) * base,
+        "odds_by_wait": _product(tables[1:2], by_wait(np.arange(STATES)[:, None], BROAD_AGES)),
+        "odds_by_hour": by_hour,
+        "odds_by_stay": _product(tables[2:3], by_stay(*np.indices((2, FIRST_STAY + 1)))),
+        "odds_by_timeliness": np.array([_product(tables[3:5], timely), _product(tables[5:7], timely)]),
+        "odds_by_side": _product(tables[7:9], by_side(*np.indices((SIDES, WAIT_CLASSES, 168)))),
+    }

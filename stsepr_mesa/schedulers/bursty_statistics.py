@@ -2,13 +2,25 @@
 
 import numpy as np
 
+from stsepr_mesa.core.arrays import NONE
 from stsepr_mesa.core.clock import DAY, HOUR
 from stsepr_mesa.core.jit import kernel
 from stsepr_mesa.data.stays import Stays
 from stsepr_mesa.evidence.anchors import find_homes
 from stsepr_mesa.evidence.groups import opens_group
 from stsepr_mesa.evidence.sums import Counts, Kinds, Scope, Summed, Tally
-from stsepr_mesa.schedulers.bursty_timing import AGES, AT_HOME, AWAY, FIRST_STAY, NO_RECORD_YET, STATES, WEEK
+from stsepr_mesa.schedulers.bursty_timing import (
+    AGES,
+    AT_HOME,
+    AWAY,
+    COMING_BACK,
+    FIRST_STAY,
+    NO_RECORD_YET,
+    STATES,
+    WEEK,
+)
+from stsepr_mesa.schedulers.commuting import HOME_SIDE, WAIT_CLASSES, WAITS, WORK_SIDE, commuters, sides
+from stsepr_mesa.schedulers.usual_times import timeliness_of
 
 BROAD_AGES = np.digitize(AGES, [180, 900, HOUR, 4 * HOUR, 12 * HOUR, 30 * HOUR, 4 * DAY, 14 * DAY, 45 * DAY])
 DOUBLINGS = 2.0 ** np.arange(1, 24) + 0.5  # edges between numbers of records
@@ -69,7 +81,8 @@ def activity(records: Stays, scope: Scope) -> list[Tally]:
 
 
 def waits(records: Stays, scope: Scope, levels: np.ndarray, placed: bool, step: int) -> list[Tally]:
-    """Records and seconds of waiting for them; trips; people with few records; and the first waits.
+    """Records and seconds of waiting for them; trips; people with few records; the first waits; commuters'
+    trips away by whether they go to work; and `commuters`.
 
     `levels` is by group. With `placed`, a record at home as the period opens is no event, but like a run's
     placement. First waits are counted as if a run opened every `step` seconds of a membership.
@@ -91,7 +104,11 @@ def waits(records: Stays, scope: Scope, levels: np.ndarray, placed: bool, step: 
     silences = zip((rows, state, since, time + 1), (level, after[final], time[final], leaves), strict=True)
     arrival = np.roll(np.maximum.accumulate(np.where(first | ~repeat, np.arange(len(first)), 0)), 1)
     stay = np.where(first | first[arrival], FIRST_STAY, np.digitize(time - time[arrival], AGES) - 1)
-    trips = np.stack([np.where(repeat, 2, place), rows, state, BROAD_AGES[wait], hour, stay])[:, seen]
+    timely, (side, at_work) = _timeliness(records, place == AT_HOME), sides(records)
+    out = seen & ~repeat & (place == AWAY) & np.isin(side, (HOME_SIDE, WORK_SIDE))
+    trips = np.stack([np.where(repeat, 2, place), rows, state, BROAD_AGES[wait], hour, stay, side, *timely])[
+        :, seen
+    ]
     few = np.minimum(records.counts - placement[first], FEW + 1)
 
     low, stop = (-((spans[0, 0] - end) // step) for end in (joins, leaves))
@@ -110,6 +127,33 @@ def waits(records: Stays, scope: Scope, levels: np.ndarray, placed: bool, step: 
         Counts(np.arange(len(level)), (few,), (FEW + 2,), 1),
         Counts(owner[ended], firsts, (shape[0], len(AGES)), openings),
         Summed(_exposure(shape, spans, level[owner], 0 * owner, opening, until)[:, 0], openings * seconds),
+        Counts(
+            person[out],
+            (side[out] - HOME_SIDE, np.digitize(AGES[wait[out]], WAITS), hour[out], 1 * at_work[out]),
+            (2, WAIT_CLASSES, 168, 2),
+            most,
+        ),
+        *commuters(records, scope, level, shape[0]),
+    ]
+
+
+def _timeliness(records: Stays, at_home: np.ndarray) -> list[np.ndarray]:
+    """How timely each record would be as a trip home, and as a repeat."""
+    person, time, later = records.person, records.seconds, records.continues
+    place = np.where(at_home, person, len(records.people) + np.cumsum(opens_group(person, records.tile)))
+    away, coming_back = later & ~np.roll(at_home, 1), later & (np.diff(time, prepend=0) >= COMING_BACK)
+    asked = np.where(away, person, NONE), np.where(coming_back, np.roll(place, 1), NONE)
+    return [timeliness_of(time, place, each) for each in asked]
+
+
+def hours(records: Stays, scope: Scope, until: int, most: float) -> list[Counts]:
+    """The records before a time, by hour of a weekday or of a weekend's day; and by the wait before them."""
+    rows = records.seconds < until
+    hour, later = records.hour + 24 * (records.weekday >= 5), rows & records.continues
+    wait = np.digitize(np.diff(records.seconds, prepend=0)[later], AGES) - 1
+    return [
+        Counts(records.person[rows], (hour[rows],), (48,), most),
+        Counts(records.person[later], (wait,), AGES.shape, most),
     ]
 
 

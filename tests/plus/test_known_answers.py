@@ -63,7 +63,7 @@ def test_nine_stays_nine_across_a_clock_change(seen, of_records, office, start):
 
 def test_an_away_trip_never_ends_at_home(office):
     table = run(*office)
-    away = table[table["action"].str.contains("exploration|return")]
+    away = table[table["action"].str.contains("exploration|return|work")]
     assert len(away) == 50 * 14
     assert (away["tile"] != away["home"]).all()
 

@@ -16,6 +16,8 @@ RINGS = np.arange(24)
 NEAR = np.exp(-np.outer([0.9, 0.7, 0.5, 0.3, 0.1], RINGS) / 2)
 BACK = np.exp(-np.outer([1.0, 0.8, 0.6, 0.4, 0.0], RINGS) / 2)
 RANGES = {"wide": np.exp(-0.2 * RINGS), "narrow": np.exp(-0.9 * RINGS)}
+BY_OFFSET = 0.6 ** np.arange(7)  # within 20, 45, 90, 150, 240 and 420 minutes of the usual time, and beyond
+TIMELY = np.append(1, np.repeat(BY_OFFSET, 8))
 TOWN = scattered(40)
 
 
@@ -26,11 +28,15 @@ def lenders(tmp_path_factory):
         tmp_path_factory.mktemp("laws"),
         json.loads((BUNDLED / "london.profile.json").read_text()),
     )
+    for routine in ("timely", "returning", "company", "temperament", "mean_rho"):
+        del stored["fits"]["habits"][routine]
     for name, law in RANGES.items():
         laws = {"near": NEAR, "back": BACK, "ranges": law[None], "range_shares": np.ones((6, 4, 1))}
         stored["fits"]["habits"] |= {key: values.tolist() for key, values in laws.items()}
         (folder / name).write_text(json.dumps(stored))
-    return {name: folder / name for name in RANGES}
+    stored["fits"]["habits"] |= {"timely": TIMELY.tolist(), "returning": [3.0] * 10}
+    (folder / "timely").write_text(json.dumps(stored))
+    return {name: folder / name for name in (*RANGES, "timely")}
 
 
 def rings(tiles, origin):
@@ -103,3 +109,15 @@ def test_a_social_return_goes_by_the_friends_visits_and_distance(lenders):
     found = choices(lenders, {"me": [*MINE, Action.SOCIAL_RETURN], "friend": FRIEND}, 2)
     shared = visits(FRIEND) * (visits(MINE[1:-1]) > 0)
     assert_follows(found, shared * BACK[2][rings(TOWN, 1)], unlike=shared)
+
+
+def test_a_return_goes_by_how_near_each_places_usual_time_is(lenders):
+    """Tile 2's usual time is the mean of 01:00 and 04:00. The return comes at 02:45 on the next day."""
+    scripts, hours = {"me": [0, 2, 3, 2, 4, 5, 1, Action.INDIVIDUAL_RETURN]}, [1, 2, 4, 6, 13, 20, 26.75]
+    settings = {"timing_from": lenders["timely"], "loyalty": 1, "distance_in_returns": False}
+    known = visits([2, 3, 2, 4, 5])
+    pull = known.copy()
+    pull[[2, 3, 4, 5]] *= BY_OFFSET[[0, 2, 4, 6]]
+    assert_follows(last_moves(TOWN, scripts, PLUS, hours=hours, **settings)["tile"], pull, unlike=known)
+    found = last_moves(TOWN, scripts, PLUS, hours=hours, usual_times=False, **settings)
+    assert_follows(found["tile"], known, unlike=pull)

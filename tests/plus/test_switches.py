@@ -70,6 +70,24 @@ def in_residential_places(run):
     return run.homes["tile"].isin(np.flatnonzero(residential)).mean()
 
 
+def on_time(run):
+    """The share of returns after half a day or more that come within an hour of the last visit's time."""
+    hours = run.records.groupby(["uid", "tile"], observed=True)["datetime"].diff() / HOUR
+    return ((hours[hours > 12] + 1) % 24 < 2).mean()
+
+
+def by_night(records):
+    return (records["datetime"].dt.hour - 5) % 24 >= 13
+
+
+def company(run):
+    """Records whose person has a friend on the same tile within an hour."""
+    own, pairs = run.records[["uid", "tile", "datetime"]], run.model.friendships.iloc[:, :2]
+    own, pairs = own.astype({"uid": str}), pairs.astype(str).set_axis(["uid", "friend"], axis=1)
+    met = own.merge(pairs).merge(own.rename(columns={"uid": "friend", "datetime": "theirs"}))
+    return ((met["datetime"] - met["theirs"]).abs() <= HOUR).sum()
+
+
 # What is measured, and how many times greater the mechanism makes it at least.
 EFFECTS = {
     "varied_activity": (spread_of_activity, 2),
@@ -81,6 +99,12 @@ EFFECTS = {
     "distance_in_returns": (lambda run: 1 / run.returns["jump"][run.returns["wait"] < 1].median(), 1.2),
     "wait_limits_distance": (wait_effect, 2),
     "night_homes": (in_residential_places, 1.3),
+    "own_hours": (lambda run: spread(by_night(run.records), run.records["uid"]), 1.2),
+    "usual_times": (on_time, 1.3),
+    "place_hours": (lambda run: spread(by_night(run.explorations), run.explorations["tile"], 40), 1.3),
+    "company": (company, 5),
+    "workplaces": (lambda run: (run.records["action"] == "work").mean(), 20),
+    "temperaments": (lambda run: spread(run.records["wait"] < 2, run.records["uid"]), 1.1),
 }
 
 

@@ -12,7 +12,7 @@ _NEVER = -(2**40)
 
 
 @allocating_kernel
-def _friends_present(
+def friends_present(
     bounds: np.ndarray, tile: np.ndarray, minute: np.ndarray, tiles: int, pairs: np.ndarray
 ) -> np.ndarray:
     """One sweep through both friends' records, which notes when the other was last seen on each tile."""
@@ -43,7 +43,7 @@ class Company(Social):
 
     def of_records(self, trails: Trails, pairs: np.ndarray) -> np.ndarray:
         """The friends present at each record."""
-        return _friends_present(*trails, int(trails.tile.max(initial=0)) + 1, pairs)
+        return friends_present(*trails, int(trails.tile.max(initial=0)) + 1, pairs)
 
     def without_pattern(self, real: np.ndarray) -> float:
         """From people who are always alone."""

@@ -1,0 +1,63 @@
+"""People whose records show a workplace, and on which side of their commute each record finds them."""
+
+import numpy as np
+
+from stsepr_mesa.core.arrays import NONE
+from stsepr_mesa.core.clock import DAY, HOUR
+from stsepr_mesa.data.stays import Stays
+from stsepr_mesa.evidence.anchors import find_homes, remembered, workplaces_among
+from stsepr_mesa.evidence.groups import opens_group
+from stsepr_mesa.evidence.sums import Counts, Scope, Tally
+from stsepr_mesa.space.rings import RINGS, rings_of
+from stsepr_mesa.space.sphere import haversine_km
+
+# A commuter's side is that of the anchor at which they were last seen.
+NO_COMMUTE, HOME_SIDE, WORK_SIDE, AT_WORK = range(4)
+SIDES = 4
+WAITS = (HOUR // 4, HOUR, 4 * HOUR)  # edges: after a long wait, someone may have crossed the town unseen
+WAIT_CLASSES = len(WAITS) + 1
+_FEWEST_DAYS, _LEAST_SHARE = 3, 0.25  # of the weekdays on which the person is seen at all
+_MOSTLY = 0.7  # of the records there fall in a working day; a mere favourite has them at any time
+_SHORTEST_KM = 0.7  # a nearer place may be just the next mast
+
+
+def _km_from_home(records: Stays, person: np.ndarray, tile: np.ndarray) -> np.ndarray:
+    points = records.tiles.to_numpy()
+    return haversine_km(*points[find_homes(records)[person]].T, *points[tile].T)
+
+
+@remembered
+def regular_workplaces(records: Stays) -> np.ndarray:
+    """Each person's tile, away from home, on which they are seen weekday after weekday; or `NONE`."""
+    far = _km_from_home(records, records.person, records.tile) >= _SHORTEST_KM
+    work, days = workplaces_among(records, far)
+    weekdays = opens_group(records.person, records.seconds // DAY) & (records.weekday < 5)
+    regular = days >= np.maximum(_FEWEST_DAYS, _LEAST_SHARE * np.bincount(records.person, weekdays))
+    there, hour = records.tile == work[records.person], records.hour
+    working = there & (records.weekday < 5) & (hour >= 7) & (hour < 19)
+    mostly = np.bincount(records.person, working) >= _MOSTLY * np.bincount(records.person, there)
+    return np.where(regular & mostly, work, NONE)
+
+
+def latest_anchors(records: Stays, home: np.ndarray, work: np.ndarray) -> np.ndarray:
+    """For each record, the tile of the person's home or workplace, whichever they were at last before it."""
+    home, work, first = home[records.person], work[records.person], ~records.continues
+    anchored = first | (records.tile == work) | (records.tile == home)
+    latest = np.maximum.accumulate(np.where(anchored, np.arange(len(work)), 0))
+    return np.where(np.roll(records.tile[latest] == work, 1) & ~first, work, home)
+
+
+def sides(records: Stays) -> tuple[np.ndarray, np.ndarray]:
+    """The side from which each record was reached, and whether it is at work."""
+    workplace = regular_workplaces(records)
+    work, anchor = workplace[records.person], latest_anchors(records, find_homes(records), workplace)
+    side = HOME_SIDE + (anchor == work) * (1 + (np.roll(records.tile, 1) == work))
+    return np.where(work == NONE, NO_COMMUTE, side), records.tile == work
+
+
+def commuters(records: Stays, scope: Scope, level: np.ndarray, levels: int) -> list[Tally]:
+    """Those who have a workplace, by their `level` and by the ring of their commute."""
+    work = regular_workplaces(records)
+    who = np.flatnonzero(work != NONE)
+    ring = rings_of(_km_from_home(records, who, work[who]))
+    return [Counts(who, (level[who],), (levels,), 1), Counts(who, (ring,), (RINGS,), 1)]

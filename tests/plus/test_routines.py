@@ -1,0 +1,85 @@
+"""Usual times, own hours, workplaces, places' hours and company, where the right answer is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from stsepr_mesa import MobilityModel, Scenario, load_inputs
+from stsepr_mesa.core.clock import DAY
+from stsepr_mesa.schedulers.usual_times import classes, timeliness_of
+from tests.helpers import EXACT, records_on, scattered
+from tests.plus.towns import HOUR, km_apart, run, weekday_commuters
+
+
+def test_the_usual_time_is_a_mean_around_the_clock():
+    """23:00 and 01:00 average to midnight, and not to noon. The fifth visit is on a Saturday."""
+    times = (np.array([23, 24 + 1, 3 * 24, 3 * 24 + 12, 5 * 24 + 21]) * 3600).astype(np.int64)
+    place = np.zeros(len(times), np.int64)
+    hour, day = classes(timeliness_of(times, place, place))
+    assert hour.tolist() == [0, 4, 1, 7, 1]
+    assert day.tolist() == [0, 1, 1, 1, 5]
+    assert np.array_equal(timeliness_of(times + 7 * DAY, place, place), timeliness_of(times, place, place))
+
+
+@pytest.fixture(scope="module")
+def quarters():
+    """Everyone goes out three times a week: by day in the town's west, and in the evening in its east."""
+    tiles, rng, rows = scattered(60).sort_values("lng", ignore_index=True), np.random.default_rng(0), []
+    for person in range(150):
+        for day in np.sort(rng.choice(42, 18, replace=False)):
+            evening = rng.random() < 0.5
+            rows.append(
+                (
+                    f"p{person}",
+                    24 * day + 12 + 7 * evening + 2 * rng.random(),
+                    rng.integers(30) + 30 * evening,
+                )
+            )
+    scenario = Scenario(records=records_on(tiles, rows), whole_days=False, people=600, **EXACT)
+    return scenario, load_inputs(scenario), tiles["lng"].median()
+
+
+@pytest.mark.slow
+def test_explorers_go_to_each_quarter_in_its_hours(quarters):
+    scenario, inputs, middle = quarters
+
+    def in_their_hours(**changes):
+        table = run(scenario, inputs, **changes)
+        table = table[table["action"].str.endswith("exploration")]
+        return ((table["lng"] > middle) == (table["datetime"].dt.hour >= 17)).mean()
+
+    assert in_their_hours() > 0.85
+    assert in_their_hours(place_hours=False) < 0.6
+
+
+@pytest.mark.slow
+def test_strangers_keep_no_company_and_have_no_workplace(quarters):
+    fits = quarters[1].profile.fits
+    assert fits["habits"].company == 0
+    assert not fits["bursty"].commuters.any()
+
+
+@pytest.mark.slow
+def test_commuters_records_lie_at_the_workplace_of_their_whole_day():
+    model = MobilityModel(Scenario(records=weekday_commuters(), days=7, **EXACT), engine="compiled")
+    table, people = model.run(), model.population().set_index("uid")
+    assert set(people["role"]) == {"worker"}
+    office = table[table["datetime"].dt.hour.between(10, 16) & (table["datetime"].dt.day_of_week < 5)]
+    assert (office["tile"].astype(str) == office["uid"].astype(str).map(people["work"]).astype(str)).all()
+    real = weekday_commuters().groupby("uid").nth([0, 12])
+    commutes = km_apart(*(table.groupby("uid").nth(row) for row in (0, 12)))
+    assert np.median(commutes) == pytest.approx(np.median(km_apart(real[::2], real[1::2])), rel=0.3)
+
+
+@pytest.mark.slow
+def test_friends_who_go_out_together_are_there_at_the_same_time():
+    model = MobilityModel(Scenario.load("nyc", people=1000, days=14), engine="compiled")
+    own = model.run().query("action != 'start'")[["uid", "tile", "datetime", "leaving_datetime"]]
+    own, pairs = own.astype({"uid": str}), model.friendships.iloc[:, :2].astype(str)
+    met = own.merge(pairs.set_axis(["uid", "friend"], axis=1)).merge(
+        own.rename(columns={"uid": "friend"}), on=["friend", "tile"]
+    )
+    met = met[(met["datetime_x"] - met["datetime_y"]).abs() <= HOUR]
+    arrived, left = (met[[f"{name}_x", f"{name}_y"]] for name in ("datetime", "leaving_datetime"))
+    assert len(met) > 20
+    assert (left.min(axis=1) - arrived.max(axis=1) > pd.Timedelta(0)).mean() > 0.7
