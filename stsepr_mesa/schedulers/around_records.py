@@ -92,10 +92,10 @@ def _visit(days: Days, row: Row, since_monday: int) -> tuple[int, int]:
     """Why a record away from home was made, and for how long: as on an outing at that time of the week."""
     (weekday, time), key = in_the_week(since_monday), branch(row.key, _FOR_VISITS)
     who = weekday, np.int64(row.age_band), np.int64(row.remoteness), OUT, 0, 0, time
-    moment = Moment(*who, 0, 0, 0, HOME, HOME, 0, 0, 0, 0, END)
+    moment = Moment(*who, 0, 0, 0, HOME, HOME, 0, 0, 0, 0, END, 0, 0)
     purpose = int(quantile(days.purposes, moment, uniform(key, 2 * since_monday), NO_OUTINGS))
     purpose = OTHER if purpose == NONE else purpose
-    moment = Moment(*who, 1, 1, 0, purpose, HOME, *_USUAL_TRIP, _USUAL_TRIP[0], HOME)
+    moment = Moment(*who, 1, 1, 0, purpose, HOME, *_USUAL_TRIP, _USUAL_TRIP[0], HOME, 0, 0)
     seconds = seconds_at(quantile(days.stays, moment, uniform(key, 2 * since_monday + 1), 0))
     until_night = 0 if _is_night(since_monday) else (_SMALL_HOURS[0] - since_monday) % DAY
     return purpose, max(min(seconds, _LONGEST_VISIT, until_night), _SHORTEST_VISIT)

@@ -83,8 +83,8 @@ class Moment(NamedTuple):
     last_mode: Any  # one more than its place in `MODES`
     out: Any  # the ring from home
     going: Any  # the next purpose, once it is known
-    awaited: Any = 0  # for those on the household's outing: `AWAITED` plus the half hours until it, or `BEEN`
-    party: Any = 0  # how many go, if the moment is that outing's and not a person's
+    awaited: Any  # for those on the household's outing: `AWAITED` plus the half hours until it, or `BEEN`
+    party: Any  # how many go, if the moment is that outing's and not a person's
 
 
 class Journey(NamedTuple):

@@ -131,6 +131,7 @@ def steps_of(records: Stays) -> Steps:
         out=out,
         going=np.where(last, END, np.roll(purpose, -1)),
         awaited=np.where(row < joined, awaited_in(to_go), BEEN).astype(np.int64) * ever(joint),
+        party=0,
     )
     aimed = ~opens & (purpose != HOME) & (row != reached) & (np.maximum(leg, out) < RINGS)
     return Steps(
