@@ -111,7 +111,7 @@ def score_split(scenario: Scenario, tables: Tables, split: int, seeds: int) -> p
     seconds, unseen = time.process_time() - began, rides_of(records[~fitting])
     rows = [("held out", habits(unseen)), ("fitting half", scores(rides_of(records[fitting]), unseen))]
     for seed in range(seeds):
-        made = MobilityModel(scenario, seed, "compiled", inputs=inputs).run()
+        made = MobilityModel(scenario, 100 * split + seed, "compiled", inputs=inputs).run()
         rows.append(("synthetic", scores(rides_of(made), unseen) | {"seconds to fit": seconds}))
     names, values = zip(*rows, strict=True)
     return pd.DataFrame(values, names)

@@ -9,7 +9,7 @@ from stsepr_mesa.catalogue import CATALOGUE
 from stsepr_mesa.core.arrays import NONE
 from stsepr_mesa.core.clock import Clock
 from stsepr_mesa.core.components import Component
-from stsepr_mesa.core.draws import Stream, generator, weighted_choice
+from stsepr_mesa.core.draws import Stream, generator, person_keys, weighted_choice
 from stsepr_mesa.core.messages import InputError, note, without_notes
 from stsepr_mesa.engine.memory import PILOT, check_setup
 from stsepr_mesa.engine.parameters import COMPONENTS
@@ -30,6 +30,7 @@ from stsepr_mesa.schedulers.around_records import AroundRecords
 from stsepr_mesa.schedulers.base import BulkScheduler
 from stsepr_mesa.schedulers.bursty import Bursty
 from stsepr_mesa.schedulers.given import PythonScheduler, Scheduler
+from stsepr_mesa.schedulers.ride_homes import balanced_homes
 from stsepr_mesa.schedulers.rides import Rides
 from stsepr_mesa.space.regions import binding_limit, regions
 from stsepr_mesa.space.relevance import clustered
@@ -145,6 +146,9 @@ def _with_people(setup: Setup, inputs: Inputs, ids: pd.Index) -> Setup:
     if len(known) and inputs.script is None:
         note(NOT_ANONYMOUS)
     homes, favourite = np.full(len(ids), NONE), known[np.diff(known[:, 0], prepend=NONE) != 0]
+    if isinstance(setup.scheduler, Rides) and setup.zoning is inputs.homes is inputs.attributes is None:
+        keys, luck = (person_keys(setup.seed, stream, len(ids)) for stream in (Stream.DIARIES, Stream.HOMES))
+        homes = balanced_homes(setup.scheduler.network, setup.tiles, setup.residents, setup.clock, keys, luck)
     homes[favourite[:, 0]] = favourite[:, 1]
     if inputs.homes is not None:
         _move_in(homes, ids, inputs.homes)

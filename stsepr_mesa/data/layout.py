@@ -26,7 +26,9 @@ class Column(BaseModel):
     name: str
     role: str | None = None  # a key of `columns`, or "row", "seconds", "minutes", "offset" or "filler"
     time: TimeStyle | None = None
-    digits: int = Field(0, ge=0)  # decimals of a coordinate, or the length of ids that are whole numbers
+    digits: int = Field(
+        default=0, ge=0
+    )  # decimals of a coordinate, or the length of ids that are whole numbers
     is_number: bool = False
     is_typed: bool = False  # as a number, in a format that has types
 
@@ -36,7 +38,7 @@ class Layout(BaseModel):
 
     columns: list[Column]
     suffix: str = Field(pattern=r"^\.(parquet|(csv|tsv|txt)(\.(gz|bz2|zst))?)$")
-    delimiter: str = Field(",", min_length=1, max_length=1)
+    delimiter: str = Field(default=",", min_length=1, max_length=1)
     decimal: Literal[".", ","] = "."
     newline: Literal["\n", "\r\n"] = "\n"
     has_header: bool = True
@@ -47,7 +49,9 @@ class Layout(BaseModel):
     encoding: str | None = None
     recorded_in: str | None = None
     needs_stations: bool = False  # whether ids of stations stand in for positions
-    fix_seconds: int | None = Field(None, ge=1)  # if the rows are GPS fixes, the usual time between two
+    fix_seconds: int | None = Field(
+        default=None, ge=1
+    )  # if the rows are GPS fixes, the usual time between two
 
     @classmethod
     def of(cls, table: Table, roles: Mapping[str, str], rows: pd.DataFrame, day_first: bool | None) -> Self:
@@ -128,7 +132,7 @@ def _suffix(table: Table) -> str:
     return (suffixes[-1] if suffixes[-1:] in ([".tsv"], [".txt"]) else ".csv") + packed
 
 
-def _order(rows: pd.DataFrame) -> dict[str, bool]:
+def _order(rows: pd.DataFrame) -> dict[str, Any]:
     """Rows that are in no order become rows in order of time."""
     rows = rows.iloc[: 1000 * _SAMPLE, :2].dropna()
     person, steps = rows.iloc[:, 0].factorize()[0], np.diff(microseconds(rows.iloc[:, 1]))

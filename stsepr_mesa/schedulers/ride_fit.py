@@ -54,24 +54,26 @@ def estimate_rides(sums: Sums) -> RideHabits | None:
     durations, mode = _speeds(sums(statistics.lengths))
     pulls = np.tile(1 / (1 + RING_KM), (TO_SECOND + 1, 1))
     habits = RideHabits(
-        *trees,
-        *(1.0 * riding_days, weekdays, odds[0] / odds[1], np.ones(len(days))),
-        *(1.0 * sums(statistics.entries_by_time), np.full((2, ROUTINES), 0.5)),
-        *(
-            homes,
-            seconds,
-            taps + _PRIOR * shares * (1 + len(shares) / 100),
-            pulls,
-            np.array(1.0),
-            durations,
-            mode,
-        ),
+        **trees,
+        riding_days=1.0 * riding_days,
+        weekdays=weekdays,
+        streaks=odds[0] / odds[1],
+        steadying=np.ones(len(days)),
+        service=1.0 * sums(statistics.entries_by_time),
+        punctuality=np.full((2, ROUTINES), 0.5),
+        homes=homes,
+        seconds=seconds,
+        appeal=taps + _PRIOR * shares * (1 + len(shares) / 100),
+        pulls=pulls,
+        loyalty=np.array(1.0),
+        usual_durations=durations,
+        mode=mode,
     )
     targets = sums(statistics.targets, sampled=True)
     for turn in range(_ROUNDS):
         made, step = _tried(habits, sums.scope, days, turn), 1 - 0.7 * turn / _ROUNDS
         habits = _steadied(_adjusted(habits, made, taps, targets, step), made, days[0], step)
-    return RideHabits(*trees, *map(significant, habits[len(trees) : -1]), mode)
+    return RideHabits._make([*trees.values(), *map(significant, habits[len(trees) : -1]), mode])
 
 
 def _observed_days(sums: Sums) -> np.ndarray:
@@ -97,7 +99,7 @@ def _weekdays(ridden: np.ndarray, days: np.ndarray) -> np.ndarray:
     return rates / rates.max()
 
 
-def _trees(sums: Sums, people: float) -> list[np.ndarray]:
+def _trees(sums: Sums, people: float) -> dict[str, np.ndarray]:
     """Where too few people show an answer, any is as likely."""
     share = _TREE_RIDES / max(sums(statistics.rides_by_day, sampled=True).sum(), 1)
     fewest = int(min(people // 40 + 1, FEWEST_IN_LEAF))  # few people, such as a fleet's, have many rides each
@@ -106,12 +108,14 @@ def _trees(sums: Sums, people: float) -> list[np.ndarray]:
         for name, question in QUESTIONS.items()
     }
     within_the_hour = np.diff(SPELLS) * (SPELLS[1:] <= HOUR)
-    return [
-        leaf(within_the_hour if name in ("short_waits", "durations") else np.ones(QUESTIONS[name].answers))
+    return {
+        name: leaf(
+            within_the_hour if name in ("short_waits", "durations") else np.ones(QUESTIONS[name].answers)
+        )
         if tree is NO_TREE
         else tree
         for name, tree in trees.items()
-    ]
+    }
 
 
 def _speeds(rides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

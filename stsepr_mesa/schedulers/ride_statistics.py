@@ -183,11 +183,13 @@ class Taps:
         who = level_of(self.riding_days)[person], *(trait[person] for trait in self.kinds[:2]), self.day % 7
         last_role = self.previous(self.roles[EXIT], 0), self.roles[ENTRY]
         before = [
-            Situation(
-                *(*who, self.half_hours[ENTRY], rides, doublings(self.wait)),
-                *(standing(self.here[side]), standing(back), last_role[side], known[side], used[side]),
-                *(rings_of(self.km(self.origin[side], own)) for own in (home, second)),
-                standing(self.usual[side]),
+            Situation._make(
+                [
+                    *(*who, self.half_hours[ENTRY], rides, doublings(self.wait)),
+                    *(standing(self.here[side]), standing(back), last_role[side], known[side], used[side]),
+                    *(rings_of(self.km(self.origin[side], own)) for own in (home, second)),
+                    standing(self.usual[side]),
+                ]
             )
             for side in (ENTRY, EXIT)
         ]

@@ -91,9 +91,10 @@ class Rides(BulkScheduler):
     def write(self, state: np.ndarray, clock: Clock, until: int) -> Schedule:
         quarters = np.arange(0, clock.wall_end + 2 * _QUARTER, _QUARTER)
         skipped = np.diff(clock.elapsed(quarters) if clock.changes else quarters) == 0
-        tables = self.network, Calendar.of(clock), skipped
+        tables: Any = self.network, Calendar.of(clock), skipped
         kernel, tables = (_write, tables) if self.days is None else (_write_days, (*tables, self.days))
-        lengths, reached, pages = np.zeros(len(state), np.int64), np.zeros(2, np.int64), []
+        lengths, reached = np.zeros(len(state), np.int64), np.zeros(2, np.int64)
+        pages: list[np.ndarray] = []
         while not pages or reached[0] < len(state):
             page = np.empty(_ROWS_AT_ONCE, _ACTIVITY)
             kernel(tables, state, until, lengths, page, reached)

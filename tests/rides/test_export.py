@@ -161,6 +161,8 @@ def test_the_export_loads_with_the_settings_of_the_original(make, tmp_path):
     layouts = [each.records.attrs["layout"] for each in (real, again)]
     for column in (column for layout in layouts for column in layout["columns"]):
         column.pop("digits", None)
+        if column.get("role") == "uid":  # new ids are numbers even if the real ones were not
+            column.pop("is_number", None)
     assert layouts[0] == layouts[1]
 
 
