@@ -36,7 +36,9 @@ def test_neither_the_seed_nor_the_order_of_rows_changes_the_fit(tmp_path):
     load_inputs(pooled).profile.save(saved)
     shuffled = {key: getattr(TOWN, key).sample(frac=1, random_state=1) for key in ("records", "friends")}
     load_inputs(pooled.replace(seed=9, **shuffled)).profile.save(tmp_path / "again.json")
-    assert (tmp_path / "again.json").read_bytes() == saved.read_bytes()
+    first, again = (json.loads(path.read_bytes()) for path in (saved, tmp_path / "again.json"))
+    del first["layout"], again["layout"]  # which remembers the order of the rows
+    assert again == first
 
 
 @pytest.mark.slow
