@@ -91,7 +91,9 @@ def _groups(
     row, keys = rows_of_people(stays.people, people), pd.util.hash_array(people["uid"].to_numpy(object))
     addresses = _addresses(*stays.tiles[["lat", "lng"]].to_numpy().T)
     at_home = np.flatnonzero(setting == HOME)
-    yield at_home, _households(people)[row][stays.person[at_home]]
+    household = _households(people)
+    yield at_home, household[row][stays.person[at_home]]
+    head = np.unique(household, return_index=True)[1][household]
     if {"work_lat", "work_lng"} <= set(people):
         studies = people["role"].isin(["student"]).to_numpy() if "role" in people else False
         for kind in (WORK, SCHOOL):
@@ -107,7 +109,8 @@ def _groups(
         rows = np.flatnonzero((setting == kind) & (venue == NONE))
         tile, start = stays.tile[rows], stays.start[rows]
         # The same person, tile and purpose have the same position, and so the same venue.
-        luck = branch(branch(keys[row], np.full(len(row), kind))[stays.person[rows]], addresses[tile])
+        whose = row if kind in (WORK, SCHOOL) else head[row]  # a household may go out together
+        luck = branch(branch(keys[whose], np.full(len(row), kind))[stays.person[rows]], addresses[tile])
         position = addresses[tile] << _WITHIN_BITS | (luck >> np.uint64(64 - _WITHIN_BITS)).astype(np.int64)
         hours = np.minimum((stays.end[rows] - start) / (HOUR * MICROS), _LONGEST_VISIT)
         day = np.searchsorted(midnights, start, "right") - 1

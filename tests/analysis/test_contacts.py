@@ -106,6 +106,17 @@ def test_a_busy_tile_holds_many_groups_and_shares_none(purpose, size):
     assert 2000 / met["venue"].nunique() == pytest.approx(size, rel=0.15)
 
 
+def test_a_household_that_goes_out_together_stays_together():
+    stays, people = crowd("A", 500, "leisure")
+    people["household"] = np.arange(500) // 2
+    venues = in_venues(Stays.read(stays), people)
+    by_household = pd.Series(venues.extra["venue"], venues.people).groupby(
+        people.set_index("uid")["household"]
+    )
+    assert set(by_household.nunique()) == {1}
+    assert by_household.first().nunique() > 15
+
+
 @pytest.mark.parametrize("purpose", ["work", "shop"])
 def test_lone_people_meet_those_on_the_tiles_nearby(purpose):
     stays, people = crowd("A", 1600, purpose)
