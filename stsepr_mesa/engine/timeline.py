@@ -32,7 +32,6 @@ class Timeline:
     def applied(self, world: World, setup: Setup, now: int, mapper: Mapper) -> Any:
         """The world as it is at `now`."""
         if setup.whole_days:
-            world.rules["to_the_week"] = setup.clock.week_offset + setup.clock.wall(now) - now
             world.rules["curfew"] = self._curfew[now // HOUR :][:2]
         if not self._stale and now not in self._changes:
             return world
