@@ -17,7 +17,7 @@ SIDES = 4
 WAITS = (HOUR // 4, HOUR, 4 * HOUR)  # edges: after a long wait, someone may have crossed the town unseen
 WAIT_CLASSES = len(WAITS) + 1
 _FEWEST_DAYS, _LEAST_SHARE = 3, 0.25  # of the weekdays on which the person is seen at all
-_MOSTLY = 0.7  # of the records there fall in a working day; a mere favourite has them at any time
+_STANDARD_ERRORS = 2  # by which it keeps to the working day more than their other outings
 _SHORTEST_KM = 0.7  # a nearer place may be just the next mast
 
 
@@ -34,9 +34,14 @@ def regular_workplaces(records: Stays) -> np.ndarray:
     weekdays = opens_group(records.person, records.seconds // DAY) & (records.weekday < 5)
     regular = days >= np.maximum(_FEWEST_DAYS, _LEAST_SHARE * np.bincount(records.person, weekdays))
     there, hour = records.tile == work[records.person], records.hour
-    working = there & (records.weekday < 5) & (hour >= 7) & (hour < 19)
-    mostly = np.bincount(records.person, working) >= _MOSTLY * np.bincount(records.person, there)
-    return np.where(regular & mostly, work, NONE)
+    working = (records.weekday < 5) & (hour >= 7) & (hour < 19)
+    visits, in_time, outings, others = (
+        np.bincount(records.person, rows)
+        for rows in (there, there & working, far & ~there, far & ~there & working)
+    )
+    chance = (others + 1) / (outings + 3)
+    unlike = in_time - visits * chance >= _STANDARD_ERRORS * np.sqrt(visits * chance * (1 - chance))
+    return np.where(regular & unlike, work, NONE)
 
 
 def latest_anchors(records: Stays, home: np.ndarray, work: np.ndarray) -> np.ndarray:

@@ -115,8 +115,8 @@ def nights_at_home(tmp_path_factory):
 @pytest.mark.parametrize(
     ("model", "rho", "gamma", "settings"),
     [
-        (PLUS, 0.4, 0.3, {"varied_exploration": False}),
-        (PLUS, 0.8, 0.12, {"varied_exploration": False}),
+        (PLUS, 0.4, 0.3, {"varied_exploration": False, "usual_times": False}),
+        (PLUS, 0.8, 0.12, {"varied_exploration": False, "usual_times": False}),
         ("sts-epr", 0.4, 0.3, {"exclude": "home"}),
     ],
 )
