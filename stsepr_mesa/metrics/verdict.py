@@ -69,7 +69,8 @@ def _shortage(measure: Distribution, real: Summary, synthetic: Summary) -> str:
     for name, side in ("real", real), ("synthetic", synthetic):
         if side.covered_days < needed:
             days = np.ceil(needed) if needed > 1 else round(needed, 2)
-            return f"it takes {days:g} days, and the {name} records cover {round(side.covered_days, 1):g}"
+            covered = min(round(side.covered_days, 1), max(round(days - 0.1, 2), 0))  # never as many
+            return f"it takes {days:g} days, and the {name} records cover {covered:g}"
     return ""
 
 

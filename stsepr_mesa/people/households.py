@@ -58,8 +58,6 @@ def in_households(run: Any, people: pd.DataFrame, drawn: np.ndarray) -> pd.DataF
     role = (uniforms(keys, _FOR_ROLE)[:, None] >= limits).sum(axis=1)
     if run.around_records:  # some people's records show a workplace
         role[run.scheduler.workers(run.keys(Stream.DIARIES, people))[0]] = ROLES.index("worker")
-    commuters = run.scheduler.workers(run.keys(Stream.DIARIES, people))[0]  # whose records show a workplace
-    role[commuters] = ROLES.index("worker")
     if "role" in people:
         stated = pd.Index(ROLES).get_indexer(people["role"])
         role = np.where(stated == NONE, role, stated)
