@@ -12,7 +12,7 @@ from stsepr_mesa.core.arrays import NONE, Row
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.engine import phases
 from stsepr_mesa.movement.base import Action
-from stsepr_mesa.schedulers.base import UNSEEN, Purpose
+from stsepr_mesa.schedulers.base import UNSEEN, Purpose, due_times
 from stsepr_mesa.schedulers.given import Trip
 
 _ACTIONS = tuple(Action)
@@ -222,10 +222,10 @@ class Person(CellAgent):
         """When the move now being decided, or else the next, takes place."""
         row = self._row
         rows = self._simulation.world.activities[row["cursor"] : row["stop"]][:1]
-        upcoming = rows["start"] + np.maximum(rows["lead"], 0)
+        upcoming = due_times(rows["start"], rows["lead"])
         if not len(upcoming):
             ahead = self._simulation.schedule_of(self._index)
-            upcoming = (ahead.start + np.maximum(ahead.lead, 0))[:1]
+            upcoming = due_times(ahead.start, ahead.lead)[:1]
         return self.model.clock.timestamps(upcoming)[0] if len(upcoming) else None
 
     @property
@@ -261,7 +261,7 @@ class Person(CellAgent):
         lead = column("lead", ahead.lead)
         return pd.DataFrame(
             {
-                "datetime": self.model.clock.timestamps(column("start", ahead.start) + np.maximum(lead, 0)),
+                "datetime": self.model.clock.timestamps(due_times(column("start", ahead.start), lead)),
                 "trip": pd.Categorical.from_codes(_TRIPS[purpose], [trip.name.lower() for trip in Trip]),
                 "purpose": pd.Categorical.from_codes(purpose, [each.name.lower() for each in Purpose]),
                 "tile": pd.arrays.IntegerArray(tile, tile == NONE),

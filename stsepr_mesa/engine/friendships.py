@@ -13,6 +13,7 @@ from stsepr_mesa.engine.state import TIE
 from stsepr_mesa.movement.base import World
 from stsepr_mesa.movement.ties import KINDS, USUAL_HOURS, ChangingTies
 from stsepr_mesa.people.graph import pair_ends, pair_keys
+from stsepr_mesa.schedulers.base import due_times
 
 _FRIEND, _COLLEAGUE = KINDS.index("friend"), KINDS.index("colleague")
 _BOND = record(pair="i8", met="i4", kind="i4")  # one friendship, by its `pair_keys`
@@ -27,7 +28,7 @@ def _bonds(pairs: np.ndarray, met: int, kinds: np.ndarray | int) -> np.ndarray:
 def _whereabouts(world: World, now: int) -> tuple[np.ndarray, np.ndarray]:
     """The tile of each person's stay, or `NONE` during a trip; and whether they came in the past hour."""
     moves, rows = world.activities, world.people["cursor"] - 1
-    left = moves["start"][rows] + np.maximum(moves["lead"][rows], 0)
+    left = due_times(moves["start"][rows], moves["lead"][rows])
     arrival = left + moves["travel"][rows]
     tile = np.select([arrival <= now, left >= now], [world.people["tile"], moves["tile"][rows - 1]], NONE)
     return tile, (now - HOUR <= arrival) & (arrival < now) & (rows > world.people["first"])

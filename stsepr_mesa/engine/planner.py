@@ -8,7 +8,7 @@ from stsepr_mesa.core.clock import DAY, HOUR
 from stsepr_mesa.core.draws import Stream
 from stsepr_mesa.core.jit import kernel
 from stsepr_mesa.engine.setup import Mapper, Setup
-from stsepr_mesa.schedulers.base import EDUCATION, HOME, SAME, UNSEEN, WORK, Schedule
+from stsepr_mesa.schedulers.base import EDUCATION, HOME, SAME, UNSEEN, WORK, Schedule, due_times
 
 _PERSON_DAYS_AT_ONCE = 60_000
 _LONGEST_BREAK = 3 * HOUR
@@ -80,7 +80,7 @@ class Planner:
         if not self._editors:
             return schedule
         barred, keys = np.zeros(len(schedule.start), bool), whereabouts["key"].copy()
-        due = np.minimum(schedule.start + np.maximum(schedule.lead, 0), clock.end - 1)
+        due = np.minimum(due_times(schedule.start, schedule.lead), clock.end - 1)
         when_due = schedule._replace(start=due)
         homeward = barred.copy()
         for each in self._editors:

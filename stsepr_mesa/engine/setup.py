@@ -124,7 +124,7 @@ class Setup:
             people = people.assign(home_zone=self.zoning.named(home_zone, people["home"].to_numpy()))
         if self.commuting:
             work, work_zone = self.commuting.anchors(self, people)
-            people = people.assign(work=work)
+            people = people.assign(work=np.where(work == NONE, people["work"], work))
         allotted = people["work"].to_numpy()
         for rule in self.rules:
             people = people.assign(**rule.draw(self, people))

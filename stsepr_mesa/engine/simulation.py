@@ -22,7 +22,7 @@ from stsepr_mesa.engine.tick import AT_HOME, Calendar, book_everyone, commit, de
 from stsepr_mesa.engine.timeline import Timeline
 from stsepr_mesa.engine.window import laid_out
 from stsepr_mesa.movement.base import HOME, HOP
-from stsepr_mesa.schedulers.base import Purpose, Schedule
+from stsepr_mesa.schedulers.base import Purpose, Schedule, due_times
 
 _PEOPLE_PER_THREAD = 800  # for fewer, waking a thread costs more than it saves
 _REBUILT = ("pool", "_compiled_commit", "_compiled_decide", "python_phases", "_scratches", "_log")
@@ -268,7 +268,7 @@ class Simulation:
         slots = self.world.people["cursor"][inserted]
         if self.setup.around_records:  # its record must not come before that of a trip under way
             last = self.world.activities[slots - 1]
-            arrival = last["start"] + np.maximum(last["lead"], 0) + last["travel"]
+            arrival = due_times(last["start"], last["lead"]) + last["travel"]
             rows["lead"] = np.clip(arrival + 1 - self.now, 0, np.iinfo(rows["lead"].dtype).max)
         self.world.activities[slots] = rows
         return placed

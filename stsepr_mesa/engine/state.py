@@ -65,6 +65,7 @@ STOP = record(closes_at="i4", junction="i4", access="f4")  # by tile; see `movem
 PARAMETERS = record(
     end="i8",
     written="i8",  # the time up to which schedules are in `activities`
+    to_the_week="i8",  # from the time of the run to the wall clock's since a Monday
     distance_exponent="f8",
     home_limit="f8",  # km
     coming_limit="f8",  # and for arrivals from `coming_at` on

@@ -19,7 +19,7 @@ from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.movement.base import HOME, START, STAY, WORK, Action
 from stsepr_mesa.people import ATTRIBUTES
-from stsepr_mesa.schedulers.base import UNSEEN, Purpose
+from stsepr_mesa.schedulers.base import UNSEEN, Purpose, due_times
 
 ACTION_NAMES = [action.name.lower() for action in Action if action != Action.POSTPONE]
 _PURPOSE_CODES = np.array([pd.Index(PURPOSES).get_indexer([purpose.name.lower()])[0] for purpose in Purpose])
@@ -38,7 +38,7 @@ class Moves(dict[str, np.ndarray]):
     @cached_property
     def departure(self) -> np.ndarray:
         """When each trip began."""
-        return self["start"] + np.maximum(self["lead"], 0) if self.run.whole_days else self["start"]
+        return due_times(self["start"], self["lead"]) if self.run.whole_days else self["start"]
 
     @cached_property
     def arrival(self) -> np.ndarray:

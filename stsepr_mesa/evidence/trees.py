@@ -67,7 +67,8 @@ def grow(
     """The tree of `cases(records, *given)`, a level at a time; `NO_TREE` if too few people have one."""
     fewest, splits = max(fewest, sums.scope.min_people), np.full((1, 3), LEAF)
     feature = np.repeat(np.arange(len(question.widths)), question.widths)
-    value, leaves = np.arange(len(feature)) - firsts(np.array(question.widths))[feature], {}
+    value = np.arange(len(feature)) - firsts(np.array(question.widths))[feature]
+    leaves: dict[int, Any] = {}
     newest = 0  # the nodes from this one on are still to be judged
     found = remembered(lambda records: _counted(cases(records, *given), question))
     for depth in range(_DEEPEST + 1):

@@ -116,8 +116,8 @@ def estimate_habits(sums: Sums, timing: RecordTiming) -> tuple[Habits, Attractio
     area, wanted = place_hours.estimate(sums)
     attraction = attraction._replace(area=area, hours=wanted)
     for turn in range(_ROUNDS):
-        fits = {"habits": habits, "bursty": timing, "home_groups": groups.home}
-        fits |= {"place_hours": land.hours(attraction)}
+        by_tile = {"home_groups": groups.home, "place_hours": land.hours(attraction)}
+        fits = {"habits": habits, "bursty": timing, **by_tile}
         town = Map(land.tiles, land.relevance(attraction), land.residents)
         some = max(100, size // 3) if turn < _ROUGH else size
         records, table, edges = scope.simulate("sts-epr-plus", fits, town, clock, some, seed=turn)
@@ -269,7 +269,7 @@ def _corrected_friends(habits: Habits, real: _Moves, made: _Moves) -> Habits:
     if min(real.friendships, made.friendships) < _FEWEST_FRIENDSHIPS:
         return habits
     shortfall = real.alike / real.friendships - made.alike / made.friendships
-    company = max(habits.company, 1e-3) * real.company / made.company
+    company = np.maximum(habits.company, 1e-3) * real.company / made.company
     return habits._replace(
         alpha=np.clip(habits.alpha + 2 * shortfall, 0, 0.9), company=np.clip(company, 0, 1)
     )

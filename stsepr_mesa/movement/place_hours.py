@@ -1,5 +1,7 @@
 """Places have hours: each area of the map draws more people in some parts of the week than in others."""
 
+from typing import Any
+
 import numpy as np
 
 from stsepr_mesa.core.clock import DAY, HOUR
@@ -19,7 +21,7 @@ _WEAKEST, _STRONGEST = 0.05, 3  # exploring takes as many times longer as the st
 
 
 @jitable
-def part_of_week(time: int) -> int:
+def part_of_week(time: Any) -> Any:
     """Of seconds on the wall clock since a Monday; also for an array of them."""
     return _PART_OF_DAY[time % DAY // HOUR] + PARTS // 2 * is_weekend(time)
 
@@ -36,7 +38,8 @@ def estimate(sums: Sums) -> tuple[np.ndarray, np.ndarray]:
     visitors, scope = sums(visitors_by_part)[:, :PARTS], sums.scope
     points, overall = unit_vectors(scope.tiles.lat, scope.tiles.lng), _shares(visitors.sum(axis=0))
     fewest = max(_FEWEST_VISITORS, 4 * scope.min_people, visitors.sum() / _MOST_AREAS)
-    area, shares, uncut = np.zeros(len(points), np.int64), [], [(np.arange(len(points)), overall)]
+    shares: list[np.ndarray] = []
+    area, uncut = np.zeros(len(points), np.int64), [(np.arange(len(points)), overall)]
     while uncut:
         tiles, around = uncut.pop()
         own = _shares(visitors[tiles].sum(axis=0) + _PRIOR_VISITORS * around)

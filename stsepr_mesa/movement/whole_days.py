@@ -54,7 +54,6 @@ class WholeDays(Rule):
     name = "whole_days"
     needs = 'scheduler = "survey", or whole_days'
     fitter = Fitter("commutes", Commutes, estimate_destinations, (), (("destinations", Destinations),), True)
-    parameters = {"to_the_week": "i8"}  # from the time of the run to the wall clock's since a Monday
     traits = {
         "base": "i4",
         "habit": "u4",

@@ -36,6 +36,11 @@ TO_BASE, AGAIN = -2, -3
 UNSEEN = -1  # in place of a lead: the activity leaves no record
 
 
+def due_times(start: np.ndarray, lead: np.ndarray) -> np.ndarray:
+    """When the records of activities to come are due, or else when they start. For moves, when they left."""
+    return start + np.maximum(lead, 0)
+
+
 class Schedule(NamedTuple):
     """Some people's activities in columns: one person after another, each in order of time.
 

@@ -44,7 +44,7 @@ def regular_workplaces(records: Stays) -> np.ndarray:
     return np.where(regular & unlike, work, NONE)
 
 
-def latest_anchors(records: Stays, home: np.ndarray, work: np.ndarray) -> np.ndarray:
+def _latest_anchors(records: Stays, home: np.ndarray, work: np.ndarray) -> np.ndarray:
     """For each record, the tile of the person's home or workplace, whichever they were at last before it."""
     home, work, first = home[records.person], work[records.person], ~records.continues
     anchored = first | (records.tile == work) | (records.tile == home)
@@ -55,7 +55,7 @@ def latest_anchors(records: Stays, home: np.ndarray, work: np.ndarray) -> np.nda
 def sides(records: Stays) -> tuple[np.ndarray, np.ndarray]:
     """The side from which each record was reached, and whether it is at work."""
     workplace = regular_workplaces(records)
-    work, anchor = workplace[records.person], latest_anchors(records, find_homes(records), workplace)
+    work, anchor = workplace[records.person], _latest_anchors(records, find_homes(records), workplace)
     side = HOME_SIDE + (anchor == work) * (1 + (np.roll(records.tile, 1) == work))
     return np.where(work == NONE, NO_COMMUTE, side), records.tile == work
 

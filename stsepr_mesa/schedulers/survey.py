@@ -72,8 +72,8 @@ _FOR_HOURS, _FOR_REACH = -5, -6  # children of a person's habit; trips have thos
 class Reckoning(NamedTuple):
     """What a trip is expected to be, before its place is chosen."""
 
-    leg: int  # its ring
-    out: int  # that of its end, from home
+    leg: Any  # its ring
+    out: Any  # that of its end, from home
     mode: int
     seconds: int
 

@@ -52,7 +52,7 @@ def step_of(trait: np.ndarray, steps: np.ndarray = STEPS) -> np.ndarray:
 def own_rhythms(rhythm: np.ndarray) -> np.ndarray:
     """A rhythm by place and hour of the week, for each combination of `_RHYTHM_STEPS`. Totals are kept."""
     tilted, hour = rhythm[None], np.arange(168)
-    shapes = hour >= 5 * 24, np.clip(((hour - 5) % 24 - 10) / 7, -1, 1), hour % 24 < _SMALL_HOURS
+    shapes: Any = hour >= 5 * 24, np.clip(((hour - 5) % 24 - 10) / 7, -1, 1), hour % 24 < _SMALL_HOURS
     for steps, shape in zip(_RHYTHM_STEPS.values(), shapes, strict=True):
         tilted = (tilted[:, None] * np.exp(steps[:, None, None] * shape)).reshape(-1, *rhythm.shape)
     return tilted * (rhythm.sum(axis=1) / np.maximum(tilted.sum(axis=2), 1e-300))[..., None]

@@ -3,6 +3,8 @@
 Every draw is from the household's key, so each member works out the same outing without asking the others.
 """
 
+from typing import Any
+
 import numpy as np
 
 from stsepr_mesa.core.arrays import NONE, Row
@@ -42,13 +44,18 @@ _FOR_DAYS, _FOR_REACH = 2**20, -6  # children of a household's habit; see also `
 
 
 @jitable
+def _age(row: Row, member: int) -> Any:
+    return np.int64(row.ages[member])
+
+
+@jitable
 def _gather(days: Days, row: Row, key: Key) -> tuple[int, int]:
     """A bit for each member who goes, and a bit for each who is free today."""
     free = adults = children = 0
     youngest_free, size = AGE_BANDS, np.int64(row.household_size)
     for member in range(size):
         if duty_today(row, member) == OUT:
-            free, youngest_free = free | 1 << member, np.int64(row.ages[member])
+            free, youngest_free = free | 1 << member, _age(row, member)
             adults, children = adults + (youngest_free >= ADULT), children + (youngest_free < ADULT)
     who = np.int64(row.weekday), size, np.int64(row.remoteness), np.int64(row.ages[size - 1])
     home = (*who, youngest_free, adults, children)
@@ -57,7 +64,7 @@ def _gather(days: Days, row: Row, key: Key) -> tuple[int, int]:
         party = joined = grown = youngest = 0
         free_left = adults + children
         for member in range(size):
-            age, is_free = np.int64(row.ages[member]), free >> member & 1
+            age, is_free = _age(row, member), free >> member & 1
             free_left -= is_free
             asked = Household(*home, age, is_free, size - 1 - member, free_left, joined, grown)
             if uniform(key, 8 * (1 + attempt) + member) < share_of(
@@ -81,7 +88,7 @@ def plan_together(days: Days, row: Row) -> int:
     count, youngest, kind = 0, 0, OUT
     for member in range(row.household_size if party else 0):
         if party >> member & 1:
-            count, youngest = count + 1, np.int64(row.ages[member])
+            count, youngest = count + 1, _age(row, member)
             if not free >> member & 1:
                 kind = AT_WORK if AT_WORK in (kind, np.int64(row.duties[member])) else AT_SCHOOL
     if not party >> row.rank & 1:

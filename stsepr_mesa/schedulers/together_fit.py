@@ -53,16 +53,14 @@ def company_cases(records: Stays, moment: Moment, name: str) -> Cases:
         return in_all(values, "cumsum") - values
 
     size, party, weekday, remoteness = in_all(age, "size"), in_all(goes), moment.weekday, moment.remoteness
-    home = (
-        weekday[rows],
-        size,
-        remoteness[rows],
-        in_all(age, "min"),
-        in_all(np.where(free, age, AGE_BANDS), "min"),
-    )
     asked = Household(
-        *home,
-        *(in_all(free * some) for some in (age >= ADULT, age < ADULT)),
+        weekday=weekday[rows],
+        size=size,
+        remoteness=remoteness[rows],
+        youngest=in_all(age, "min"),
+        youngest_free=in_all(np.where(free, age, AGE_BANDS), "min"),
+        free_adults=in_all(free * (age >= ADULT)),
+        free_children=in_all(free * (age < ADULT)),
         age=age,
         is_free=free,
         left=size - 1 - before(np.ones_like(age)),

@@ -69,7 +69,8 @@ def timeliness_of(times: np.ndarray, visited: np.ndarray, asked: np.ndarray) -> 
     """Each record's, for the place `asked`, by the earlier records. Places are numbers, or `NONE`."""
     places = max(visited.max(initial=0), asked.max(initial=0)) + 1
     codes = np.zeros(len(times), np.int64)
-    _follow(*(np.array(each, np.int64) for each in (times, visited, asked, np.zeros(places))), codes)
+    times, visited, asked = (np.array(each, np.int64) for each in (times, visited, asked))
+    _follow(times, visited, asked, np.zeros(places, np.int64), codes)
     return codes
 
 
