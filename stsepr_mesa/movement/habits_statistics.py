@@ -11,6 +11,7 @@ from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.data.stays import MICROS, Stays
 from stsepr_mesa.evidence.anchors import find_homes, remembered, sleeps_at_home
 from stsepr_mesa.evidence.groups import is_first, opens_group, pair_numbers, rounded
+from stsepr_mesa.evidence.portraits import day_turns, regularity, shares_by_person, size_of
 from stsepr_mesa.evidence.sums import Counts, Kinds, OnTiles, Scope, Tally
 from stsepr_mesa.metrics.measures.company import friends_present
 from stsepr_mesa.movement.attraction import HOME_GROUPS
@@ -18,7 +19,6 @@ from stsepr_mesa.movement.habits import ACTIVITY_GROUPS, RHO_VALUES, WAIT_CLASSE
 from stsepr_mesa.movement.place_hours import PARTS, part_of_week
 from stsepr_mesa.movement.tree import tile_rows
 from stsepr_mesa.schedulers.commuting import regular_workplaces
-from stsepr_mesa.schedulers.temperament import day_turns, regularity, shares_by_person, size_of
 from stsepr_mesa.schedulers.usual_times import TIMELINESS, classes, timeliness_of
 from stsepr_mesa.space.rings import RING_KM, RINGS
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, nearest, unit_vectors
@@ -213,16 +213,8 @@ def likeness(records: Stays, scope: Scope, edges: np.ndarray) -> list[Counts]:
     root = np.sqrt((visits[a] * visits[b]).sum(axis=1) / (norm[a] * norm[b]))
     weight = np.minimum(_MOST_FRIENDS / np.bincount(edges.ravel())[edges].max(axis=1), 1)
     person, most = records.person, scope.most_records
-    met = (
-        friends_present(
-            records.bounds,
-            records.tile.astype(np.int64),
-            records.seconds // 60,
-            shape[1],
-            edges.astype(np.int64),
-        )
-        > 0
-    )
+    trails = records.bounds, records.tile.astype(np.int64), records.seconds // 60
+    met = friends_present(*trails, shape[1], edges.astype(np.int64)) > 0
     return [
         *(Counts(a, (), (), _MOST_FRIENDS, amount) for amount in (weight, weight * root)),
         *(Counts(rows, (), (), most) for rows in (person[met], person, person[~records.continues])),

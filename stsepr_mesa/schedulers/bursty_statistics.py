@@ -8,6 +8,7 @@ from stsepr_mesa.core.jit import kernel
 from stsepr_mesa.data.stays import Stays
 from stsepr_mesa.evidence.anchors import find_homes
 from stsepr_mesa.evidence.groups import opens_group
+from stsepr_mesa.evidence.portraits import day_turns, regularity, shares_by_person, size_of
 from stsepr_mesa.evidence.sums import Counts, Kinds, Scope, Summed, Tally
 from stsepr_mesa.schedulers.bursty_timing import (
     AGES,
@@ -20,6 +21,7 @@ from stsepr_mesa.schedulers.bursty_timing import (
     WEEK,
 )
 from stsepr_mesa.schedulers.commuting import HOME_SIDE, WAIT_CLASSES, WAITS, WORK_SIDE, commuters, sides
+from stsepr_mesa.schedulers.temperament import HASTE, NEW_OUTING, SMALL_HOURS
 from stsepr_mesa.schedulers.usual_times import timeliness_of
 
 BROAD_AGES = np.digitize(AGES, [180, 900, HOUR, 4 * HOUR, 12 * HOUR, 30 * HOUR, 4 * DAY, 14 * DAY, 45 * DAY])
@@ -155,6 +157,33 @@ def hours(records: Stays, scope: Scope, until: int, most: float) -> list[Counts]
         Counts(records.person[rows], (hour[rows],), (48,), most),
         Counts(records.person[later], (wait,), AGES.shape, most),
     ]
+
+
+def timing_portrait(records: Stays) -> np.ndarray:
+    """When each person leaves records, and how many are at home or repeat the last place."""
+    wait, later, turns = np.diff(records.seconds, prepend=0), records.continues, day_turns(records)
+    at_home, opens = records.tile == find_homes(records)[records.person], ~later | (wait >= NEW_OUTING)
+    off = np.abs((wait + DAY // 2) % DAY - DAY // 2)
+    shares = [
+        *(shares_by_person(records, wait < edge, later, 0.1) for edge in (HASTE, 2 * HOUR, 10 * HOUR)),
+        shares_by_person(records, off < HOUR, later & (wait > DAY // 2), 0.1),
+        shares_by_person(records, records.weekday >= 5, usual=2 / 7),
+        shares_by_person(records, records.hour < SMALL_HOURS),
+        shares_by_person(records, at_home),
+        shares_by_person(records, ~opens_group(records.tile), later, 0.1),
+    ]
+    harmonics = [regularity(records, turns**order, opens) for order in (2, 3, 4, 6, 8)]
+    return np.column_stack(
+        [
+            size_of(records.counts),
+            *np.sqrt(shares),
+            *((1 + shares_by_person(records, part)) / 2 for part in (turns.real, turns.imag)),
+            regularity(records, turns),
+            regularity(records, turns, at_home),
+            np.mean(harmonics[:2], axis=0),
+            np.mean(harmonics[2:], axis=0),
+        ]
+    )
 
 
 def _exposure(shape: tuple[int, ...], spans: np.ndarray, *silences: np.ndarray) -> np.ndarray:

@@ -44,20 +44,14 @@ def regular_workplaces(records: Stays) -> np.ndarray:
     return np.where(regular & unlike, work, NONE)
 
 
-def _latest_anchors(records: Stays, home: np.ndarray, work: np.ndarray) -> np.ndarray:
-    """For each record, the tile of the person's home or workplace, whichever they were at last before it."""
-    home, work, first = home[records.person], work[records.person], ~records.continues
-    anchored = first | (records.tile == work) | (records.tile == home)
-    latest = np.maximum.accumulate(np.where(anchored, np.arange(len(work)), 0))
-    return np.where(np.roll(records.tile[latest] == work, 1) & ~first, work, home)
-
-
 def sides(records: Stays) -> tuple[np.ndarray, np.ndarray]:
     """The side from which each record was reached, and whether it is at work."""
-    workplace = regular_workplaces(records)
-    work, anchor = workplace[records.person], _latest_anchors(records, find_homes(records), workplace)
-    side = HOME_SIDE + (anchor == work) * (1 + (np.roll(records.tile, 1) == work))
-    return np.where(work == NONE, NO_COMMUTE, side), records.tile == work
+    work, first = regular_workplaces(records)[records.person], ~records.continues
+    at_work = records.tile == work
+    anchored = first | at_work | (records.tile == find_homes(records)[records.person])
+    latest = np.maximum.accumulate(np.where(anchored, np.arange(len(work)), 0))
+    before = np.where(first, HOME_SIDE, np.roll(HOME_SIDE + at_work[latest] + at_work, 1))
+    return np.where(work == NONE, NO_COMMUTE, before), at_work
 
 
 def commuters(records: Stays, scope: Scope, level: np.ndarray, levels: int) -> list[Tally]:

@@ -1,4 +1,4 @@
-"""How people of one level of activity differ in their records' timing, and how that shows."""
+"""How people of one level of activity differ in their records' timing."""
 
 from typing import Any
 
@@ -9,10 +9,7 @@ from stsepr_mesa.core.arrays import Row
 from stsepr_mesa.core.clock import DAY, HOUR
 from stsepr_mesa.core.draws import Key, uniform
 from stsepr_mesa.core.jit import jitable
-from stsepr_mesa.data.stays import Stays
 from stsepr_mesa.evidence.adversary import Trait, independent
-from stsepr_mesa.evidence.anchors import find_homes
-from stsepr_mesa.evidence.groups import opens_group
 from stsepr_mesa.schedulers.usual_times import is_weekend, minute_of, minutes_until
 
 # Each is a logarithm. There are three covariates.
@@ -37,11 +34,11 @@ _RHYTHM_STEPS = {
     "lateness": np.linspace(-2, 2, 9),
     "nights": np.linspace(-4, 4, 9),
 }
-_SMALL_HOURS = 5  # from midnight
+SMALL_HOURS = 5  # from midnight
 HASTE = HOUR // 4
 _CATCHMENT, _SLACK = 3 * HOUR, 20 * 60
 _OWN_HOURS, _BITS = 5, 12  # for each kind of day; one number holds them all
-_NEW_OUTING = 3 * HOUR  # a wait after which a record's time owes little to the one before
+NEW_OUTING = 3 * HOUR  # a wait after which a record's time owes little to the one before
 
 
 def step_of(trait: np.ndarray, steps: np.ndarray = STEPS) -> np.ndarray:
@@ -52,7 +49,7 @@ def step_of(trait: np.ndarray, steps: np.ndarray = STEPS) -> np.ndarray:
 def own_rhythms(rhythm: np.ndarray) -> np.ndarray:
     """A rhythm by place and hour of the week, for each combination of `_RHYTHM_STEPS`. Totals are kept."""
     tilted, hour = rhythm[None], np.arange(168)
-    shapes: Any = hour >= 5 * 24, np.clip(((hour - 5) % 24 - 10) / 7, -1, 1), hour % 24 < _SMALL_HOURS
+    shapes: Any = hour >= 5 * 24, np.clip(((hour - 5) % 24 - 10) / 7, -1, 1), hour % 24 < SMALL_HOURS
     for steps, shape in zip(_RHYTHM_STEPS.values(), shapes, strict=True):
         tilted = (tilted[:, None] * np.exp(steps[:, None, None] * shape)).reshape(-1, *rhythm.shape)
     return tilted * (rhythm.sum(axis=1) / np.maximum(tilted.sum(axis=2), 1e-300))[..., None]
@@ -77,11 +74,8 @@ def own_bursts(hazard: np.ndarray, ages: np.ndarray, horizon: float) -> np.ndarr
         each = np.maximum(summed * tilt, 1e-12)
         return (np.exp(each - each.cumsum(axis=-1)) * -np.expm1(-each) / each * widths).sum(-1, keepdims=True)
 
-    wanted, pace, slow = (
-        mean_wait(1),
-        np.zeros((len(hazard), len(STEPS), 1)),
-        np.interp(ages, [0, 6 * HOUR], [0, 1]),
-    )
+    wanted, slow = mean_wait(1), np.interp(ages, [0, 6 * HOUR], [0, 1])
+    pace = np.zeros((len(hazard), len(STEPS), 1))
     for halving in range(1, 9):
         pace += np.where(mean_wait(tilt * np.exp(pace * slow)) > wanted, 4, -4) / 2**halving
     return tilt * np.exp(pace * slow * (STEPS[:, None] != 0))
@@ -130,7 +124,7 @@ def at_own_hour(row: Row, time: int, wait: int, key: Key) -> int:
         seconds = 60 * minutes_until((hours >> _BITS * count) % 2**_BITS - 1, minute_of(time))
         shift, count = seconds if abs(seconds) < abs(shift) else shift, count + 1
     if count == 0 or abs(shift) > row.catchment:
-        if wait >= _NEW_OUTING and count < _OWN_HOURS:
+        if wait >= NEW_OUTING and count < _OWN_HOURS:
             if is_weekend(time):
                 row.weekend_hours |= minute_of(time) + 1 << _BITS * count
             else:
@@ -139,52 +133,3 @@ def at_own_hour(row: Row, time: int, wait: int, key: Key) -> int:
     luck = 0.001 + 0.998 * uniform(key, 1)
     shift += int(row.slack * np.log(luck / (1 - luck)))
     return time + shift if 2 * abs(shift) <= wait else time
-
-
-def shares_by_person(records: Stays, values: Any, rows: Any = True, usual: float = 0) -> np.ndarray:
-    """Each person's mean over some rows, as if they had one more row with the `usual` value."""
-    rows = np.broadcast_to(rows, len(records))
-    total, count = (np.bincount(records.person, each, len(records.people)) for each in (values * rows, rows))
-    return (total + usual) / (count + 1)
-
-
-def regularity(records: Stays, turns: np.ndarray, rows: Any = True) -> np.ndarray:
-    """The length of each person's mean of some points on the unit circle."""
-    return np.hypot(*(shares_by_person(records, part, rows) for part in (turns.real, turns.imag)))
-
-
-def day_turns(records: Stays) -> np.ndarray:
-    """Each record's time of day, as a point on the unit circle."""
-    return np.exp(2j * np.pi * np.arange(DAY // 60) * 60 / DAY)[records.seconds % DAY // 60]
-
-
-def size_of(counts: np.ndarray) -> np.ndarray:
-    """The first feature of a portrait."""
-    return np.minimum(np.log2(counts) / 12, 1)
-
-
-def timing_portrait(records: Stays) -> np.ndarray:
-    """When each person leaves records, and how many are at home or repeat the last place."""
-    wait, later, turns = np.diff(records.seconds, prepend=0), records.continues, day_turns(records)
-    at_home, opens = records.tile == find_homes(records)[records.person], ~later | (wait >= _NEW_OUTING)
-    off = np.abs((wait + DAY // 2) % DAY - DAY // 2)
-    shares = [
-        *(shares_by_person(records, wait < edge, later, 0.1) for edge in (HASTE, 2 * HOUR, 10 * HOUR)),
-        shares_by_person(records, off < HOUR, later & (wait > DAY // 2), 0.1),
-        shares_by_person(records, records.weekday >= 5, usual=2 / 7),
-        shares_by_person(records, records.hour < _SMALL_HOURS),
-        shares_by_person(records, at_home),
-        shares_by_person(records, ~opens_group(records.tile), later, 0.1),
-    ]
-    harmonics = [regularity(records, turns**order, opens) for order in (2, 3, 4, 6, 8)]
-    return np.column_stack(
-        [
-            size_of(records.counts),
-            *np.sqrt(shares),
-            *((1 + shares_by_person(records, part)) / 2 for part in (turns.real, turns.imag)),
-            regularity(records, turns),
-            regularity(records, turns, at_home),
-            np.mean(harmonics[:2], axis=0),
-            np.mean(harmonics[2:], axis=0),
-        ]
-    )

@@ -10,11 +10,12 @@ from stsepr_mesa.core.draws import Stream, person_keys
 from stsepr_mesa.data.stays import MONDAY, Stays
 from stsepr_mesa.evidence.adversary import Adversary, observed_until
 from stsepr_mesa.evidence.groups import significant
+from stsepr_mesa.evidence.portraits import size_of
 from stsepr_mesa.evidence.sums import Scope, Sums
 from stsepr_mesa.schedulers.base import HOME, SAME, WORK, Schedule
-from stsepr_mesa.schedulers.bursty_statistics import hours
+from stsepr_mesa.schedulers.bursty_statistics import hours, timing_portrait
 from stsepr_mesa.schedulers.bursty_timing import AGES, NO_RECORD_YET, RecordTiming
-from stsepr_mesa.schedulers.temperament import PRIOR, TRAITS, size_of, timing_portrait
+from stsepr_mesa.schedulers.temperament import PRIOR, TRAITS
 
 Trial = Callable[[RecordTiming, Clock, np.ndarray], Schedule]  # of each key's person
 
