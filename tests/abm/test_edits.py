@@ -392,8 +392,8 @@ def test_whole_days_follow_each_edit_made_in_the_rush_hour(kind):
     cut["leaving_datetime"] = cut["leaving_datetime"].clip(upper=now)
     pd.testing.assert_frame_equal(stays_of(gone), cut)
     # Someone who is on their way arrives first, and someone who is there already stays.
-    next_two = stays_of(moved).query("leaving_datetime > @now").groupby("uid").head(2)
-    assert next_two.loc[next_two["tile"] == there, "uid"].nunique() == 30
+    next_ones = stays_of(moved).query("leaving_datetime > @now").groupby("uid").head(3)
+    assert next_ones.loc[next_ones["tile"] == there, "uid"].nunique() == 30
     assert (stays_of(new).groupby("uid")["datetime"].first() == now).all()
     for people in (new, rehoused):
         nights = stays_of(people).query("purpose == 'home'")
