@@ -43,7 +43,7 @@ TIME_AN_ANSWER = """uid => new Promise((resolve) => {
     resolve(performance.now() - start);
   }).observe(card, { childList: true });
   search.value = uid;
-  search.dispatchEvent(new Event("change"));
+  search.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
 })"""
 
 

@@ -3,18 +3,24 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, get_args, get_origin
 
+import anywidget
 import numpy as np
 import solara
+import traitlets
 from solara import v
 
+from stsepr_mesa.app import assets
+from stsepr_mesa.app.wording import title_of
 from stsepr_mesa.app.workspace import MAX_PEOPLE
+from stsepr_mesa.catalogue import CATALOGUE
 from stsepr_mesa.scenario import Scenario
 
 Setter = Callable[[Any], None]
 
 
-def _steps(last: float, step: float, first: float = 0) -> list[float]:
-    return np.arange(first, last + step / 2, step).round(6).tolist()
+def steps(last: float, step: float) -> list[float]:
+    """A slider's stops, from 0."""
+    return np.arange(0, last + step / 2, step).round(6).tolist()
 
 
 # A number that has no stops here gets a text field.
@@ -22,35 +28,50 @@ _STOPS: dict[str, Sequence[float]] = {
     "people": (10, 20, 50, 100, 200, 500, 1000, 2000, 3000, 5000, 10_000, 20_000, MAX_PEOPLE),
     "days": (1, 2, 3, 7, 14, 28, 56, 91, 182, 365),
     "seed": range(101),
-    "rho": _steps(1, 0.01),
-    "gamma": _steps(1, 0.01),
-    "alpha": _steps(1, 0.01),
-    "loyalty": _steps(4, 0.05),
-    "frequency_share": _steps(1, 0.05),
-    "distance_exponent": _steps(4, 0.05),
-    "n_w": _steps(20, 0.5),
+    "rho": steps(1, 0.01),
+    "gamma": steps(1, 0.01),
+    "alpha": steps(1, 0.01),
+    "loyalty": steps(4, 0.05),
+    "frequency_share": steps(1, 0.05),
+    "distance_exponent": steps(4, 0.05),
+    "n_w": steps(20, 0.5),
+    "beta1": steps(20, 0.5),
+    "beta2": steps(100, 1),
     "speed": (0.5, 1, 2, 5, 10, 20, 50, 100),
     "memory_days": (1, 2, 3, 7, 14, 28, 56, 100, 200, 365),
 }
+_MEAN_RHO = steps(3, 0.01)  # where rho is a mean over people, whose chances are capped at 1
 # Mechanisms that are off until they have a value, and the value that their switch gives them.
 OPTIONAL = {"speed": 5.0, "memory_days": 14.0}
-_TITLES = {
-    "rho": "rho (ρ)",
-    "gamma": "gamma (γ)",
-    "alpha": "alpha (α)",
-    "rsl": "Relevant starting places",
-    "by_degree": "Popular friends",
-    "wrap": "Wrap the diary",
-    "speed": "Speed limit",
-    "memory_days": "Forgetting",
-    "n_max": "n_max",
-    "n_w": "n_w",
-}
 # Where the description is written for a scenario file.
 _HELP = {
     "people": "How many people to simulate.",
     "days": "The length of the run; at first, that of the real records.",
 }
+
+
+class Control(anywidget.AnyWidget):
+    """One of the browser's own inputs. It sends values, and shows its last until that has been answered."""
+
+    _esm = assets.script("control.js")
+
+    field = traitlets.Dict().tag(sync=True)  # as `fields.js` takes it
+    answered = traitlets.Int().tag(sync=True)
+    report: Any = traitlets.Callable()
+
+    def __init__(self, **traits: Any) -> None:
+        super().__init__(**traits)
+        self.on_msg(self._receive)
+
+    def _receive(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
+        self.report(message["value"])
+        if self.comm is not None:  # the change may have taken the control off the page
+            self.answered = message["number"]
+
+
+def _control(kind: str, label: str, value: Any, on_value: Setter, **more: Any) -> Any:
+    field = {"kind": kind, "label": label, "value": value, **more}
+    return Control.element(field=field, report=on_value)  # type: ignore[attr-defined]
 
 
 def box(classes: str, *children: Any, tag: str = "div", **attributes: Any) -> Any:
@@ -73,91 +94,50 @@ def Button(label: str, on_click: Callable[[], None], classes: str = "action", hi
     return button
 
 
-@solara.component
-def Choice(label: str, value: Any, options: dict[Any, str], on_value: Setter) -> Any:
+def choice(label: str, value: str | None, options: dict[Any, str], on_value: Setter) -> Any:
     """A drop-down list. `options` maps each value to its text."""
-    items = [{"value": option, "text": text} for option, text in options.items()]
-    select = v.Select(label=label, v_model=value, items=items, dense=True, outlined=True, hide_details=True)
-    v.use_event(select, "change", lambda _widget, _event, chosen: on_value(chosen))
-    return select
+    return _control("choice", label, value, on_value, options=list(options.items()))
 
 
-@solara.component
-def Switch(label: str, value: bool, on_value: Setter) -> Any:
-    """A toggle that reports only the user's changes."""
-    switch = v.Switch(label=label, v_model=value, dense=True, inset=True, hide_details=True)
-    v.use_event(switch, "change", lambda _widget, _event, on: on_value(bool(on)))
-    return switch
+def switch(label: str, value: bool, on_value: Setter) -> Any:
+    """A toggle."""
+    return _control("switch", label, value, on_value)
 
 
-@solara.component
-def Entry(label: str, value: str, on_value: Setter, placeholder: str = "") -> Any:
+def entry(label: str, value: str, on_value: Setter, placeholder: str = "") -> Any:
     """A text field that reports on Enter or on leaving it. Nothing typed is reported as None."""
-    entry = v.TextField(
-        label=label, v_model=value, placeholder=placeholder, dense=True, outlined=True, hide_details=True
-    )
-
-    def report(_widget: object, _event: object, text: str | None) -> None:
-        # Leaving the field after Enter reports the text again, which would restart the run.
-        if (text := (text or "").strip()) != value:
-            on_value(text or None)
-
-    v.use_event(entry, "change", report)
-    return entry
+    return _control("entry", label, value, on_value, placeholder=placeholder)
 
 
-@solara.component
-def Slider(
+def slider(
     label: str,
-    value: float | None,
+    value: float,
     stops: Sequence[float],
     on_value: Setter,
-    changed: bool,
-    fitted: bool = False,
+    changed: bool = False,
+    origin: str = "",
 ) -> Any:
-    """It shows the value while it is dragged, and reports it when it is let go."""
-    stops = sorted({*stops, stops[0] if value is None else value})
-    dragged, set_dragged = solara.use_state(None)
-
-    def let_go(_widget: object, _event: object, stop: int) -> None:
-        set_dragged(None)
-        if stops[stop] != value:
-            on_value(stops[stop])
-
-    shown = value if dragged is None else stops[min(dragged, len(stops) - 1)]
-    slider = v.Slider(
-        v_model=0 if shown is None else stops.index(shown),
-        on_v_model=set_dragged,
-        max=len(stops) - 1,
-        dense=True,
-        hide_details=True,
-        attributes={"aria-label": label},
-    )
-    v.use_event(slider, "change", let_go)
-    undo = changed and Button("↺", lambda: on_value(None), "undo", f"Restore {label}")
-    figure = box("figure", "fitted" if shown is None else f"{shown:,.10g}", tag="output")
-    origin = fitted and dragged is None and box("origin", "fitted")
-    return box("", box("heading", box("name", label), undo, origin, figure), slider)
+    """It reports when it is let go. One that was `changed` has a button that reports None."""
+    stops = sorted({*stops, value})
+    return _control("slider", label, value, on_value, stops=stops, changed=changed, origin=origin)
 
 
-@solara.component
-def Setting(
-    name: str, value: Any, changed: bool, on_value: Setter, default: Any = None, fitted: bool = False
-) -> Any:
-    """`on_value(None)` restores the default, which is offered if the setting was `changed`."""
-    about = Scenario.model_fields[name]
-    title = _TITLES.get(name, name.replace("_", " ").capitalize())
+def setting(scenario: Scenario, name: str, value: Any, on_value: Setter, changed: bool, origin: str) -> Any:
+    """`on_value(None)` restores the model's default. `origin` says where an unchanged value comes from."""
+    about, title = Scenario.model_fields[name], title_of(name)
+    default = CATALOGUE[scenario.model].settings.get(name, about.default)
     if about.annotation is bool:
-        parts = [Switch(title, value, lambda on: on_value(None if on == default else on))]
+        parts = [switch(title, value, lambda on: on_value(None if on == default else on))]
     elif name in OPTIONAL and default is None:
-        parts = [Switch(title, value is not None, lambda on: on_value(OPTIONAL[name] if on else None))]
+        parts = [switch(title, value is not None, lambda on: on_value(OPTIONAL[name] if on else None))]
         if value is not None:
-            parts.append(Slider(name.replace("_", " "), value, _STOPS[name], on_value, False))
-    elif name in _STOPS:
-        parts = [Slider(title, value, _STOPS[name], on_value, changed, fitted)]
+            parts.append(slider(name.replace("_", " "), value, _STOPS[name], on_value))
+    elif name in _STOPS and value is not None:
+        stops = _MEAN_RHO if name == "rho" and scenario.exploration == "fitted" else _STOPS[name]
+        parts = [slider(title, value, stops, on_value, changed, origin)]
     elif get_origin(about.annotation) is Literal:
-        parts = [Choice(title, value, {option: option for option in get_args(about.annotation)}, on_value)]
+        parts = [choice(title, value, {option: option for option in get_args(about.annotation)}, on_value)]
     else:
         text = f"{value:g}" if isinstance(value, float) else "" if value is None else str(value)
-        parts = [Entry(title, text, on_value)]
-    return box(f"setting setting-{name}", *parts, box("help", _HELP.get(name, about.description)))
+        parts = [entry(title, text, on_value)]
+    return box(f"setting setting-{name}", *parts, box("help", _HELP.get(name, about.description))).key(name)

@@ -10,11 +10,8 @@ import tomli_w
 from stsepr_mesa.app.realism import trial_of
 from stsepr_mesa.app.workspace import Workspace
 from stsepr_mesa.data.output import write_csv
-from stsepr_mesa.metrics.days.comparison import DayComparison
 from stsepr_mesa.model import MobilityModel
-from stsepr_mesa.report.days import render_days_report
-from stsepr_mesa.report.html import render_report
-from stsepr_mesa.runs.folder import run_facts
+from stsepr_mesa.runs.folder import write_population_report, write_run_report
 from stsepr_mesa.runs.tables import write_stays, write_trajectories
 from stsepr_mesa.scenario import BUNDLED, PROFILE_KEYS
 
@@ -47,15 +44,15 @@ def stays_csv(_workspace: Workspace, model: MobilityModel) -> bytes:
 
 
 def report(workspace: Workspace, model: MobilityModel) -> bytes:
-    """The page that compares the run so far with the real data."""
-    facts = run_facts(model) | ({"Run so far": f"to {model.now:%Y-%m-%d %H:%M}"} if model.running else {})
-    comparison, title = model.compare(workspace.notes), f"{model.scenario.model} on {workspace.place}"
-    if isinstance(comparison, DayComparison):
-        return render_days_report(comparison, title=title, facts=facts).encode()
-    series = model.datacollector.get_model_vars_dataframe()
-    return render_report(
-        comparison, title=title, facts=facts, series=series, held_out=trial_of(model)
-    ).encode()
+    """The page that `stsepr run` writes, for the run so far."""
+    profile, name = model.inputs.profile, workspace.place
+    with tempfile.TemporaryDirectory(prefix="stsepr-app-") as temporary:
+        folder = Path(temporary)
+        if profile.census and profile.census.counts and not (profile.reference or profile.day_reference):
+            write_population_report(model, folder, name, workspace.notes)
+        else:
+            write_run_report(model, folder, name, workspace.notes, trial_of(model))
+        return (folder / "report.html").read_bytes()
 
 
 def scenario_file(workspace: Workspace, model: MobilityModel) -> bytes:
@@ -66,9 +63,10 @@ def scenario_file(workspace: Workspace, model: MobilityModel) -> bytes:
         if (path := getattr(scenario, key)) and path.resolve().parent == BUNDLED.resolve():
             settings[key] = path.name.removesuffix(".profile.json")
     settings |= {key: f"./{path.name}" for key, path in uploads.items()}
-    header = "# Repeat the run with: stsepr run scenario.toml\n"
+    name = EXPORTS[-1].name_for(model)
+    header = f"# Repeat the run with: stsepr run {name}\n"
     if scenario.interventions:
-        header += "# Measure the interventions with: stsepr whatif scenario.toml\n"
+        header += f"# Measure the interventions with: stsepr whatif {name}\n"
     if uploads:
         header += "# Keep this file in the folder of the files that you uploaded.\n"
     return (header + tomli_w.dumps(settings)).encode()
@@ -80,6 +78,15 @@ class Export(NamedTuple):
     label: str
     name: str
     make: Callable[[Workspace, MobilityModel], bytes]
+
+    def name_for(self, model: MobilityModel) -> str:
+        """A what-if's file is named after its interventions, so that it cannot pass for the baseline's."""
+        kinds = (
+            "-".join(filter(None, (each.name, getattr(each, "purpose", None))))
+            for each in model.scenario.interventions
+        )
+        plan = "-".join(dict.fromkeys(kinds))
+        return f"what-if-{plan}-{self.name}" if plan else self.name
 
 
 EXPORTS = (

@@ -1,29 +1,64 @@
-"""What changes with each tick. Only this module of the app reads the model's arrays."""
+"""What changes with each tick: where everyone is, their latest trips, and the charts' week."""
 
 from typing import Any
 
 import numpy as np
 
+from stsepr_mesa.app.lives import Lives, lives_since
+from stsepr_mesa.core.clock import HOUR
+from stsepr_mesa.metrics.days.measures import ACTIVITIES
 from stsepr_mesa.model import MobilityModel
 
 CHART_HOURS = 7 * 24
+PLAYED_HOURS = 3  # of a longer stride, the browser plays only the end
 
 
-def frame(model: MobilityModel) -> dict[str, Any]:
-    """Everyone's tile and latest action as bytes, and the collector's latest week."""
-    world, now = model.simulation.world, model.now
+class Frames:
+    """One model's frames. It remembers the hours that it has counted, and counts each once."""
+
+    def __init__(self, model: MobilityModel) -> None:
+        self.model, self._tick = model, 0
+        self._doing = np.zeros((0, len(ACTIVITIES)), int)
+
+    def latest(self) -> dict[str, Any]:
+        """With large arrays as bytes. Someone who is on their way has their destination's tile."""
+        model, run = self.model, self.model.simulation
+        new = range(max(self._tick, run.tick - CHART_HOURS), run.tick)
+        lives = lives_since(run, min(new.start * HOUR, run.now))
+        self._tick, self._doing = run.tick, np.vstack([self._doing, lives.hourly(new)])[-CHART_HOURS:]
+        last, world, now = np.diff(lives.person, append=-1) != 0, run.world, model.now
+        since = max(new.start, run.tick - PLAYED_HOURS)
+        series = model.collector.model_vars
+        return {
+            "tick": run.tick,
+            "since": since,
+            "graph": run.friendships.changes,
+            "running": model.running,
+            "date": f"{now:%A} {now.day} {now:%B %Y}",
+            "time": f"{now:%H:%M}",
+            "zone": now.tzname() or "",
+            "week_hour": now.weekday() * 24 + now.hour,
+            "tiles": _packed(lives.tile[last], "<i4"),
+            "purposes": _packed(lives.purpose[last], "u1"),
+            "actions": _packed(world.activities["action"][world.people["cursor"] - 1], "u1"),
+            "trips": _trips(lives, since),
+            "series": {name: _packed(counts[-CHART_HOURS:], "<f4") for name, counts in series.items()},
+            "doing": {name: _packed(self._doing[:, at], "<f4") for at, name in enumerate(ACTIVITIES)},
+        }
+
+
+def _trips(lives: Lives, since: int) -> dict[str, bytes]:
+    """Those that were under way at any time from that tick on, with their times in hours after it."""
+    rows = np.flatnonzero(lives.arrival >= since * HOUR)
     return {
-        "tick": model.simulation.tick,
-        "graph": model.simulation.friendships.changes,
-        "running": model.running,
-        "date": f"{now:%A} {now.day} {now:%B %Y}",
-        "time": f"{now:%H:%M}",
-        "zone": now.tzname() or "",
-        "week_hour": now.weekday() * 24 + now.hour,
-        "tiles": world.people["tile"].astype("<i4").tobytes(),
-        "actions": world.activities["action"][world.people["cursor"] - 1].astype(np.uint8).tobytes(),
-        "series": {
-            name: np.array(counts[-CHART_HOURS:], "<f4").tobytes()
-            for name, counts in model.collector.model_vars.items()
-        },
+        "person": _packed(lives.person[rows], "<i4"),
+        "origin": _packed(lives.tile[rows - 1], "<i4"),
+        "destination": _packed(lives.tile[rows], "<i4"),
+        "before": _packed(lives.purpose[rows - 1], "u1"),
+        "departure": _packed(lives.departure[rows] / HOUR - since, "<f4"),
+        "arrival": _packed(lives.arrival[rows] / HOUR - since, "<f4"),
     }
+
+
+def _packed(values: Any, kind: str) -> bytes:
+    return np.asarray(values).astype(kind).tobytes()

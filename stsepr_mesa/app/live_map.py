@@ -9,7 +9,8 @@ import anywidget
 import traitlets
 
 from stsepr_mesa.app import assets
-from stsepr_mesa.app.frames import frame
+from stsepr_mesa.app.answer import answer, is_what_if
+from stsepr_mesa.app.frames import Frames
 from stsepr_mesa.app.network import network_drawing
 from stsepr_mesa.app.portrait import portrait
 from stsepr_mesa.app.realism import measurement
@@ -36,10 +37,12 @@ class LiveMap(anywidget.AnyWidget):
     frame = traitlets.Dict().tag(sync=True)
     network = traitlets.Dict().tag(sync=True)
     realism = traitlets.Dict().tag(sync=True)
+    answer = traitlets.Dict().tag(sync=True)
     busy = traitlets.Unicode().tag(sync=True)
     basemap = traitlets.Unicode().tag(sync=True)
     resettable = traitlets.Bool().tag(sync=True)
     drawable = traitlets.Bool().tag(sync=True)
+    unsaved = traitlets.Bool().tag(sync=True)  # whether leaving the page would lose any settings
 
     def __init__(
         self,
@@ -51,10 +54,12 @@ class LiveMap(anywidget.AnyWidget):
     ) -> None:
         super().__init__(basemap=basemap, resettable=on_reset is not None, drawable=on_area is not None)
         self.models: tuple[MobilityModel, ...] = ()
+        self._frames: list[Frames] = []
+        self._what_if = self._asked = False
         self._on_reset, self._on_area, self._run, self._serial = on_reset, on_area, 0, 0
         self._selected: str | None = None
         self._measurer = ThreadPoolExecutor(1)
-        self.on_msg(self._answer)
+        self.on_msg(self._reply)
         if models:
             self.show(*models, labels=labels)
 
@@ -66,6 +71,7 @@ class LiveMap(anywidget.AnyWidget):
         with self.hold_sync():
             self.scenes = [scene(model, label) for model, label in zip(models, labels, strict=True)]
             self.models, self._run = models, self._run + 1
+            self._frames, self._what_if, self._asked = list(map(Frames, models)), is_what_if(models), False
             self.refresh()
 
     def advance(self, hours: int = 1, seconds: float = float("inf")) -> None:
@@ -87,18 +93,22 @@ class LiveMap(anywidget.AnyWidget):
     def refresh(self, problem: str = "") -> None:
         """Redraw, after the models were stepped by other code."""
         self._serial += 1
-        sides = [frame(model) | {"person": self._portrait(model)} for model in self.models]
+        sides = [each.latest() | {"person": self._portrait(each.model)} for each in self._frames]
         self.frame = {
             "run": self._run,
             "serial": self._serial,
             "selected": self._selected,
             "sides": sides,
             "problem": problem,
+            "what_if": self._what_if,
         }
+        if self._what_if and not self._asked and not any(model.running for model in self.models):
+            self._asked = True
+            self._measurer.submit(self._compare, self.models, self._run)
 
     def close(self) -> None:
         self._measurer.shutdown(wait=False, cancel_futures=True)
-        self.models = ()
+        self.models, self._frames = (), []
         super().close()
 
     def _portrait(self, model: MobilityModel) -> dict[str, Any] | None:
@@ -106,7 +116,7 @@ class LiveMap(anywidget.AnyWidget):
             return None
         return portrait(model.people[model.ids.get_loc(self._selected)])
 
-    def _answer(self, _widget: object, request: dict[str, Any], _buffers: object) -> None:
+    def _reply(self, _widget: object, request: dict[str, Any], _buffers: object) -> None:
         if request.get("run", self._run) != self._run:
             return  # asked about models that have since been replaced
         match request:
@@ -134,3 +144,9 @@ class LiveMap(anywidget.AnyWidget):
             self.realism = {"key": key, "sides": [measure() for measure in measurements]}
         except Exception as error:  # the pool would swallow it, and the panel would wait for ever
             self.realism = {"key": key, "sides": [], "problem": f"Measuring failed: {error}"}
+
+    def _compare(self, models: tuple[MobilityModel, ...], run: int) -> None:
+        try:
+            self.answer = answer(*models) | {"run": run}
+        except Exception as error:
+            self.answer = {"run": run, "headline": f"Measuring failed: {error}", "period": "", "tables": []}

@@ -10,6 +10,7 @@ from stsepr_mesa.app import assets
 from stsepr_mesa.app.controls import Button, box
 from stsepr_mesa.app.sidebar import sidebar
 from stsepr_mesa.app.tab import Tab
+from stsepr_mesa.app.wording import explain
 from stsepr_mesa.app.workspace import Workspace
 from stsepr_mesa.core.messages import InputError
 
@@ -37,7 +38,7 @@ def Page() -> Any:
 @solara.component
 def Workbench(workspace: Workspace) -> Any:
     """The sidebar and the map, drawn again whenever the tab asks."""
-    _, set_version = solara.use_state(0)
+    version, set_version = solara.use_state(0)
 
     def open_tab() -> Tab:
         basemap = os.environ["STSEPR_APP_BASEMAP"]
@@ -54,11 +55,28 @@ def Workbench(workspace: Workspace) -> Any:
         "problem", box("", tab.error, role="alert"), Button("×", tab.dismiss, "undo", "Dismiss")
     )
     brand = box("brand", box("", "stsepr-mesa", tag="h1"), box("help", "Synthetic human mobility"))
-    controls = box("", *sidebar(tab)) if tab.workspace.models else None
+    controls = Contained(tab, version) if tab.workspace.models else None
     return box(
         "stsepr-page",
         solara.Title("stsepr-mesa"),
         solara.Style(assets.read("page.css")),
         box("sidebar", brand, controls, tab.saver, tag="aside"),
-        box("stage", tab.map, error, tag="main"),
+        box("stage", tab.map, tag="main"),
+        box("", error),
     )
+
+
+@solara.component
+def Contained(tab: Tab, version: int) -> Any:
+    """The sidebar. Solara would put an error in drawing it in place of the whole page."""
+    error, retry = solara.use_exception()
+    message = solara.use_memo(lambda: error and explain(error), [error])
+    if message:
+        return box("group", box("help", message, role="alert"), Button("Show the settings again", retry))
+    return Sidebar(tab, version)
+
+
+@solara.component
+def Sidebar(tab: Tab, _version: int) -> Any:
+    """Drawn again for each version, as the tab is always the same object."""
+    return box("", *sidebar(tab))

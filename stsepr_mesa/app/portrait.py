@@ -1,13 +1,20 @@
 """One person, in words and tile numbers."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from stsepr_mesa.app.lives import lives_since
+from stsepr_mesa.core.clock import DAY, HOUR
+from stsepr_mesa.data.survey import MODES, PURPOSES
+from stsepr_mesa.engine.tables import move_table
 from stsepr_mesa.person import Person
 
 _TRAIL, _PAST, _FUTURE, _PLACES, _FRIENDS = 12, 5, 2, 5, 100
+_DAYS, _HOUSEMATES = 2, 20
 _ERRANDS = ("education", "shop", "leisure")  # purposes that the action does not tell
 _DEEDS = {
     "start": "Started at home",
@@ -44,7 +51,7 @@ def decision(action: str, corrected_from: str | None, friend: str | None) -> str
 
 
 def portrait(person: Person) -> dict[str, Any]:
-    """What the Person panel shows: the latest decision, diary, places and friends."""
+    """What the Person panel shows: the latest decision, days, diary, places, household and friends."""
     model, diary, visits = person.model, person.diary, Counter(person.visits)
     made = int(diary["action"].notna().sum())
     last = diary.iloc[made - 1]
@@ -55,6 +62,11 @@ def portrait(person: Person) -> dict[str, Any]:
             "home" if tile == person.home else f"tile {model.tiles.ids[tile]}, {from_home[tile]:.1f} km out"
         )
 
+    deed = last["action"]
+    if (deed, last["purpose"]) == ("work", "education"):
+        deed = "study"
+    elif deed == "hop" and last["tile"] == diary["tile"].iloc[made - 2]:
+        deed = "stay"
     ties = model.network.G[person.uid]
     friends = sorted(person.friends, key=lambda friend: -ties[friend.uid]["weight"])
     return {
@@ -64,20 +76,23 @@ def portrait(person: Person) -> dict[str, Any]:
         "home_id": str(model.tiles.ids[person.home]),
         "action": last["action"],
         "decision": decision(
-            "study" if (last["action"], last["purpose"]) == ("work", "education") else last["action"],
+            deed,
             None if pd.isna(last["corrected_from"]) else last["corrected_from"],
             None if person.contact is None else person.contact.uid,
         ),
+        "about": _about(person.attributes),
+        "household": _household(person),
+        "days": _days(person),
         "trail": diary["tile"].iloc[max(0, made - _TRAIL) : made].tolist(),
         "diary": [
             {
-                "time": f"{entry.datetime:%a %d, %H:%M}",
+                "time": f"{_date(entry.datetime)}, {entry.datetime:%H:%M}",
                 "action": None,
                 "place": f"planned: {entry.purpose if entry.purpose in _ERRANDS else entry.trip}",
             }
             if pd.isna(entry.action)
             else {
-                "time": f"{entry.datetime:%a %d, %H:%M}",
+                "time": f"{_date(entry.datetime)}, {entry.datetime:%H:%M}",
                 "action": entry.action,
                 "place": f"{entry.purpose}, " * (entry.purpose in _ERRANDS) + place(entry.tile),
             }
@@ -94,6 +109,60 @@ def portrait(person: Person) -> dict[str, Any]:
             for friend in friends[:_FRIENDS]
         ],
     }
+
+
+def _days(person: Person) -> list[dict[str, Any]]:
+    """The latest days so far, each with its stays, trips and records at their hours on the wall clock."""
+    run, clock = person.model.simulation, person.model.clock
+    lives = lives_since(run, run.now - _DAYS * DAY - HOUR, slice(person.index, person.index + 1))
+
+    def wall(seconds: Any) -> pd.DatetimeIndex:
+        return clock.timestamps(np.clip(seconds, clock.start, run.now)).tz_localize(None)
+
+    stays = zip(wall(lives.arrival), wall(lives.leaving), lives.purpose, strict=True)
+    trips = zip(wall(lives.departure)[1:], wall(lives.arrival)[1:], lives.mode[1:], strict=True)
+    spans = [(begins, ends, PURPOSES[purpose], "") for begins, ends, purpose in stays]
+    spans += [(begins, ends, "travel", MODES[mode - 1] if mode else "") for begins, ends, mode in trips]
+    records = move_table(run, slice(person.index, person.index + 1), names=["datetime", "action"])
+    recorded = records["datetime"][records["action"] != "start"].dt.tz_localize(None)
+    first, today = wall([clock.start, run.now - 1]).normalize()
+    days = []
+    for midnight in pd.date_range(max(first, today - pd.Timedelta(days=_DAYS - 1)), today):
+
+        def hour(time: pd.Timestamp, midnight: pd.Timestamp = midnight) -> float:
+            return float(np.clip((time - midnight).total_seconds() / HOUR, 0, 24))
+
+        parts = sorted((hour(begins), hour(ends), doing, mode) for begins, ends, doing, mode in spans)
+        days.append(
+            {
+                "date": _date(midnight),
+                "spans": [part for part in parts if part[0] < part[1]],
+                "records": [hour(time) for time in recorded[recorded.dt.normalize() == midnight]],
+            }
+        )
+    return days
+
+
+def _household(person: Person) -> list[dict[str, Any]] | None:
+    """The others in it, or None if the model has no households."""
+    people = person.model.simulation.setup.people
+    if "household" not in people or not person.model.simulation.setup.whole_days:
+        return None
+    shared = (people["household"] == person.attributes["household"]).to_numpy(bool, na_value=False)
+    return [
+        {"uid": people["uid"].iloc[index], "index": index, "about": _about(people.iloc[index].to_dict())}
+        for index in np.flatnonzero(shared)[:_HOUSEMATES].tolist()
+        if index != person.index
+    ]
+
+
+def _about(attributes: Mapping[str, Any]) -> str:
+    age, role = attributes.get("age"), attributes.get("role")
+    return ", ".join([f"aged {age}"] * pd.notna(age) + [str(role)] * (pd.notna(role) and role != "other"))
+
+
+def _date(time: pd.Timestamp) -> str:
+    return f"{time:%a} {time.day} {time:%b}"
 
 
 def _words(action: str) -> str:

@@ -8,6 +8,7 @@ import shapely
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.interventions.base import InArea
 from stsepr_mesa.interventions.closure import Closure
+from stsepr_mesa.metrics.days.measures import ACTIVITIES
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.movement.base import Action
 from stsepr_mesa.whatif.plan import areas, span
@@ -47,6 +48,8 @@ def scene(model: MobilityModel, label: str) -> dict[str, Any]:
         "people": len(model.ids),
         "ticks": model.clock.ticks,
         "actions": [action.name.lower() for action in Action],
+        "activities": list(ACTIVITIES),
+        "whole_days": bool(model.simulation.setup.whole_days),
         "view": (np.array(view) + np.array([-margin, margin])).tolist(),
         "areas": [_area(each, shapely.transform(shape, project), model) for each, shape in areas(model)],
         "centres": _floats(centres),

@@ -5,6 +5,7 @@ import re
 import socket
 import tempfile
 import warnings
+from pathlib import Path
 
 import uvicorn
 from starlette.applications import Starlette
@@ -53,6 +54,7 @@ def serve(listener: socket.socket, scenario: str, basemap: str) -> None:
     warnings.filterwarnings("ignore", "Cookies with samesite=none")  # only embedding needs them
     from solara.server import settings, starlette
 
+    settings.assets.extra_locations = [str(Path(__file__).with_name("static") / "solara")]
     # Solara's own route would download any file that is not installed.
     installed = Mount("/_solara/cdn", StaticFiles(directory=settings.assets.proxy_cache_dir))
     app = Starlette(routes=[installed, *starlette.routes], lifespan=starlette.lifespan)

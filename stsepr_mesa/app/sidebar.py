@@ -4,50 +4,62 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from stsepr_mesa.app.controls import Button, Choice, Entry, Setting, Switch, box, is_mechanism
+import numpy as np
+
+from stsepr_mesa.app.controls import Button, box, choice, entry, is_mechanism, setting, slider, steps, switch
 from stsepr_mesa.app.exports import EXPORTS
 from stsepr_mesa.app.tab import Tab
-from stsepr_mesa.app.workspace import MAX_PEOPLE, MAX_UPLOAD_BYTES, OWN_RECORDS, SHARED
+from stsepr_mesa.app.wording import in_page_words, plan_title
+from stsepr_mesa.app.workspace import OWN_RECORDS, SHARED, has_map
 from stsepr_mesa.catalogue import CATALOGUE
+from stsepr_mesa.data.survey import PURPOSES
 from stsepr_mesa.interventions import INTERVENTIONS
-from stsepr_mesa.interventions.base import Intervention
+from stsepr_mesa.interventions.base import ForPurpose, Intervention
 from stsepr_mesa.interventions.dates import written
-from stsepr_mesa.scenario import Scenario
-from stsepr_mesa.space.pooling import MIN_PEOPLE
+from stsepr_mesa.interventions.reduced_activity import ReducedActivity
+from stsepr_mesa.model import MobilityModel
+from stsepr_mesa.schedulers.timegeo import TimeGeoSettings
 
-_CITIES = {"nyc": "New York", "london": "London", "santiago": "Santiago", "nyc-census": "New York's census"}
+_CITIES = {
+    "nyc": "New York",
+    "nyc-census": "New York's census",
+    "london": "London",
+    "santiago": "Santiago",
+}
 _MAIN = ("rho", "gamma", "alpha")
-_DATE_ORDERS = {"": "As the file shows", "true": "Day first (31/01)", "false": "Month first (01/31)"}
+_OFFERS: dict[str, tuple[str, dict[str, Any]]] = {
+    "Close schools": ("closures", {"purpose": "education"}),
+    "Close workplaces": ("closures", {"purpose": "work"}),
+    "Close shops": ("closures", {"purpose": "shop"}),
+    "Close places of leisure": ("closures", {"purpose": "leisure"}),
+    "Half work from home": ("reduced_activity", {"purpose": "work", "share": 0.5, "activity": 0}),
+    "Curfew at night": ("curfews", {"hours": (22, 5)}),
+}
 
 
 def sidebar(tab: Tab) -> list[Any]:
     """The controls from top to bottom, for the run that is being edited."""
-    scenario = tab.model.scenario
-    tunable = CATALOGUE[scenario.model].tunable
+    tunable = CATALOGUE[tab.model.scenario.model].tunable
     run = f" of run {'AB'[tab.side]}" if len(tab.workspace.choices.sides) == 2 else ""
     mechanisms = [key for key in tunable if is_mechanism(key)]
     others = [key for key in tunable if key not in (*_MAIN, *mechanisms)]
     downloads = (Button(export.label, partial(tab.download, export)) for export in EXPORTS)
+    offers = (Button(label, partial(tab.intervene, *offer)) for label, offer in _OFFERS.items())
     return [
         _notes(tab.workspace.notes),
         box("what-if", *_what_if(tab)),
-        box("group", _city(tab), _setting(tab, "people"), _setting(tab, "seed")),
+        box("group", _city(tab), tab.data, _setting(tab, "people"), _setting(tab, "seed")),
         box("group", *_model(tab), *(_setting(tab, key) for key in _MAIN if key in tunable)),
+        _section("What if", box("offers", *offers), box("help", "Or press “Close an area” on the map.")),
         _section(f"Mechanisms{run}", *(_setting(tab, key) for key in mechanisms)),
         _section(f"More settings{run}", _setting(tab, "days"), *(_setting(tab, key) for key in others)),
-        _section("Your data", *_own_data(tab)),
         _section(
             f"Download{run.replace(' of', '')}",
-            _sides(tab, ("Baseline", "What if")) if tab.workspace.choices.interventions else None,
+            _sides(tab, ("Baseline", "What if") if tab.workspace.choices.interventions else ()),
             *downloads,
             box("help", "Trajectories and report cover the run so far. The scenario file repeats all of it."),
         ),
     ]
-
-
-def _renewed(tab: Tab, name: str, control: Any) -> Any:
-    """After a refused change a control gets a new key, which puts it back to the setting in force."""
-    return control.key(f"{name}-{tab.refusals}")
 
 
 def _section(title: str, *children: Any) -> Any:
@@ -55,53 +67,64 @@ def _section(title: str, *children: Any) -> Any:
 
 
 def _notes(notes: list[str]) -> Any:
-    return box("notes", *(box("", text, tag="p") for text in notes), role="status")
+    return box("notes", *(box("", in_page_words(text), tag="p") for text in notes), role="status")
 
 
 def _setting(tab: Tab, key: str) -> Any:
     choices, model = tab.workspace.choices, tab.model
-    value = getattr(model.scenario, key)
-    fitted = value is None and getattr(model.parameters, key, None) is not None and key not in SHARED
-    if value is None and key in ("people", "days"):
+    value, origin = getattr(model.scenario, key), ""
+    if value is None and key in SHARED:
         value = getattr(model.inputs.profile, key)
-    elif fitted:
-        value = round(getattr(model.parameters, key), 2)
-        fitted = model.inputs.profile.kind != "survey"  # which cannot show them, so they are the paper's
-    default = CATALOGUE[model.scenario.model].settings.get(key, Scenario.model_fields[key].default)
+    elif value is None:
+        value, origin = _fitted(model, key)
     changed = key in choices.shared or key in choices.sides[min(tab.side, len(choices.sides) - 1)]
-    return _renewed(tab, key, Setting(key, value, changed, partial(tab.change, key), default, fitted))
+    return setting(model.scenario, key, value, partial(tab.change, key), changed, origin)
+
+
+def _fitted(model: MobilityModel, key: str) -> tuple[float | None, str]:
+    """What the run has in place of a parameter that was not given, and a word on where that is from."""
+    profile = model.inputs.profile
+    if key in TimeGeoSettings.model_fields:  # each person has their own
+        types = profile.fits["timegeo"].types
+        rates = types[:, 1 + list(TimeGeoSettings.model_fields).index(key)]
+        return round(float(np.average(rates, weights=types[:, -1])), 1), "fitted mean"
+    if (value := getattr(model.parameters, key)) is None:
+        return None, ""
+    return round(value, 2), "fitted" * (profile.reference is not None)  # else they are the paper's
 
 
 def _what_if(tab: Tab) -> list[Any]:
     scenario = tab.workspace.models[-1].scenario
     return [
-        _intervention(tab, key, number, each)
+        _intervention(tab, key, number, each).key(f"{key}-{number}")
         for key in INTERVENTIONS
         for number, each in enumerate(getattr(scenario, key))
     ]
 
 
 def _intervention(tab: Tab, key: str, number: int, each: Intervention) -> Any:
+    def amend(name: str, value: Any) -> None:
+        tab.amend(key, number, {name: value})
+
     def date(name: str, time: datetime | None, placeholder: str) -> Any:
-        def change(text: str | None) -> None:
-            tab.amend(key, number, {name: text})
+        return entry(name.capitalize(), written(time) if time else "", partial(amend, name), placeholder)
 
-        return _renewed(
-            tab,
-            f"{key}-{number}-{name}",
-            Entry(name.capitalize(), written(time) if time else "", change, placeholder),
+    title, parts = plan_title(key, number), [box("help", each.describe())]
+    if isinstance(each, ForPurpose):
+        purposes: dict[str | None, str] = {None: "any purpose"}
+        purposes |= {name: name for name in PURPOSES if name != "home"}
+        parts = [choice("For", each.purpose, purposes, partial(amend, "purpose"))]
+    if isinstance(each, ReducedActivity):
+        parts.append(slider("Share of people", each.share, steps(1, 0.05), partial(amend, "share")))
+        parts.append(
+            slider("Trips that they keep", each.activity, steps(1, 0.05), partial(amend, "activity"))
         )
-
-    title = (
-        f"Closure {number + 1}"
-        if key == "closures" and not getattr(each, "purpose", None)
-        else each.describe()
-    )
     remove = Button("×", partial(tab.amend, key, number, None), "undo", f"Remove: {title}")
     return box(
         "intervention",
         box("heading", box("name", title, title=each.describe()), remove),
         box("dates", date("from", each.from_, "the start"), date("until", each.until, "the end")),
+        *parts,
     )
 
 
@@ -116,73 +139,18 @@ def _sides(tab: Tab, labels: tuple[str, ...]) -> Any:
 def _city(tab: Tab) -> Any:
     workspace = tab.workspace
     cities = {name: _CITIES.get(name, name) for name in workspace.cities}
-    own = {OWN_RECORDS: OWN_RECORDS} if "records" in workspace.choices.uploads else {}
-    chosen = OWN_RECORDS if own else workspace.choices.city
-    return _renewed(tab, "city", Choice("City", chosen, cities | own, tab.choose_city))
+    own = {OWN_RECORDS: f"{OWN_RECORDS}: {workspace.place}"} if has_map(workspace.choices.uploads) else {}
+    return choice("City", OWN_RECORDS if own else workspace.choices.city, cities | own, tab.choose_city)
 
 
 def _model(tab: Tab) -> list[Any]:
     name, paired = tab.model.scenario.model, len(tab.workspace.models) == 2
     comparing = [
-        Switch("Compare side by side", paired, tab.compare),
+        switch("Compare side by side", paired, tab.compare).key("compare"),
         _sides(tab, ("Run A", "Run B") if paired else ()),
     ]
+    models = choice("Model", name, {key: key for key in CATALOGUE}, partial(tab.change, "model"))
     return [
         *([] if tab.workspace.choices.interventions else comparing),
-        box(
-            "setting",
-            _renewed(
-                tab,
-                "model",
-                Choice("Model", name, {key: key for key in CATALOGUE}, partial(tab.change, "model")),
-            ),
-            box("help", CATALOGUE[name].summary),
-        ),
-    ]
-
-
-def _own_data(tab: Tab) -> list[Any]:
-    uploads, reading = tab.workspace.choices.uploads, tab.workspace.choices.reading
-    files = [
-        box(
-            "file",
-            widget,
-            key in uploads
-            and box(
-                "uploaded",
-                box("name", uploads[key].name),
-                Button("×", partial(tab.remove, key), "undo", f"Remove the {widget.label.lower()}"),
-            ),
-        )
-        for key, widget in tab.uploads.items()
-    ]
-
-    def entry(key: str, label: str, placeholder: str) -> Any:
-        return _renewed(tab, key, Entry(label, reading.get(key, ""), partial(tab.change, key), placeholder))
-
-    columns = ", ".join(f"{role}={name}" for role, name in reading.get("columns", {}).items())
-    return [
-        *files,
-        box(
-            "help",
-            "Records have an id, a time, a latitude and a longitude. Friendships are pairs of ids. "
-            f"The limits are {MAX_UPLOAD_BYTES / 1e6:g} MB a file and {MAX_PEOPLE:,} people. "
-            "Files stay on this computer, and the app's copies are deleted when the tab closes.",
-        ),
-        _renewed(
-            tab,
-            "keep_ids",
-            Switch("Keep the real ids", "keep_ids" in reading, lambda on: tab.change("keep_ids", on or None)),
-        ),
-        box(
-            "help",
-            "Otherwise people are numbered from 0, with generated friendships like yours. "
-            f"Places with fewer than {MIN_PEOPLE} real people are pooled either way.",
-        ),
-        entry("timezone", "Time zone", "Europe/London"),
-        entry("tile_size", "Tile size in metres", "250"),
-        Choice(
-            "Dates", reading.get("day_first", ""), _DATE_ORDERS, lambda v: tab.change("day_first", v or None)
-        ),
-        Entry("Unusual column names", columns, tab.name_columns, "uid=who, datetime=when"),
+        box("setting", models, box("help", CATALOGUE[name].summary)).key("model"),
     ]

@@ -2,31 +2,28 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
+from stsepr_mesa.app.data_dialog import DataDialog
 from stsepr_mesa.app.exports import Export
 from stsepr_mesa.app.live_map import LiveMap
-from stsepr_mesa.app.transfer import Download, Upload
-from stsepr_mesa.app.workspace import MAX_UPLOAD_BYTES, OWN_RECORDS, Workspace
-from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.app.transfer import Download
+from stsepr_mesa.app.wording import explain
+from stsepr_mesa.app.workspace import OWN_RECORDS, Settings, Workspace
 from stsepr_mesa.interventions.base import Box
 from stsepr_mesa.model import MobilityModel
 
 
 class Tab:
-    """An action that the workspace refuses becomes `error`, and the run stays as it was."""
+    """An action that is refused, or that fails, becomes `error`, and the run stays as it was."""
 
     def __init__(self, workspace: Workspace, basemap: str, redraw: Callable[[], None]) -> None:
         self.workspace, self._redraw = workspace, redraw
         self.map = LiveMap(basemap=basemap, on_reset=self.reset, on_area=self.close_area)
         self.saver = Download()
-        self.uploads = {
-            key: Upload(label, MAX_UPLOAD_BYTES, partial(self.upload, key))
-            for key, label in (("records", "Records"), ("friends", "Friendships"))
-        }
+        self.data = DataDialog(workspace, lambda: self._showing("Reading and fitting"))
         self.side = int(bool(workspace.choices.interventions))  # the run that the sidebar edits
-        self.error, self.refusals = "", 0
+        self.error = ""
 
     @property
     def model(self) -> MobilityModel:
@@ -43,21 +40,12 @@ class Tab:
         with self._working():
             self.workspace.change(self.side, key, value)
 
-    def name_columns(self, text: str | None) -> None:
-        """Name the uploaded records' columns, from text such as `uid=who, datetime=when`."""
-        with self._working():
-            pairs = [
-                [part.strip() for part in pair.split("=", 1)] for pair in (text or "").split(",") if pair
-            ]
-            if any(len(pair) < 2 for pair in pairs):
-                raise InputError(f"Column names {text!r}: write them as uid=who, datetime=when.")
-            self.workspace.change(self.side, "columns", dict(pairs) or None)
-
     def choose_city(self, city: str) -> None:
         """Move to a city, and edit its what-if if it has one."""
         if city != OWN_RECORDS:
             with self._working():
                 self.workspace.choose_city(city)
+                self.data.discard()
                 if self.workspace.choices.interventions:
                     self.side = 1
 
@@ -68,9 +56,13 @@ class Tab:
             self.side = int(side_by_side)
 
     def close_area(self, area: Box) -> None:
-        """Close a box that was drawn on the map, and edit the what-if."""
+        """Close a box that was drawn on the map."""
+        self.intervene("closures", {"area": area})
+
+    def intervene(self, key: str, settings: Settings) -> None:
+        """Add an intervention, and edit the what-if."""
         with self._working():
-            self.workspace.close_area(self.side, area)
+            self.workspace.intervene(self.side, key, settings)
             self.side = 1
 
     def amend(self, key: str, number: int, changes: dict[str, Any] | None) -> None:
@@ -83,20 +75,11 @@ class Tab:
         self.side = side
         self._redraw()
 
-    def upload(self, key: str, name: str, content: bytes | None) -> None:
-        """Take a file from the browser as the `records` or `friends`."""
-        with self._working(f"Reading and fitting {name}"):
-            self.workspace.upload(key, name, content)
-
-    def remove(self, key: str) -> None:
-        """Do without the uploaded `records` or `friends`."""
-        with self._working():
-            self.workspace.remove(key)
-
     def download(self, export: Export) -> None:
         """Make a file of the edited run, and have the browser save it."""
-        with self._working(f"Writing {export.name}"):
-            self.saver.save(export.name, export.make(self.workspace, self.model))
+        name = export.name_for(self.model)
+        with self._working(f"Writing {name}"):
+            self.saver.save(name, export.make(self.workspace, self.model))
 
     def dismiss(self) -> None:
         """Hide the error."""
@@ -106,20 +89,28 @@ class Tab:
     def close(self) -> None:
         """Delete the uploads and free the widgets, once the tab has gone."""
         self.workspace.close()
-        for widget in (self.map, self.saver, *self.uploads.values()):
+        for widget in (self.map, self.saver, self.data):
             widget.close()
 
     @contextmanager
     def _working(self, activity: str = "Placing people") -> Iterator[None]:
-        """Say what is going on, then show the new models or the error."""
+        """As `_showing`, with any error over the map."""
+        try:
+            with self._showing(activity):
+                yield
+        except Exception as error:
+            self.error = explain(error)
+            self._redraw()
+
+    @contextmanager
+    def _showing(self, activity: str) -> Iterator[None]:
+        """Say what is going on, then show the new models."""
         self.map.busy, self.error = activity, ""
         try:
             yield
             self.side = min(self.side, len(self.workspace.models) - 1)
             if tuple(self.workspace.models) != self.map.models:
                 self.map.show(*self.workspace.models, labels=self.workspace.labels)
-        except InputError as error:
-            self.error, self.refusals = str(error), self.refusals + 1
         finally:
-            self.map.busy = ""
+            self.map.busy, self.map.unsaved = "", self.workspace.edited
             self._redraw()

@@ -1,39 +1,35 @@
-"""Widgets that carry a file between the browser and Python."""
+"""Carrying a file between the browser and Python."""
 
-from collections.abc import Callable
 from typing import Any
 
 import anywidget
-import traitlets
 
 from stsepr_mesa.app import assets
 
+File = tuple[str, bytes | None]  # a name and the content, which is None for a file over the limit
 
-class Upload(anywidget.AnyWidget):
-    """A box to click or drop a file on. The file comes in pieces, and not at all if it is over the limit."""
 
-    _esm = assets.script("upload.js")
+class Receiver:
+    """Puts files together from the pieces that `sender.js` sends. A piece may be lost, or come twice."""
 
-    label = traitlets.Unicode().tag(sync=True)
-    limit = traitlets.Int().tag(sync=True)
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._partial: dict[str, tuple[str, bytearray | None]] = {}  # by box: the token, and all so far
 
-    def __init__(self, label: str, limit: int, on_file: Callable[[str, bytes | None], None]) -> None:
-        """`on_file` gets the name and the content, which is None for a file over the limit."""
-        super().__init__(label=label, limit=limit)
-        self._on_file, self._content = on_file, bytearray()
-        self.on_msg(self._receive)
-
-    def _receive(self, _widget: object, piece: dict[str, Any], buffers: list[memoryview]) -> None:
-        self._content[piece["offset"] :] = b"".join(buffers)
-        too_large = max(piece["size"], len(self._content)) > self.limit
-        if not too_large and len(self._content) < piece["size"]:
-            self.send({"offset": len(self._content)})
-            return
-        content, self._content = self._content, bytearray()
-        try:
-            self._on_file(piece["name"], None if too_large else bytes(content))
-        finally:
-            self.send({"offset": None})
+    def take(self, piece: dict[str, Any], buffers: list[memoryview]) -> tuple[int | None, File | None]:
+        """The offset of the piece that is wanted next, if any is, and the file if this piece ended it."""
+        key, token = piece["key"], piece["token"]
+        if self._partial.get(key, [None])[0] != token:
+            self._partial[key] = token, bytearray()
+        if (content := self._partial[key][1]) is None:
+            return None, None
+        if piece["offset"] == len(content):
+            content += b"".join(buffers)
+        too_large = max(piece["size"], len(content)) > self._limit
+        if not too_large and len(content) < piece["size"]:
+            return len(content), None
+        self._partial[key] = token, None
+        return None, (piece["name"], None if too_large else bytes(content))
 
 
 class Download(anywidget.AnyWidget):

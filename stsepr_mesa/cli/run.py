@@ -58,6 +58,7 @@ def run(
     from stsepr_mesa.cli.progress import stages
     from stsepr_mesa.cli.unfinished import checkpoint_of, claim, run_output, stopped_run
     from stsepr_mesa.fitting.inputs import load_inputs, read_tables
+    from stsepr_mesa.interventions.dates import dates
     from stsepr_mesa.metrics.census import describe_totals
     from stsepr_mesa.model import MobilityModel
     from stsepr_mesa.movement.ties import ChangingTies
@@ -125,6 +126,8 @@ def run(
         f"and {records_left:,} records under {chosen.model}.\n"
         f"Stays: {out / 'stays.parquet'}\nTrajectories: {out / 'trajectories.parquet'}"
     )
+    for each in chosen.interventions:
+        typer.echo(f"What if: {each.describe()}, {dates(each)}.")
     if matched:
         typer.echo(matched)
     if comparison:

@@ -12,6 +12,7 @@ from stsepr_mesa.data.files import expanded
 from stsepr_mesa.data.output import digest
 from stsepr_mesa.engine.parameters import Parameters
 from stsepr_mesa.fitting.borrowing import describe
+from stsepr_mesa.interventions.dates import dates
 from stsepr_mesa.metrics.comparison import Comparison
 from stsepr_mesa.metrics.days.comparison import DayComparison
 from stsepr_mesa.model import MobilityModel
@@ -121,6 +122,16 @@ def run_facts(model: MobilityModel) -> dict[str, str]:
     }
 
 
+def _heading(model: MobilityModel, name: str) -> tuple[str, dict[str, str]]:
+    """A report's title and facts. A what-if's must not pass for its baseline's."""
+    title, facts = f"{model.scenario.model} on {name}", run_facts(model)
+    if model.running:
+        facts["Run so far"] = f"to {model.now:%Y-%m-%d %H:%M}"
+    if plan := [f"{each.describe()}, {dates(each)}" for each in model.scenario.interventions]:
+        return f"What if: {title}", {"Interventions": "; ".join(plan)} | facts
+    return title, facts
+
+
 def write_run_report(
     model: MobilityModel,
     folder: Path,
@@ -134,7 +145,7 @@ def write_run_report(
     from stsepr_mesa.report.html import write_report
 
     comparison, series = model.compare(notes, progress), model.collector.get_model_vars_dataframe()
-    title, facts = f"{model.scenario.model} on {name}", run_facts(model)
+    title, facts = _heading(model, name)
     if isinstance(comparison, DayComparison):
         write_days_report(comparison, folder, title=title, facts=facts)
     else:
@@ -146,7 +157,7 @@ def write_population_report(model: MobilityModel, folder: Path, name: str, notes
     """The same two files for a run that has only a census to be compared with."""
     from stsepr_mesa.report.census import write_census_report
 
-    census, title = model.inputs.profile.census, f"{model.scenario.model} on {name}"
+    census, (title, facts) = model.inputs.profile.census, _heading(model, name)
     assert census is not None
-    people, facts = model.population(), run_facts(model)
+    people = model.population()
     write_census_report(people, census, model.tiles, folder, title=title, facts=facts, notes=notes)

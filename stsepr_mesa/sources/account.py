@@ -1,13 +1,17 @@
 """What was understood of the records, in a few lines for the console."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import date, timedelta
 
 import pandas as pd
 
 from stsepr_mesa.core.messages import logger
 from stsepr_mesa.sources.geography import describe_place
+
+_accounts: ContextVar[list[dict[str, str]] | None] = ContextVar("accounts", default=None)
 
 
 def describe_period(start: date, days: float, zone: str | None) -> str:
@@ -36,6 +40,18 @@ def give_account(
 
 def say_account(opening: str, lines: Mapping[str, str]) -> None:
     """Print an opening sentence, and under it the lines that have something to say."""
-    logger.warning(
-        "%s%s", opening, "".join(f"\n  {label + ':':<9}{text}" for label, text in lines.items() if text)
-    )
+    said = {label: text for label, text in lines.items() if text}
+    logger.warning("%s%s", opening, "".join(f"\n  {label + ':':<9}{text}" for label, text in said.items()))
+    if (accounts := _accounts.get()) is not None:
+        accounts.append(said)
+
+
+@contextmanager
+def collect_accounts() -> Iterator[list[dict[str, str]]]:
+    """Gather the lines of each account that this thread gives, so that a page can show them."""
+    accounts: list[dict[str, str]] = []
+    token = _accounts.set(accounts)
+    try:
+        yield accounts
+    finally:
+        _accounts.reset(token)

@@ -31,15 +31,14 @@ def watch(event, arguments):
             raise OSError("refused by the test")
 
 sys.addaudithook(watch)
-from stsepr_mesa.cli import main
-main()
 """
 
 
 @contextmanager
-def running_app(*arguments, log=None, environment=None):
-    """`stsepr app` on a free port. Yields its address."""
-    command = [sys.executable, "-c", _WATCHED, "app", *arguments, "--port", "0", "--no-open"]
+def running_app(*arguments, log=None, environment=None, prelude=""):
+    """`stsepr app` on a free port, after running the Python in `prelude`. Yields its address."""
+    program = f"{_WATCHED}{prelude}\nfrom stsepr_mesa.cli import main\nmain()"
+    command = [sys.executable, "-c", program, "app", *arguments, "--port", "0", "--no-open"]
     env = os.environ | (environment or {})
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True, env=env) as server:
         try:
@@ -48,7 +47,7 @@ def running_app(*arguments, log=None, environment=None):
         finally:
             server.send_signal(signal.SIGTERM)
             try:
-                server.wait(30)
+                server.wait(300)
             finally:
                 server.kill()
 

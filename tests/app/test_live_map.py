@@ -1,4 +1,6 @@
 import html
+import json
+import re
 from types import SimpleNamespace
 
 import geopandas as gpd
@@ -8,16 +10,20 @@ import pytest
 import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.colors import to_rgba_array
 
 from stsepr_mesa import InputError, MobilityModel, Person, Scenario
-from stsepr_mesa.app import LiveMap
+from stsepr_mesa.app import LiveMap, assets
 from stsepr_mesa.app.exports import report
 from stsepr_mesa.app.network import MAX_DRAWN, network_drawing
 from stsepr_mesa.app.portrait import decision, portrait
 from stsepr_mesa.app.realism import measurement
 from stsepr_mesa.app.scene import scene
 from stsepr_mesa.catalogue import CATALOGUE
+from stsepr_mesa.engine.tables import stay_table
 from stsepr_mesa.metrics.registry import MEASURES
+from stsepr_mesa.report.figures import REAL, SYNTHETIC
+from stsepr_mesa.whatif.figures import _DIVERGING
 from tests.helpers import wanderers
 
 pytestmark = pytest.mark.slow
@@ -40,15 +46,64 @@ def test_a_frame_shows_everyones_latest_move(name, own_files):
     live = LiveMap(model)
     live.advance(30)
     live.select("007")
-    [side], latest = live.frame["sides"], model.trajectories().groupby("uid", sort=False).last()
-    if model.simulation.setup.whole_days:  # most moves leave no record
-        latest = pd.DataFrame({one.uid: one.diary.dropna(subset="action").iloc[-1] for one in model.people}).T
+    [side], run = live.frame["sides"], model.simulation
+    decided = pd.DataFrame({one.uid: one.diary.dropna(subset="action").iloc[-1] for one in model.people}).T
     assert (side["date"], side["time"], side["zone"]) == ("Tuesday 5 March 2024", "06:00", "CET")
-    assert np.frombuffer(side["tiles"], "<i4").tolist() == latest["tile"].tolist()
-    assert [live.scenes[0]["actions"][code] for code in side["actions"]] == latest["action"].tolist()
+    assert [live.scenes[0]["actions"][code] for code in side["actions"]] == decided["action"].tolist()
+    assert side["person"]["trail"][-1] == decided["tile"]["007"]
+    stays = stay_table(run, numbered=True).groupby("uid", sort=False).last()
+    there = (stays["leaving_datetime"] >= model.now).to_numpy()
+    assert there.any()
+    assert np.frombuffer(side["tiles"], "<i4")[there].tolist() == stays["tile"][there].tolist()
     counts = model.datacollector.get_model_vars_dataframe()
     assert np.frombuffer(side["series"]["moves"], "<f4").tolist() == counts["moves"].tolist()
-    assert side["person"]["trail"][-1] == latest["tile"]["007"]
+
+
+@pytest.mark.parametrize("name", ["sts-epr-plus", "sts-epr"])
+def test_the_chart_and_the_trips_are_those_of_the_stays(name):
+    model = nyc(model=name, people=60, days=31)  # longer than one window of the log
+    live, frames = LiveMap(model), []
+    for hours in (8, 1, 2, 22, 600, 64, 3):
+        live.advance(hours)
+        frames.append((model.now, live.frame["sides"][0]))
+    model.run_to_end()
+    stays = stay_table(model.simulation, numbered=True)
+    trips = stays.assign(left=stays.groupby("uid")["leaving_datetime"].shift(), origin=stays["tile"].shift())
+    seen = 0
+    for now, side in frames:
+        doing = pd.DataFrame({name: np.frombuffer(counts, "<f4") for name, counts in side["doing"].items()})
+        assert len(doing) == min(side["tick"], 168)
+        for time, row in zip(
+            pd.date_range(end=now, periods=len(doing), freq="h"), doing.to_numpy(), strict=True
+        ):
+            there = stays["purpose"][(stays["datetime"] < time) & (time <= stays["leaving_datetime"])]
+            assert row.tolist() == [*there.value_counts(sort=False), 60 - len(there)]
+        since = now - pd.Timedelta(hours=side["tick"] - side["since"])
+        made = trips[(trips["left"] < now) & (trips["datetime"] >= since)]
+        for key, column in {"origin": "origin", "destination": "tile"}.items():
+            assert np.frombuffer(side["trips"][key], "<i4").tolist() == made[column].tolist()
+        for key, column in {"departure": "left", "arrival": "datetime"}.items():
+            hours = (made[column] - since) / pd.Timedelta(hours=1)
+            np.testing.assert_allclose(np.frombuffer(side["trips"][key], "<f4"), hours, atol=1e-4)
+        seen += len(made)
+    assert seen > 5
+
+
+def test_a_hop_to_the_same_place_is_called_a_stay():
+    model = nyc(model="where", people=40, days=3)
+    model.run_to_end()
+    moved = {one: one.diary["tile"].iloc[-2:].nunique() > 1 for one in model.people if len(one.diary) > 1}
+    assert {(has_moved, portrait(one)["decision"]) for one, has_moved in moved.items()} == {
+        (True, "Hopped to the next place."),
+        (False, "Stayed in the same place."),
+    }
+
+
+def test_a_what_if_has_the_colours_of_a_studys_report():
+    palette = assets.read("palette.js")
+    assert f"SIDE_COLOURS = {json.dumps([REAL, SYNTHETIC])}" in palette
+    ramp = json.loads(re.search(r"CHANGE_RAMP = (.*);", palette)[1])
+    np.testing.assert_allclose(to_rgba_array(ramp), _DIVERGING(np.linspace(0, 1, 5)), atol=0.01)
 
 
 def test_runs_of_different_lengths_each_stop_at_their_end():
@@ -75,7 +130,7 @@ def test_a_rule_that_fails_is_reported_on_the_map():
 
     live = LiveMap(MobilityModel(Scenario.load("nyc", days=1), person=Faulty))
     with pytest.raises(KeyError):
-        live._answer(live, {"ask": "advance", "hours": 24}, [])
+        live._reply(live, {"ask": "advance", "hours": 24}, [])
     assert live.frame["problem"] == "The model stopped. KeyError: 'typo'"
 
 

@@ -8,6 +8,7 @@ import shapely
 
 from stsepr_mesa import InputError, MobilityModel, Scenario
 from stsepr_mesa.app import exports, workspace
+from stsepr_mesa.app.draft import Draft
 from stsepr_mesa.app.realism import measurement
 from stsepr_mesa.app.scene import scene
 from stsepr_mesa.app.workspace import Workspace
@@ -34,8 +35,13 @@ def space(tmp_path, temporary):
     opened.close()
 
 
-def upload(space, key, path):
-    space.upload(key, path.name, path.read_bytes())
+def upload(space, key=None, path=None, **reading):
+    draft = Draft(space)
+    if key:
+        draft.add(key, path.name, path.read_bytes())
+    for name, value in reading.items():
+        draft.set(name, value)
+    draft.apply()
 
 
 def assert_repeats_headless(space, side, folder):
@@ -66,9 +72,9 @@ def test_the_scenario_file_repeats_a_run_on_uploads_that_are_gone(space, own_fil
     records, friends, uids = own_files
     upload(space, "records", records)
     upload(space, "friends", friends)
-    for key, value in {"timezone": "Europe/Paris", "tile_size": "400", "gamma": 0.5, "seed": 3}.items():
+    for key, value in {"gamma": 0.5, "seed": 3}.items():
         space.change(0, key, value)
-    space.change(0, "keep_ids", keep_ids)
+    upload(space, timezone="Europe/Paris", tile_size="400", keep_ids=keep_ids)
     assert set(space.models[0].ids) == set(uids if keep_ids else "012345")
     assert_repeats_headless(space, 0, tmp_path)
 
@@ -77,7 +83,7 @@ def test_friendships_alone_keep_their_ids_only_if_asked(space, own_files):
     _, friends, uids = own_files
     upload(space, "friends", friends)
     assert uids[0] not in space.models[0].ids
-    space.change(0, "keep_ids", True)
+    upload(space, keep_ids=True)
     assert set(space.models[0].ids) == set(uids)
 
 
@@ -95,7 +101,7 @@ def test_sides_share_the_seed_and_differ_in_any_setting(space):
     space.change(1, "relevance", "uniform")
     space.change(1, "seed", 5)
     assert [(m.scenario.seed, m.scenario.relevance) for m in space.models] == [(5, "data"), (5, "uniform")]
-    assert space.labels == ["sts-epr", "sts-epr, relevance = uniform"]
+    assert space.labels == ["sts-epr, relevance = data", "sts-epr, relevance = uniform"]
 
 
 def test_another_model_brings_its_own_parameters(space):
@@ -134,15 +140,22 @@ def test_uploads_are_kept_only_while_they_are_used(space, own_files, temporary):
         return sorted(path.name for path in temporary.rglob("*") if path.is_file())
 
     records, friends, _ = own_files
-    space.upload("records", "..\\../escape.csv", records.read_bytes())
+    draft = Draft(space)
+    draft.add("records", "..\\../escape.csv", records.read_bytes())
     assert kept() == ["escape.csv"]
+    draft.apply()
     upload(space, "records", records)
     upload(space, "friends", friends)
-    with pytest.raises(InputError, match=r"bad\.csv") as refusal:
-        space.upload("records", "bad.csv", b"a,b\n1,2\n")
-    assert str(temporary) not in str(refusal.value)
+    draft = Draft(space)
+    draft.add("records", "bad.csv", b"a,b\n1,2\n")
+    with pytest.raises(InputError, match=r"^bad\.csv"):
+        draft.apply()
+    assert draft.preview().problem.startswith("bad.csv")
+    draft.discard()
     assert kept() == [friends.name, records.name]
-    space.remove("friends")
+    draft = Draft(space)
+    draft.remove("friends")
+    draft.apply()
     assert kept() == [records.name]
     space.close()
     assert not list(temporary.iterdir())
@@ -150,13 +163,77 @@ def test_uploads_are_kept_only_while_they_are_used(space, own_files, temporary):
 
 @pytest.mark.parametrize("name", ["", "..", "x" * 400 + ".csv", "run.pkl"])
 def test_odd_file_names_are_refused_with_a_message(space, own_files, name):
+    def use():
+        draft = Draft(space)
+        draft.add("records", name, own_files[0].read_bytes())
+        draft.apply()
+
     with pytest.raises(InputError):
-        space.upload("records", name, own_files[0].read_bytes())
+        use()
+
+
+def test_new_records_keep_a_starting_scenarios_tiling_and_say_what_else_goes(own_files, tmp_path, temporary):
+    records, friends, _ = own_files
+    start = tmp_path / "paris.toml"
+    start.write_text(
+        f'records = "{records.name}"\nfriends = "{friends.name}"\ntimezone = "Europe/Paris"\n'
+        'tiling = "hexagons"\nmin_people = 2\nmodel = "sts-epr"\n'
+    )
+    space = Workspace(str(start))
+    draft = Draft(space)
+    draft.add("records", "other.csv", records.read_bytes())
+    assert "of paris.toml do not apply to your files: friendships, time zone." in draft.preview().notes[0]
+    draft.apply()
+    used = space.models[0].scenario
+    assert (used.tiling, used.min_people, used.friends, used.timezone) == ("hexagons", 2, None, None)
+    space.close()
+
+
+def test_a_corrected_file_keeps_its_friendships_and_another_does_not(space, own_files):
+    records, friends, _ = own_files
+    draft, content = Draft(space), records.read_bytes()
+    draft.add("friends", friends.name, friends.read_bytes())
+    draft.add("records", "a.csv", content.replace(b"uid,", b"who,", 1))
+    draft.name_column("uid", "who")
+    draft.set("timezone", "Europe/Paris")
+    assert not draft.preview().problem
+    draft.add("records", "a.csv", content)
+    assert (set(draft.files), draft.settings) == ({"records", "friends"}, {"timezone": "Europe/Paris"})
+    draft.add("records", "b.csv", content)
+    assert (set(draft.files), draft.settings) == ({"records"}, {})
+    draft.set("timezone", "Europe/Paris")
+    draft.remove("records")
+    draft.add("friends", friends.name, friends.read_bytes())
+    draft.add("records", "c.csv", content)
+    assert (set(draft.files), draft.settings) == ({"records", "friends"}, {})
+
+
+def test_zones_alone_are_a_census(space):
+    rows = [f"z{n},{48.85 + 0.01 * (n % 3)},{2.35 + 0.01 * (n // 3)},{10 + n}" for n in range(9)]
+    draft = Draft(space)
+    draft.add("zones", "tracts.csv", "\n".join(["zone,lat,lng,population", *rows]).encode())
+    assert "126" in draft.preview().lines["Census"]
+    draft.apply()
+    assert (space.place, len(space.models[0].people)) == ("tracts", 126)
+
+
+@pytest.mark.parametrize(
+    ("changes", "dates"),
+    [
+        ({"until": "2012-04-10 12:00"}, ("2012-04-10 06:00:00", "2012-04-10 12:00:00")),
+        ({"from": "2012-04-12"}, ("2012-04-12 00:00:00", "2012-04-12 06:00:00")),
+        ({"from": "2012-04-10"}, ("2012-04-10 00:00:00", "2012-04-11 06:00:00")),
+    ],
+)
+def test_a_date_moved_past_the_other_takes_it_along(space, changes, dates):
+    space.intervene(0, "curfews", {"hours": (22, 5), "until": "2012-04-11 06:00"})
+    space.amend("curfews", 0, changes)
+    [curfew] = space.models[1].scenario.curfews
+    assert (str(curfew.from_), str(curfew.until)) == dates
 
 
 def test_a_formula_in_an_id_is_defused_in_the_csv(space, own_files):
-    space.change(0, "keep_ids", True)
-    upload(space, "records", own_files[0])
+    upload(space, "records", own_files[0], keep_ids=True)
     table = pd.read_csv(io.BytesIO(exports.trajectories_csv(space, space.models[0])), dtype=str)
     assert "'=1+1" in set(table["uid"])
 
@@ -165,7 +242,7 @@ def test_a_closure_and_a_switch_need_no_refit_and_the_file_repeats_them(space, o
     upload(space, "records", own_files[0])
     space.change(0, "days", None)
     inputs = space.models[0].inputs
-    space.close_area(0, (2.34, 48.872, 2.37, 48.88))
+    space.intervene(0, "closures", {"area": (2.34, 48.872, 2.37, 48.88)})
     space.change(1, "rho", 0.5)
     space.change(1, "bursts", False)
     baseline, what_if = space.models
@@ -175,7 +252,7 @@ def test_a_closure_and_a_switch_need_no_refit_and_the_file_repeats_them(space, o
     assert_repeats_headless(space, 1, tmp_path)
 
 
-def test_a_files_interventions_are_shown_and_stay_with_their_city(tmp_path):
+def test_a_files_interventions_are_shown_and_stay_with_their_city(tmp_path, capsys):
     gpd.GeoSeries([shapely.box(-74, 40.745, -73.97, 40.765)], crs=4326).to_file(tmp_path / "area.geojson")
     start = tmp_path / "plan.toml"
     start.write_text(
@@ -194,6 +271,8 @@ def test_a_files_interventions_are_shown_and_stay_with_their_city(tmp_path):
     space.amend("curfews", 0, None)
     assert (len(space.models[1].scenario.closures), space.models[1].scenario.curfews) == (1, ())
     assert_repeats_headless(space, 1, tmp_path)
+    said = capsys.readouterr().out
+    assert "What if: Closure of area.geojson, from 2012-04-11 until 2012-04-12 06:00." in said
 
 
 def test_santiago_opens_at_a_size_that_plays_and_is_judged_by_its_days():

@@ -1,11 +1,11 @@
-// The areas of interventions: painting them, and drawing a new one with the pointer.
+// The areas of interventions: painting them, and drawing a new one with the pointer or the keys.
 import { h } from "./dom.js";
 import { EARTH_RADIUS } from "./camera.js";
 
 const LEAST_PIXELS = 6; // a smaller box was a slip of the hand
 
 /** An area is filled while it is in force, and otherwise dashed, as it always is on the other run's map. */
-export function paintAreas(context, { left, top, scale }, areas, inForce) {
+export function paintAreas(context, { left, top, scale }, areas, inForce, onWhite) {
   context.save();
   for (const area of areas) {
     const [path, active] = [new Path2D(), inForce(area)];
@@ -17,8 +17,8 @@ export function paintAreas(context, { left, top, scale }, areas, inForce) {
         path[corner ? "lineTo" : "moveTo"](x, y);
       });
     }
-    const colour = !active ? "#d5deea" : area.closed ? "#ff6b5e" : "#ffe14d";
-    if (active) Object.assign(context, { fillStyle: `${colour}33` }).fill(path, "evenodd");
+    const colour = !active ? (onWhite ? "#1d2733" : "#d5deea") : area.closed ? "#ff6b5e" : "#ffe14d";
+    if (active && !onWhite) Object.assign(context, { fillStyle: `${colour}33` }).fill(path, "evenodd");
     context.setLineDash(active ? [] : [5, 4]);
     Object.assign(context, { strokeStyle: colour, lineWidth: active ? 2 : 1.2 }).stroke(path);
     if (!active) continue;
@@ -31,8 +31,8 @@ export function paintAreas(context, { left, top, scale }, areas, inForce) {
 
 /** A sheet over a map. A box dragged on it is reported as west, south, east and north, in degrees. */
 export function sketchSheet(camera, onArea) {
-  const band = h(".band", { hidden: true });
-  const sheet = h(".sketch", {}, band);
+  const [band, middle] = [h(".band", { hidden: true }), h(".band.middle")];
+  const sheet = h(".sketch", { role: "application", ariaLabel: "Area to close: arrows, plus and minus, then Enter" }, band, middle);
   let first = null;
   const boxTo = ({ offsetX: x, offsetY: y }) => [
     [Math.min(x, first.x), Math.min(y, first.y)],
@@ -63,6 +63,13 @@ export function sketchSheet(camera, onArea) {
     if (!sheet.clientWidth || Math.min(width, height) < LEAST_PIXELS) return;
     onArea([...degrees(x, y + height), ...degrees(x + width, y)]);
   };
+  camera.listenToKeys(sheet);
+  sheet.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault(); // or it would press the button that gets the focus
+    const { offsetLeft: x, offsetTop: y, offsetWidth: width, offsetHeight: height } = middle;
+    onArea([...degrees(x, y + height), ...degrees(x + width, y)]);
+  });
   sheet.onlostpointercapture = drop;
   return sheet;
 }

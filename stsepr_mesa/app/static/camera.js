@@ -2,12 +2,17 @@
 
 export const EARTH_RADIUS = 6378137;
 
+const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+const ZOOM_KEYS = { "+": 1.3, "=": 1.3, "-": 1 / 1.3 };
+const KEY_PIXELS = 50;
+
 export class Camera {
   x = 0;
   y = 0;
   scale = 1; // pixels a metre
   version = 0;
   moved = false; // by the viewer, since the last fit
+  steered = 0; // how often the viewer has moved it
 
   fit([[west, east], [south, north]], { width, height }) {
     this.x = (west + east) / 2;
@@ -20,6 +25,18 @@ export class Camera {
   pan(right, down) {
     this.x -= right / this.scale;
     this.y += down / this.scale;
+    this.moved = true;
+    this.steered++;
+    this.version++;
+  }
+
+  /** Come a little nearer to having a point well inside the view. */
+  keep(x, y, { width, height }) {
+    const beyond = (pixels, size) => Math.sign(pixels) * Math.max(0, Math.abs(pixels) - 0.4 * size);
+    const [right, up] = [beyond((x - this.x) * this.scale, width), beyond((y - this.y) * this.scale, height)];
+    if (!width || Math.hypot(right, up) < 1) return;
+    this.x += right / this.scale / 3;
+    this.y += up / this.scale / 3;
     this.moved = true;
     this.version++;
   }
@@ -44,23 +61,41 @@ export class Camera {
     return { text: metres < 1000 ? `${metres} m` : `${metres / 1000} km`, pixels: metres / metresPerPixel };
   }
 
-  /** Let dragging and the wheel on an element move the camera. A press that does not drag is a click. */
+  /** Let the arrow keys, + and − move the camera while an element has the focus. */
+  listenToKeys(element) {
+    element.tabIndex = 0;
+    element.addEventListener("keydown", (event) => {
+      const [arrow, factor] = [ARROWS[event.key], ZOOM_KEYS[event.key]];
+      if (!(arrow || factor) || event.ctrlKey || event.metaKey || event.altKey) return;
+      event.preventDefault();
+      if (arrow) this.pan(arrow[0] * KEY_PIXELS, arrow[1] * KEY_PIXELS);
+      else this.zoom(factor);
+    });
+  }
+
+  /** Let keys, dragging, pinching and the wheel move the camera. A press that does not drag is a click. */
   listen(element, onClick) {
-    let press = null;
-    element.onpointerdown = (event) => {
-      press = { x: event.clientX, y: event.clientY, dragged: false };
-      element.setPointerCapture(event.pointerId);
+    const presses = new Map();
+    let dragged = false;
+    this.listenToKeys(element);
+    element.onpointerdown = ({ pointerId, offsetX: x, offsetY: y }) => {
+      dragged = presses.set(pointerId, { x, y }).size > 1;
+      element.setPointerCapture(pointerId);
     };
-    element.onpointermove = ({ clientX: x, clientY: y }) => {
-      if (!press || (!press.dragged && Math.hypot(x - press.x, y - press.y) < 4)) return;
-      this.pan(x - press.x, y - press.y);
-      press = { x, y, dragged: true };
+    element.onpointermove = ({ pointerId, offsetX: x, offsetY: y }) => {
+      const press = presses.get(pointerId);
+      if (!press || (!dragged && Math.hypot(x - press.x, y - press.y) < 4)) return;
+      const other = [...presses.values()].find((each) => each !== press);
+      const apart = (from) => Math.hypot(from.x - other.x, from.y - other.y) || 1;
+      if (other) this.zoom(apart({ x, y }) / apart(press), other.x - element.clientWidth / 2, other.y - element.clientHeight / 2);
+      else this.pan(x - press.x, y - press.y);
+      presses.set(pointerId, { x, y });
+      dragged = true;
     };
     element.onpointerup = (event) => {
-      if (press && !press.dragged) onClick(event);
-      press = null;
+      if (presses.delete(event.pointerId) && !dragged) onClick(event);
     };
-    element.onpointercancel = () => (press = null);
+    element.onpointercancel = ({ pointerId }) => void presses.delete(pointerId);
     element.onwheel = (event) => {
       event.preventDefault();
       const pixels = event.deltaY * (event.deltaMode ? 30 : 1);

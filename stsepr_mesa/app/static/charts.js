@@ -1,6 +1,6 @@
-// The collector's counts for the latest week, hour by hour.
+// What everyone did in the latest week, and the collector's counts, hour by hour.
 import { Surface, h, unpack } from "./dom.js";
-import { MUTED, RULE, SIDE_COLOURS, SIDE_NAMES, actionColour } from "./palette.js";
+import { MUTED, RULE, SIDE_NAMES, actionColour, activityColour, keyed, sideColour } from "./palette.js";
 
 const WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 
@@ -26,11 +26,11 @@ class TimeChart {
 
   draw() {
     if (!this.data || !this.surface.width) return;
-    const { areas = [], lines = [], top, weekHour } = this.data;
+    const { areas = [], lines = [], top, weekHour, moment } = this.data;
     const context = this.surface.clear();
     const [left, right, upper, lower] = [38, this.surface.width - 4, 7, this.surface.height - 17];
     const hours = (areas[0] ?? lines[0]).values.length;
-    const span = Math.max(48, hours);
+    const span = Math.max(24, hours);
     const x = (hour) => left + (hour / span) * (right - left);
     const y = (value) => lower - (value / top) * (lower - upper);
     context.textAlign = "right";
@@ -49,50 +49,71 @@ class TimeChart {
     }
     const trace = (values) => {
       context.beginPath();
-      values.forEach((value, hour) => context.lineTo(x(hour + 0.5), y(value)));
+      values.forEach((value, hour) => context.lineTo(x(hour + moment), y(value)));
     };
     for (const { values, colour } of areas) {
       trace(values);
-      context.lineTo(x(hours - 0.5), lower);
-      context.lineTo(x(0.5), lower);
+      context.lineTo(x(hours - 1 + moment), lower);
+      context.lineTo(x(moment), lower);
       Object.assign(context, { fillStyle: colour }).fill();
     }
-    for (const { values, colour } of lines) {
+    // Of two lines the first is wide, so that it shows on both sides of the second where they agree.
+    lines.forEach(({ values, colour }, at) => {
       trace(values);
-      Object.assign(context, { strokeStyle: colour, lineWidth: 1.6 }).stroke();
-    }
+      Object.assign(context, { strokeStyle: colour, lineWidth: at < lines.length - 1 ? 4.5 : 1.5 }).stroke();
+    });
   }
 }
 
+const CHARTS = { doing: "What everyone is doing", moves: "Moves an hour, by action", at_home: "People at home", corrections: "Corrections an hour" };
+
 export class Charts {
-  element = h(".charts");
+  choice = h("select", { ariaLabel: "Chart", onchange: () => (this.arrange(), this.update(this.sides)) },
+    Object.entries(CHARTS).map(([value, text]) => h("option", { value }, text)));
+  key = h(".keys");
+  plots = h(".plots");
+  element = h(".charts", {}, h(".keys", {}, this.choice, this.key), this.plots);
 
   stage(scenes) {
+    const wholeDays = (some) => some?.some((scene) => scene.whole_days);
+    if (wholeDays(scenes) !== wholeDays(this.scenes)) this.choice.value = wholeDays(scenes) ? "doing" : "moves";
     this.scenes = scenes;
-    const paired = scenes.length > 1;
-    const tag = (side) => paired && h(`b.side.side-${side}`, {}, SIDE_NAMES[side]);
-    this.moves = scenes.map((_, side) => new TimeChart([tag(side), paired ? "Moves an hour" : "Moves an hour, by action"]));
-    this.atHome = new TimeChart(["People at home", tag(0), tag(1)], "%");
-    this.corrections = new TimeChart(["Corrections", tag(0), tag(1)]);
-    this.element.replaceChildren(...[...this.moves, this.atHome, this.corrections].map((chart) => chart.element));
+    this.arrange();
+  }
+
+  /** A stack for each run, or one chart with a line for each. */
+  arrange() {
+    const { scenes } = this;
+    const name = (side) => scenes.length > 1 && [h(`b.side.side-${side}`, {}, SIDE_NAMES[side]), h("span", {}, scenes[side].label)];
+    const unit = ["doing", "at_home"].includes(this.choice.value) ? "%" : "";
+    this.stacked = ["doing", "moves"].includes(this.choice.value);
+    const titles = scenes.map((_, side) => name(side));
+    this.charts = (this.stacked ? titles : [titles.flat()]).map((title) => new TimeChart(title, unit));
+    this.plots.replaceChildren(...this.charts.map((chart) => chart.element));
   }
 
   update(sides) {
-    const series = (side, name) => unpack(Float32Array, sides[side].series[name]);
-    const lines = (name, scale = () => 1) =>
-      sides.map((_, side) => ({ values: series(side, name).map((v) => v * scale(side)), colour: SIDE_COLOURS[side] }));
-    const highest = (name) => ceiling(Math.max(...lines(name).flatMap(({ values }) => [...values])));
-    const weekHour = sides[0].week_hour;
-    this.moves.forEach((chart, side) => {
+    this.sides = sides;
+    const [chosen, used] = [this.choice.value, new Map()];
+    const inPercent = this.charts[0].unit === "%";
+    const series = (side, bytes) => unpack(Float32Array, bytes).map((v) => (inPercent ? (100 * v) / this.scenes[side].people : v));
+    const top = inPercent ? 100 : ceiling(Math.max(...sides.flatMap((run, side) => [...series(side, run.series[chosen])])));
+    const stack = (side) => {
+      const { actions, activities } = this.scenes[side];
+      // Home goes on top, so that the day's waves rise from the axis.
+      const [names, source, colourOf] =
+        chosen === "doing" ? [[...activities.slice(1), activities[0]], sides[side].doing, activityColour] : [actions, sides[side].series, actionColour];
       const areas = [];
-      for (const name of this.scenes[side].actions.filter((action) => action in sides[side].series)) {
-        const values = series(side, name);
-        if (areas.length && !values.some(Boolean)) continue;
-        areas.unshift({ values: values.map((v, hour) => v + (areas[0]?.values[hour] ?? 0)), colour: actionColour(name) });
+      for (const name of names.filter((each) => each in source)) {
+        const values = series(side, source[name]);
+        if (values.some(Boolean)) used.set(name, colourOf(name));
+        areas.unshift({ values: values.map((v, hour) => v + (areas[0]?.values[hour] ?? 0)), colour: colourOf(name) });
       }
-      chart.show({ areas, top: highest("moves"), weekHour: sides[side].week_hour });
-    });
-    this.atHome.show({ lines: lines("at_home", (side) => 100 / this.scenes[side].people), top: 100, weekHour });
-    this.corrections.show({ lines: lines("corrections"), top: highest("corrections"), weekHour });
+      return { areas };
+    };
+    const lines = () => ({ lines: sides.map((run, side) => ({ values: series(side, run.series[chosen]), colour: sideColour(side, sides.length) })) });
+    const moment = inPercent ? 1 : 0.5; // people are counted as an hour ends, and moves throughout it
+    this.charts.forEach((chart, side) => chart.show({ ...(this.stacked ? stack(side) : lines()), top, moment, weekHour: sides[side].week_hour }));
+    this.key.replaceChildren(...[...used].map(([name, colour]) => keyed(name, colour)));
   }
 }

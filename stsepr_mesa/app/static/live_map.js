@@ -7,6 +7,7 @@ import { Charts } from "./charts.js";
 import { PersonPanel } from "./person_panel.js";
 import { NetworkPanel } from "./network_panel.js";
 import { RealismPanel } from "./realism_panel.js";
+import { WhatIfPanel } from "./what_if_panel.js";
 
 function render({ model, el }) {
   let frame = null;
@@ -23,13 +24,13 @@ function render({ model, el }) {
   const atlas = new Atlas(model.get("basemap"), onPick, onArea);
 
   const tools = { ask, model, redraw: showPanel, pointAt: (index) => (atlas.pointedAt = index) };
-  const panels = [new PersonPanel(tools), new NetworkPanel(tools), new RealismPanel(tools)];
+  const panels = [new PersonPanel(tools), new NetworkPanel(tools), new RealismPanel(tools), new WhatIfPanel(tools)];
   let panel = panels[0];
   const tabs = panels.map((each) => h("button", { role: "tab", onclick: () => open(each) }, each.title));
   const sideButtons = SIDE_NAMES.map((name, index) =>
     h(`button.side.side-${index}`, { title: `Show run ${name}`, onclick: () => ((side = index), showPanel()) }, name),
   );
-  const [sheet, status] = [h(".sheet"), h(".status", { role: "status" })];
+  const [sheet, status] = [h(".sheet", { role: "tabpanel", tabIndex: 0 }), h(".status", { role: "status" })];
 
   function open(chosen) {
     panel = chosen;
@@ -61,34 +62,53 @@ function render({ model, el }) {
       atlas.stage(scenes);
       charts.stage(scenes);
     }
+    const wasWhatIf = Boolean(frame?.what_if);
     frame = next;
-    atlas.update(frame.sides, player.glide);
+    tabs.at(-1).hidden = !frame.what_if;
+    atlas.update(frame, player.glide);
     player.update(frame, scenes);
     charts.update(frame.sides);
-    showPanel();
+    if (frame.what_if && !wasWhatIf) open(panels.at(-1));
+    else if (!frame.what_if && panel === panels.at(-1)) open(panels[0]);
+    else showPanel();
     showStatus();
+  }
+
+  function showAnswer() {
+    const { run, change } = model.get("answer");
+    if (!frame || run !== frame.run) return;
+    if (change) atlas.showChange(change);
+    open(panels.at(-1));
+  }
+
+  // The app's runs live only as long as its page. A notebook keeps its own.
+  function askFirst(event) {
+    if (model.get("resettable") && (model.get("unsaved") || frame?.sides[0].tick)) event.preventDefault();
   }
 
   const details = h(".details", {}, h(".tabs", { role: "tablist" }, tabs, sideButtons), sheet);
   atlas.element.append(status);
   el.classList.add("stsepr-frame");
-  el.append(h(".stsepr-live", {}, player.element, atlas.element, details, charts.element));
+  el.append(h(".stsepr-live", {}, player.element, atlas.element, charts.element, details));
   model.on("change:frame", showFrame);
   model.on("change:busy", showStatus);
   model.on("change:network", showPanel);
   model.on("change:realism", showPanel);
-  for (const button of sideButtons) button.hidden = true;
+  model.on("change:answer", showAnswer);
+  window.addEventListener("beforeunload", askFirst);
+  for (const button of [...sideButtons, tabs.at(-1)]) button.hidden = true;
   open(panel);
   showFrame();
+  showAnswer();
   showStatus();
 
   let animation = requestAnimationFrame(function animate(now) {
     animation = requestAnimationFrame(animate);
     if (!frame) return;
     player.poll(now);
-    atlas.draw();
+    atlas.draw(side);
   });
-  return () => cancelAnimationFrame(animation);
+  return () => (cancelAnimationFrame(animation), window.removeEventListener("beforeunload", askFirst));
 }
 
 export default { render };

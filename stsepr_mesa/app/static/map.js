@@ -21,7 +21,7 @@ export class RunMap {
     const canvases = Object.values(this.layers).map((layer) => layer.canvas);
     const nameplate = h(".nameplate", { title: scene.label }, badge, scene.label);
     this.element = h(".map", {}, canvases, sketchSheet(camera, onArea), nameplate);
-    Object.assign(this.layers.people.canvas, { role: "img", ariaLabel: `Map of ${scene.label}` });
+    Object.assign(this.layers.people.canvas, { role: "application", ariaLabel: `Map of ${scene.label}. The arrows move it, and plus and minus zoom.` });
     camera.listen(this.layers.people.canvas, (event) => {
       const { left, top, scale } = camera.on(this.layers.people);
       const { at, count } = this.crowd;
@@ -35,24 +35,26 @@ export class RunMap {
     this.drawn.people = null;
   }
 
-  draw({ shading, range, showPeople, streets, pointedAt }) {
+  draw({ shading, range, by, showPeople, streets, pointedAt }) {
+    this.crowd.by = by;
     if (!this.layers.people.width) return;
     const { camera, crowd } = this;
+    const onWhite = this.element.classList.toggle("on-white", shading === "change");
     if (crowd.glide()) this.drawn.people = null;
     this.redraw("streets", [streets?.version], (surface) => (streets ? streets.draw(surface, camera) : surface.clear()));
     this.redraw("tiles", [shading, range, shading === "occupancy" && crowd.tick], (surface) =>
       this.tiles.draw(surface, camera, shading, range),
     );
-    this.redraw("people", [showPeople, pointedAt], (surface) => {
+    this.redraw("people", [showPeople, pointedAt, by, onWhite], (surface) => {
       const context = surface.clear();
       const view = camera.on(surface);
       context.globalAlpha = this.person ? 0.78 : 0.92;
       if (showPeople) crowd.draw(context, view, surface);
       context.globalAlpha = 1;
       const inForce = (area) => this.ownAreas.includes(area) && area.ticks[0] <= crowd.tick && crowd.tick < area.ticks[1];
-      paintAreas(context, view, this.areas, inForce);
+      paintAreas(context, view, this.areas, inForce, onWhite);
       const where = (i) => [view.left + crowd.at[2 * i] * view.scale, view.top - crowd.at[2 * i + 1] * view.scale];
-      if (this.person) this.drawPerson(context, view, where);
+      if (this.person && !onWhite) this.drawPerson(context, view, where);
       context.lineWidth = 2.5;
       if (pointedAt >= 0 && pointedAt < crowd.count) disc(context, ...where(pointedAt), 11, null, "#ffe14d");
     });
@@ -78,7 +80,15 @@ export class RunMap {
     context.setLineDash([3, 4]);
     for (const { index } of person.friends) line(here, where(index), "#ffffff66");
     context.setLineDash([]);
-    for (const { index } of person.friends) disc(context, ...where(index), 4, crowd.colours[crowd.action[index]], "#fff");
+    for (const { index } of person.friends) disc(context, ...where(index), 4, crowd.colour(index), "#fff");
+    context.lineWidth = 2;
+    for (const { index } of person.household ?? []) {
+      const [x, y] = where(index);
+      const diamond = new Path2D(`M${x} ${y - 7}l7 7l-7 7l-7 -7z`);
+      Object.assign(context, { fillStyle: crowd.colour(index), strokeStyle: "#fff" }).fill(diamond);
+      context.stroke(diamond);
+    }
+    context.lineWidth = 1;
 
     const most = person.places[0]?.visits;
     for (const { tile, visits } of person.places) {
@@ -93,6 +103,6 @@ export class RunMap {
     Object.assign(context, { fillStyle: "#fff", strokeStyle: "#111925", lineWidth: 1.5 }).fill(house);
     context.stroke(house);
     context.lineWidth = 2.5;
-    disc(context, ...here, 6, crowd.colours[crowd.action[person.index]], "#fff");
+    disc(context, ...here, 6.5, crowd.colour(person.index), "#ffe14d");
   }
 }

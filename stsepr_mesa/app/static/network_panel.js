@@ -1,9 +1,10 @@
 // The friendship network. Its dots are the map's people, in the same colours.
 import { Surface, disc, grouped, h, nearest } from "./dom.js";
-import { INK } from "./palette.js";
+import { INK, MUTED } from "./palette.js";
 
 export class NetworkPanel {
   title = "Network";
+  marked = -1; // the dot that the pointer or the keys are on
 
   constructor({ ask, pointAt, model }) {
     this.ask = ask;
@@ -12,12 +13,24 @@ export class NetworkPanel {
     this.element = h(".network", {}, this.surface.canvas, this.caption);
     const nodeAt = (event) => nearest(event, this.points?.length ?? 0, (i) => this.points[i][0], (i) => this.points[i][1]);
     const { canvas } = this.surface;
-    canvas.onclick = (event) => nodeAt(event) >= 0 && ask({ ask: "select", uid: this.network.uids[nodeAt(event)] });
-    canvas.onpointermove = (event) => {
-      canvas.title = this.network?.uids[nodeAt(event)] ?? "";
-      pointAt(this.network?.people[nodeAt(event)] ?? -1);
+    const follow = (node) => node >= 0 && ask({ ask: "select", uid: this.network.uids[node] });
+    const mark = (node) => {
+      this.marked = node;
+      canvas.title = this.network?.uids[node] ?? "";
+      pointAt(this.network?.people[node] ?? -1);
+      this.draw();
     };
-    canvas.onpointerleave = () => pointAt(-1);
+    Object.assign(canvas, { tabIndex: 0, role: "application", ariaLabel: "Friendships. The arrows go from person to person, and Enter follows one." });
+    canvas.addEventListener("click", (event) => follow(nodeAt(event)));
+    canvas.addEventListener("pointermove", (event) => mark(nodeAt(event)));
+    for (const name of ["pointerleave", "blur"]) canvas.addEventListener(name, () => mark(-1));
+    canvas.addEventListener("keydown", (event) => {
+      const [step, count] = [{ ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key], this.points?.length];
+      if (event.key === "Enter") follow(this.marked);
+      if (!step || !count) return;
+      event.preventDefault();
+      mark((this.marked + step + count) % count);
+    });
     this.model = model;
   }
 
@@ -57,9 +70,10 @@ export class NetworkPanel {
       }
       Object.assign(context, { strokeStyle: own ? INK : "#c9d1db", lineWidth: 1 }).stroke();
     }
-    const colour = (node) => this.crowd.colours[this.crowd.action[people[node]]];
-    points.forEach((point, node) => disc(context, ...point, Math.min(9, 2.8 + Math.sqrt(degree[node])), colour(node), "#fff"));
+    const colour = (node) => this.crowd.colour(people[node]);
+    points.forEach((point, node) => disc(context, ...point, Math.min(9, 2.8 + Math.sqrt(degree[node])), colour(node), MUTED));
     context.lineWidth = 2.5;
+    if (points[this.marked]) disc(context, ...points[this.marked], 12, null, MUTED);
     if (chosen >= 0) disc(context, ...points[chosen], 9, colour(chosen), INK);
   }
 }

@@ -11,11 +11,23 @@ const ACTION_COLOURS = {
   individual_exploration: "#ffb938",
   social_exploration: "#ff5d7a",
 };
+// The hues of the report on whole days, lightened for the dark map.
+const ACTIVITY_COLOURS = {
+  home: "#5b8def",
+  work: "#d29bff",
+  education: "#3ccfa0",
+  shop: "#ffb938",
+  leisure: "#ff5d7a",
+  other: "#9aa8b8",
+  travel: "#ffffff",
+};
 export const INK = "#1d2733";
 export const MUTED = "#5d6b7a";
 export const RULE = "#e3e7ec";
 export const REAL = "#c3d1e2";
-export const SIDE_COLOURS = ["#d9622b", "#6d4bc3"];
+// These two are the colours of a study's report: baseline and what-if, and from fewer visits to more.
+const SIDE_COLOURS = ["#3d6a98", "#d9622b"];
+export const CHANGE_RAMP = ["#17406f", "#6f9fcb", "#e9ebee", "#ec9560", "#a3300b"];
 export const SIDE_NAMES = ["A", "B"];
 export const RAMPS = {
   relevance: ["#253144", "#2c3a50", "#35465f", "#405471", "#4d6486", "#5f789d", "#7a93b7"],
@@ -24,9 +36,14 @@ export const RAMPS = {
 export const EMPTY_TILE = "#1b2535";
 
 export const actionColour = (name) => ACTION_COLOURS[name] ?? "#c5ccd6";
+export const activityColour = (name) => ACTIVITY_COLOURS[name];
+/** A run on its own has the colour that reports give to synthetic people. */
+export const sideColour = (side, sides) => SIDE_COLOURS[sides > 1 ? side : 1];
 
 export function swatch(colour) {
   const element = h("i.swatch");
   element.style.background = colour;
   return element;
 }
+
+export const keyed = (name, colour) => h("span", {}, swatch(colour), name.replace("_", " "));

@@ -1,20 +1,22 @@
-// The selected person: their last decision, diary, places and friends.
+// The selected person: their last decision, days, diary, places, household and friends.
 import { h } from "./dom.js";
-import { actionColour, swatch } from "./palette.js";
+import { actionColour, activityColour, keyed, swatch } from "./palette.js";
 
 export class PersonPanel {
   title = "Person";
 
   constructor({ ask, pointAt }) {
     const search = h("input", { type: "search", placeholder: "Find an id", ariaLabel: "Find an id" });
-    search.onchange = () => ask({ ask: "select", uid: search.value || null });
+    const find = () => ask({ ask: "select", uid: search.value.trim() || null });
+    search.addEventListener("keydown", ({ key }) => key === "Enter" && find());
+    search.addEventListener("input", () => search.value || find());
     const onclick = () => ask({ ask: "select", side: this.side, index: Math.floor(Math.random() * this.people) });
     this.card = h(".card");
     // Friends are redrawn as their similarity changes, so a press is taken at once, not as a click.
     const friendAt = (event) => event.target.closest("[data-index]")?.dataset.index ?? -1;
     const follow = (event) => friendAt(event) >= 0 && ask({ ask: "select", side: this.side, index: +friendAt(event) });
-    this.card.onpointerdown = follow;
-    this.card.onkeydown = (event) => event.key === "Enter" && follow(event);
+    this.card.addEventListener("pointerdown", follow);
+    this.card.addEventListener("click", (event) => event.detail === 0 && follow(event)); // made by a key
     this.card.onpointermove = (event) => pointAt(+friendAt(event));
     this.card.onpointerleave = () => pointAt(-1);
     this.element = h(".person", {}, h(".find", {}, search, h("button", { onclick }, "Anyone")), this.card);
@@ -28,10 +30,43 @@ export class PersonPanel {
     this.shown = shown;
     const hint =
       frame.selected === null
-        ? "Click a dot on the map to follow a person: their home, trail, diary, places and friends."
+        ? "Click a dot on the map to follow a person: their day, household, places and friends."
         : `Nobody in this run has the id ${frame.selected}. Synthetic people have new ids, unless the real ones are kept.`;
+    const focused = this.card.contains(document.activeElement) && document.activeElement;
     this.card.replaceChildren(...(person ? describe(person) : [h("p.hint", {}, hint)]));
+    if (focused) (this.card.querySelector(`[data-index="${focused.dataset.index}"]`) ?? this.card.querySelector("h2"))?.focus();
   }
+}
+
+const clockTime = (hour) => [Math.floor(Math.round(60 * hour) / 60), Math.round(60 * hour) % 60].map((n) => String(n).padStart(2, "0")).join(":");
+
+/** A bar a day, coloured by activity, with a pin at each moment that became a record. */
+function timeline(days) {
+  const placed = (element, from, to = from) => {
+    Object.assign(element.style, { left: `${from / 0.24}%`, width: to > from ? `${(to - from) / 0.24}%` : "" });
+    return element;
+  };
+  const words = ([from, to, activity, mode]) => `${clockTime(from)} to ${clockTime(to)}, ${activity}${mode && ` (${mode})`}`;
+  const bars = days.map(({ date, spans, records }) => {
+    const parts = spans.map((span) => {
+      const part = placed(h("i.span", { title: words(span) }), span[0], span[1]);
+      part.style.background = activityColour(span[2]);
+      return part;
+    });
+    const pins = records.map((hour) => placed(h("i.record", { title: `Recorded at ${clockTime(hour)}` }), hour));
+    const ariaLabel = [...spans.map(words), ...pins.map((pin) => pin.title)].join("; ");
+    return [h("time", {}, date), h(".day", { role: "img", ariaLabel }, parts, pins)];
+  });
+  const hours = h(".hours", { ariaHidden: true }, [0, 6, 12, 18, 24].map((hour) => h("span", {}, String(hour))));
+  const done = new Set(days.flatMap(({ spans }) => spans.map((span) => span[2])));
+  const key = h(".keys", {}, [...done].map((name) => keyed(name, activityColour(name))), h("span", {}, h("i.record"), "record"));
+  return h(".timeline", {}, bars.flat(), h("span"), hours, key);
+}
+
+function chip({ uid, index }, aside) {
+  const button = h("button", { title: "Follow this person" }, h("span", {}, uid), h("small", {}, aside));
+  button.dataset.index = index;
+  return button;
 }
 
 function describe(person) {
@@ -43,7 +78,7 @@ function describe(person) {
       { title: action?.replace("_", " ") ?? "" },
       h("time", {}, time),
       swatch(action ? actionColour(action) : "#dde2e8"),
-      h("span", {}, place),
+      h("span", {}, place, action && !["home", "work", "start"].includes(action) && h("small", {}, ` ${action.replace("_", " ")}`)),
     ),
   );
   const places = person.places.map(({ place, visits }) => {
@@ -51,21 +86,22 @@ function describe(person) {
     row.style.setProperty("--share", `${(100 * visits) / person.places[0].visits}%`);
     return row;
   });
-  const friends = person.friends.map(({ uid, index, similarity }) => {
-    const chip = h("button", { title: "Follow this friend" }, h("span", {}, uid), h("small", {}, similarity.toFixed(2)));
-    chip.dataset.index = index;
-    return chip;
-  });
+  const friends = person.friends.map((friend) => chip(friend, friend.similarity.toFixed(2)));
   const heading = (text, aside) => h("h3", {}, text, h("small", {}, aside));
   const listed = friends.length < person.degree ? `the ${friends.length} most alike of ${person.degree}` : person.degree;
   return [
-    h("h2", {}, h("span", {}, `Person ${person.uid}`), h("small", {}, `home on tile ${person.home_id}`)),
+    h("h2", { tabIndex: -1 }, h("span", {}, `Person ${person.uid}`), h("small", {}, `${person.about && `${person.about}, `}home on tile ${person.home_id}`)),
     decision,
+    heading("Days", "by the hour"),
+    timeline(person.days),
+    ...(person.household
+      ? [heading("Household", person.household.length ? "" : "lives alone"), h(".chips.household", {}, person.household.map((one) => chip(one, one.about)))]
+      : []),
     heading("Diary", "with distance from home"),
     h("ol.diary", {}, diary),
-    heading("Most visited", `of ${person.known} known`),
+    heading("Most visited", `of ${person.known} that the rules count`),
     h("ol.places", {}, places),
     heading("Friends", person.degree ? `${listed}, with mobility similarity` : "none"),
-    h(".friends", {}, friends),
+    h(".chips.friends", {}, friends),
   ];
 }

@@ -36,15 +36,16 @@ export class Player {
     return 1000 / Math.min(+this.speed.value, REQUESTS_A_SECOND);
   }
 
-  /** How long people take to reach their new tiles: a little over the wait for the next frame. */
+  /** How long a frame's hours take to go by on the map: as long as the wait for the next. */
   get glide() {
-    return this.mode === "paused" ? 500 : 1.15 * this.interval;
+    return this.mode === "paused" ? 700 : this.interval;
   }
 
   update({ sides, problem }, scenes) {
     this.waiting = false;
     const running = sides.some((side) => side.running);
     if (!running || problem) this.switchTo("paused");
+    if (!running && [this.play, this.step, this.finish].includes(document.activeElement)) this.speed.focus();
     for (const button of [this.play, this.step, this.finish]) button.disabled = !running;
     const longest = scenes.findIndex((scene) => scenes.every((other) => other.ticks <= scene.ticks));
     const [{ date, time, zone, tick }, { ticks, people }] = [sides[longest], scenes[longest]];

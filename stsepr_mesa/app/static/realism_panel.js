@@ -1,13 +1,14 @@
 // Real against synthetic for each measure, asked for no more often than Python can afford.
 import { Surface, h } from "./dom.js";
-import { MUTED, REAL, SIDE_COLOURS, SIDE_NAMES, swatch } from "./palette.js";
+import { MUTED, REAL, SIDE_NAMES, sideColour, swatch } from "./palette.js";
 
 class MeasureChart {
   constructor({ title, unit, meaning }) {
     this.surface = new Surface("plot", () => this.draw());
     this.grades = h("span.grades");
-    const name = h("span", { title: meaning }, title, h("small", {}, unit));
-    this.element = h("figure.measure", {}, h("figcaption", {}, name, this.grades), this.surface.canvas);
+    [this.meaning, this.explanation] = [meaning, h("p.aside")];
+    const caption = h("summary", {}, h("span", {}, title, h("small", {}, unit)), this.grades);
+    this.element = h("figure.measure", {}, h("details", {}, caption, this.explanation), this.surface.canvas);
   }
 
   show(sides) {
@@ -20,6 +21,8 @@ class MeasureChart {
         sides.length > 1 && `${SIDE_NAMES[side]}: `,
         measure.grade,
       );
+    const direction = (measure, side) => measure?.direction && `${sides.length > 1 ? SIDE_NAMES[side] : "Synthetic"}: ${measure.direction}`;
+    this.explanation.replaceChildren(...[this.meaning, ...sides.map(direction)].filter(Boolean).map((text) => h("div", {}, text)));
     this.grades.replaceChildren(...sides.map(badge).filter(Boolean));
     this.draw();
   }
@@ -49,7 +52,7 @@ class MeasureChart {
     curves.forEach((curve, side) => {
       if (!curve.some(Boolean)) return;
       steps(curve);
-      Object.assign(context, { strokeStyle: SIDE_COLOURS[side], lineWidth: 1.6 }).stroke();
+      Object.assign(context, { strokeStyle: sideColour(side, curves.length), lineWidth: 1.6 }).stroke();
     });
     context.fillStyle = MUTED;
     Object.assign(context, { textAlign: "left" }).fillText(labels[first], 0, lower + 13);
@@ -75,7 +78,7 @@ class MeasureChart {
     Object.assign(context, { strokeStyle: REAL, lineWidth: 1.6 }).stroke();
     curves.forEach((curve, side) => {
       if (!curve.some(Boolean)) return;
-      context.fillStyle = SIDE_COLOURS[side];
+      context.fillStyle = sideColour(side, curves.length);
       real.forEach((share, cell) => {
         const [x, y] = at(share, curve[cell]);
         if (share || curve[cell]) context.fillRect(x - 1, y - 1, 2.5, 2.5);
@@ -127,7 +130,7 @@ export class RealismPanel {
       ...sides.flatMap((run, side) => (run?.trial ? [h("p.trial", {}, sides.length > 1 && `${name(side)}: `, run.trial)] : [])),
       h("p", {}, swatch(REAL), h("b", {}, "Real"), ", whole period."),
       ...sides.map((run, side) =>
-        h("p", {}, run && [swatch(SIDE_COLOURS[side]), h("b", {}, name(side)), `, to ${run.until}. ${run.headline}`]),
+        h("p", {}, run && [swatch(sideColour(side, sides.length)), h("b", {}, name(side)), `, to ${run.until}. ${run.headline}`]),
       ),
       h("p.aside", {}, measured[0].notes.length > 0 && "Read the grades with the notes below the charts."),
     );

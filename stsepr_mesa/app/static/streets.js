@@ -1,4 +1,5 @@
 // The street basemap. Nothing is fetched until `draw` is called, which takes a tick in its box.
+import { h } from "./dom.js";
 import { EARTH_RADIUS } from "./camera.js";
 
 const EQUATOR = 2 * Math.PI * EARTH_RADIUS;
@@ -11,7 +12,8 @@ export class Streets {
   constructor(template) {
     this.template = template;
     this.host = template.split("/")[2];
-    this.credit = this.host.endsWith("openstreetmap.org") ? "© OpenStreetMap contributors" : `Streets: ${this.host}`;
+    const link = h("a", { href: "https://www.openstreetmap.org/copyright", target: "_blank", rel: "noreferrer" }, "OpenStreetMap");
+    this.credit = this.host.endsWith("openstreetmap.org") ? ["© ", link, " contributors"] : [`Streets: ${this.host}`];
   }
 
   draw(surface, camera) {

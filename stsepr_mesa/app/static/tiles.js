@@ -1,6 +1,6 @@
-// A run's tiles, shaded by relevance or by how many people are on them.
+// A run's tiles, shaded by relevance, by how many people are on them, or by a what-if's change in visits.
 import { unpack } from "./dom.js";
-import { EMPTY_TILE, RAMPS } from "./palette.js";
+import { CHANGE_RAMP, EMPTY_TILE, RAMPS } from "./palette.js";
 
 const OUTLINED_PIXELS = 7; // a smaller tile is drawn as its bounding box, which is much faster
 
@@ -23,20 +23,29 @@ export class Tiles {
     for (const tile of tileOfPerson) if (++this.occupancy[tile] > range[1]) range[1] *= 2;
   }
 
+  /** The scale ends where most gains do, as the losses of a closed area are far larger. */
+  setChange(change) {
+    const sizes = (sign) => change.map((value) => sign * value).filter((size) => size > 0).sort();
+    const scale = [sizes(1), sizes(-1)].find((some) => some.length) ?? [];
+    this.change = change;
+    this.range.change = [0, Math.max(2, scale[Math.floor(0.95 * scale.length)] ?? 0)];
+  }
+
   draw(surface, camera, shading, [low, high]) {
     const context = surface.clear();
     const { left, top, scale } = camera.on(surface);
     const { boxes, corners, firstCorner, firstRing } = this;
     const ramp = RAMPS[shading];
-    const step = Math.log(high / low) / ramp.length || 1;
+    const logarithmic = (value) => ramp[Math.min(ramp.length - 1, Math.floor((ramp.length * Math.log(value / low)) / (Math.log(high / low) || 1)))];
+    const diverging = (value) => CHANGE_RAMP[2 + Math.sign(value) * (Math.abs(value) < high ? 1 : 2)];
+    const colour = shading === "change" ? diverging : (value) => (value ? logarithmic(value) : EMPTY_TILE);
     this[shading].forEach((value, tile) => {
       const x = left + boxes[4 * tile] * scale;
       const y = top - boxes[4 * tile + 3] * scale;
       const width = (boxes[4 * tile + 2] - boxes[4 * tile]) * scale;
       const height = (boxes[4 * tile + 3] - boxes[4 * tile + 1]) * scale;
       if (x > surface.width || y > surface.height || x + width < 0 || y + height < 0) return;
-      const shade = Math.min(ramp.length - 1, Math.floor(Math.log(value / low) / step));
-      context.fillStyle = value ? ramp[shade] : EMPTY_TILE;
+      context.fillStyle = colour(value);
       if (width < OUTLINED_PIXELS) return context.fillRect(x, y, Math.max(width, 1), Math.max(height, 1));
       context.beginPath();
       for (let ring = firstRing[tile]; ring < firstRing[tile + 1]; ring++) {
