@@ -32,7 +32,7 @@ _CHOICES: dict[str, dict[Any, str]] = {
     "tiling": {None: "squares", **{k: k for k in get_args(Scenario.model_fields["tiling"].annotation)[1:]}},
 }
 _EXAMPLES = {
-    "timezone": "such as Europe/London",
+    "timezone": "such as Asia/Tokyo",
     "recorded_in": "such as UTC",
     "encoding": "such as cp1250",
     "trust": "dates, people, places",

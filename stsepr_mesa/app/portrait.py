@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from stsepr_mesa.person import Person
 
 _TRAIL, _PAST, _FUTURE, _PLACES, _FRIENDS = 12, 5, 2, 5, 100
 _DAYS, _HOUSEMATES = 2, 20
-_ERRANDS = ("education", "shop", "leisure")  # purposes that the action does not tell
+_NAMED = ("work", "education", "shop", "leisure")  # purposes that the diary gives in words
 _DEEDS = {
     "start": "Started at home",
     "home": "Went home",
@@ -52,9 +53,12 @@ def decision(action: str, corrected_from: str | None, friend: str | None) -> str
 
 def portrait(person: Person) -> dict[str, Any]:
     """What the Person panel shows: the latest decision, days, diary, places, household and friends."""
-    model, diary, visits = person.model, person.diary, Counter(person.visits)
+    model, diary, whole_days = person.model, person.diary, person.model.simulation.setup.whole_days
     made = int(diary["action"].notna().sum())
-    last = diary.iloc[made - 1]
+    last, tiles = diary.iloc[made - 1], diary["tile"].iloc[:made]
+    # In whole days the location vector leaves out work and errands, and holds places from before the run.
+    arrivals = (tile for tile, _ in groupby(tiles.tolist()))
+    visits = Counter(arrivals if whole_days else person.visits)
     from_home = model.space.distances_km(person.home)
 
     def place(tile: int) -> str:
@@ -83,18 +87,19 @@ def portrait(person: Person) -> dict[str, Any]:
         "about": _about(person.attributes),
         "household": _household(person),
         "days": _days(person),
-        "trail": diary["tile"].iloc[max(0, made - _TRAIL) : made].tolist(),
+        "trail": tiles.iloc[-_TRAIL:].tolist(),
         "diary": [
             {
                 "time": f"{_date(entry.datetime)}, {entry.datetime:%H:%M}",
                 "action": None,
-                "place": f"planned: {entry.purpose if entry.purpose in _ERRANDS else entry.trip}",
+                "place": f"planned: {entry.purpose if entry.purpose in _NAMED else entry.trip}",
             }
             if pd.isna(entry.action)
             else {
                 "time": f"{_date(entry.datetime)}, {entry.datetime:%H:%M}",
                 "action": entry.action,
-                "place": f"{entry.purpose}, " * (entry.purpose in _ERRANDS) + place(entry.tile),
+                "purpose": entry.purpose if whole_days else None,
+                "place": f"{entry.purpose}, " * (entry.purpose in _NAMED) + place(entry.tile),
             }
             for entry in diary.iloc[max(0, made - _PAST) : made + _FUTURE].itertuples()
         ],

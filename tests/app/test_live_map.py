@@ -99,6 +99,18 @@ def test_a_hop_to_the_same_place_is_called_a_stay():
     }
 
 
+def test_in_whole_days_the_most_visited_places_are_those_of_the_stays():
+    model = nyc(model="sts-epr-plus", people=30, days=2)
+    model.run_to_end()
+    stays = model.stays().groupby("uid")["tile"]
+    for person in model.people:
+        tiles = pd.Series([*stays.get_group(person.uid), person.tile])  # which they may not have reached yet
+        expected = tiles[tiles.diff() != 0].value_counts()
+        shown = portrait(person)
+        assert shown["known"] == len(expected)
+        assert [place["visits"] for place in shown["places"]] == expected.tolist()[:5]
+
+
 def test_a_what_if_has_the_colours_of_a_studys_report():
     palette = assets.read("palette.js")
     assert f"SIDE_COLOURS = {json.dumps([REAL, SYNTHETIC])}" in palette

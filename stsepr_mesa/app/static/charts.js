@@ -47,6 +47,10 @@ class TimeChart {
       const day = WEEKDAYS[ofWeek / 24].slice(0, x(24) - left > 30 ? 3 : 1);
       if (x(hour) + 8 * day.length < right) Object.assign(context, { fillStyle: MUTED }).fillText(day, x(hour) + 2, lower + 13);
     }
+    if (!hours) {
+      Object.assign(context, { fillStyle: MUTED, textAlign: "center" }).fillText("Press Play to start the day.", (left + right) / 2, y(0.7 * top));
+      return;
+    }
     const trace = (values) => {
       context.beginPath();
       values.forEach((value, hour) => context.lineTo(x(hour + moment), y(value)));

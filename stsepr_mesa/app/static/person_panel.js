@@ -72,13 +72,13 @@ function chip({ uid, index }, aside) {
 function describe(person) {
   const decision = h("p.decision", {}, person.decision);
   decision.style.borderColor = actionColour(person.action);
-  const diary = person.diary.map(({ time, action, place }) =>
+  const diary = person.diary.map(({ time, action, purpose, place }) =>
     h(
       action ? "li" : "li.planned",
       { title: action?.replace("_", " ") ?? "" },
       h("time", {}, time),
-      swatch(action ? actionColour(action) : "#dde2e8"),
-      h("span", {}, place, action && !["home", "work", "start"].includes(action) && h("small", {}, ` ${action.replace("_", " ")}`)),
+      swatch(purpose ? activityColour(purpose) : action ? actionColour(action) : "#dde2e8"),
+      h("span", {}, place, action && !purpose && !["home", "work", "start"].includes(action) && h("small", {}, ` ${action.replace("_", " ")}`)),
     ),
   );
   const places = person.places.map(({ place, visits }) => {
@@ -97,9 +97,9 @@ function describe(person) {
     ...(person.household
       ? [heading("Household", person.household.length ? "" : "lives alone"), h(".chips.household", {}, person.household.map((one) => chip(one, one.about)))]
       : []),
-    heading("Diary", "with distance from home"),
+    heading("Diary", "departures, with distance from home"),
     h("ol.diary", {}, diary),
-    heading("Most visited", `of ${person.known} that the rules count`),
+    heading("Most visited", `of ${person.known} ${person.known === 1 ? "place" : "places"}`),
     h("ol.places", {}, places),
     heading("Friends", person.degree ? `${listed}, with mobility similarity` : "none"),
     h(".chips.friends", {}, friends),
