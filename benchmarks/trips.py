@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import realism
 
 from stsepr_mesa import MobilityModel, Scenario, load_inputs
 from stsepr_mesa.fitting.inputs import Tables, read_tables
@@ -22,20 +23,8 @@ MORNING, EVENING = (6, 10), (17, 21)
 
 
 def data_sets(data: Path) -> dict[str, Scenario]:
-    columns = {
-        "uid": "Usuario_Id",
-        "datetime": "Inicio_del_viaje",
-        "end_datetime": "Fin_del_viaje",
-        "origin": "Origen_Id",
-        "destination": "Destino_Id",
-    }
     return {
-        "bikes": Scenario(
-            records=data / "payment/trips_2015_10.csv",
-            stations=data / "payment/stations.csv",
-            kind="payment",
-            columns=columns,
-        ),
+        "bikes": realism.data_sets(data)["payment"],
         "cameras": Scenario(
             records=data / "vehicle/sf_cabs.csv.gz",
             stations=Path(__file__).parents[1] / "scenarios/mover/sf-cameras.csv",
