@@ -1,8 +1,7 @@
-"""The manual's examples run, its links lead somewhere, and it names every setting and command."""
+"""The manual's examples run, its links lead somewhere, and it names every model."""
 
 import os
 import re
-import runpy
 import shlex
 import shutil
 import subprocess
@@ -11,12 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from stsepr_mesa import Scenario
 from stsepr_mesa.catalogue import CATALOGUE
-from stsepr_mesa.cli import commands
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 IN_PACKAGE = "# stsepr_mesa/"
 
 
@@ -93,13 +90,6 @@ def test_links_lead_somewhere():
             assert not heading or heading in headings(target), (page.name, path, heading)
 
 
-def test_the_manual_is_complete():
-    readme, settings = (path.read_text("utf-8") for path in (ROOT / "README.md", ROOT / "docs/scenarios.md"))
-    tables = runpy.run_path(str(ROOT / "docs/write_keys.py"))["tables"]()
-    assert settings.endswith(tables), "run python docs/write_keys.py"
-    assert set(re.findall(r"^\| `(\w+)`", settings, re.M)) == {"base", *Scenario.model_fields}
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
-    names = [command.callback.__name__ for command in commands.registered_commands]
-    assert [name for name in names if f"stsepr {name}" not in readme] == []
-    models = (ROOT / "docs/models.md").read_text("utf-8")
+def test_every_model_is_described():
+    models = (ROOT / "docs/reference/models.md").read_text("utf-8")
     assert [name for name in CATALOGUE if f"`{name}`" not in models] == []

@@ -1,12 +1,16 @@
-"""Write the manual's tables of keys from the settings themselves: `python docs/write_keys.py`."""
+"""MkDocs hooks, which write the reference of settings and commands from the code as the site is built."""
 
 import json
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
+import typer
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.files import File, Files
 from pydantic.fields import FieldInfo
 
 from stsepr_mesa import Scenario
+from stsepr_mesa.cli import commands
 from stsepr_mesa.engine.parameters import Choices
 from stsepr_mesa.interventions import InterventionSettings
 from stsepr_mesa.movement import RULES
@@ -15,7 +19,7 @@ from stsepr_mesa.schedulers import SCHEDULERS
 from stsepr_mesa.sources.settings import SourceSettings
 from stsepr_mesa.space.settings import MapSettings
 
-PAGE, HEADING = Path(__file__).with_name("scenarios.md"), "## Every key\n"
+NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 _MODELS = (
     "These defaults are those of `sts-epr`. Another model brings its own, which `stsepr models` lists, and\n"
     "`sts-epr-plus` fits `rho`, `gamma`, `alpha` and `loyalty`. See [Models](models.md)."
@@ -49,8 +53,8 @@ def _row(key: str, field: FieldInfo) -> str:
     return f"| `{key}` | {default} | {field.description}{f' {how_many} of {choices}.' if choices else ''} |"
 
 
-def tables() -> str:
-    """The last section of the page."""
+def settings() -> str:
+    """A table of keys for each part of a scenario."""
     left, sections = dict(Scenario.model_fields), []
     for title, opening, classes in _GROUPS:
         rows = []
@@ -62,9 +66,28 @@ def tables() -> str:
     base = "| `base` |  | In a file: the scenario that this one extends. |"
     sections.insert(0, ("The run", "", [base, *(_row(*pair) for pair in left.items())]))
     head = ["| Key | Default | Meaning |", "|---|---|---|"]
-    blocks = ([f"### {title}", opening, "\n".join(head + rows)] for title, opening, rows in sections if rows)
-    return "\n\n".join([HEADING.strip(), *(text for block in blocks for text in block if text)]) + "\n"
+    blocks = ([f"## {title}", opening, "\n".join(head + rows)] for title, opening, rows in sections if rows)
+    return "\n\n".join(text for block in blocks for text in block if text)
 
 
-if __name__ == "__main__":
-    PAGE.write_text(PAGE.read_text("utf-8").partition(HEADING)[0] + tables(), "utf-8")
+def options() -> str:
+    """The help of each command."""
+    group, sections = typer.main.get_command(commands), []
+    for name, command in group.commands.items():
+        context = typer.Context(command, info_name=f"stsepr {name}", terminal_width=96)
+        sections.append(f"## stsepr {name}\n\n```text\n{command.get_help(context)}\n```")
+    return "\n\n".join(sections)
+
+
+def on_files(files: Files, config: MkDocsConfig) -> None:
+    """Put the lessons on the site, to be downloaded."""
+    for notebook in NOTEBOOKS.glob("*.ipynb"):
+        files.append(File.generated(config, f"notebooks/{notebook.name}", abs_src_path=str(notebook)))
+
+
+def on_page_markdown(markdown: str, **_: object) -> str:
+    """Fill each `<!-- name -->` with what the function of that name writes."""
+    for write in (settings, options):
+        if (mark := f"<!-- {write.__name__} -->") in markdown:
+            markdown = markdown.replace(mark, write())
+    return markdown.replace("../notebooks/", "notebooks/")  # the site has them one folder further down
