@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.abm.collector import MobilityCollector
+from stsepr_mesa.abm.friends import Friends
 from stsepr_mesa.abm.network import SocialNetwork
 from stsepr_mesa.abm.read_only import ReadOnlyList
 from stsepr_mesa.abm.seeds import seed_from
@@ -19,7 +20,8 @@ from stsepr_mesa.catalogue import CATALOGUE
 from stsepr_mesa.core.arrays import NEVER
 from stsepr_mesa.core.draws import Stream, person_keys, uniforms, weighted_choice
 from stsepr_mesa.core.messages import InputError
-from stsepr_mesa.engine.memory import check_setup, check_table
+from stsepr_mesa.data.files import expanded
+from stsepr_mesa.engine.memory import check_disk, check_setup, check_table
 from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.engine.tables import people_table, stay_table
@@ -53,6 +55,7 @@ class MobilityModel(mesa.Model):
         scheduler: Your own, in place of the scenario's.
         inputs: What `load_inputs` gave, which saves reading and fitting again for another seed.
         threads: Else one a core.
+        folder: Where a large run keeps its moves, in a temporary file. Else `TMPDIR`, or `/var/tmp`.
         **settings: Changes to the scenario, such as `seed` or `rho`, as `mesa.batch_run` passes them.
     """
 
@@ -72,6 +75,7 @@ class MobilityModel(mesa.Model):
         scheduler: Scheduler | str | None = None,
         inputs: Inputs | None = None,
         threads: int | None = None,
+        folder: str | Path | None = None,
         **settings: Any,
     ) -> None:
         if engine not in ("mesa", "compiled"):
@@ -89,9 +93,10 @@ class MobilityModel(mesa.Model):
         super().__init__(rng=scenario.seed)
         self.scenario, self.engine = scenario, engine
         self.inputs = inputs or load_inputs(scenario, needed_fits(scenario, scheduled=scheduler is None))
-        check_pilot(scenario, self.inputs, scheduler, self._memory_as or engine)
+        self._folder = None if folder is None else _working_folder(folder)
+        check_pilot(scenario, self.inputs, scheduler, self._memory_as or engine, self._folder)
         setup = populate(scenario, self.inputs, scheduler)
-        self._size = check_setup(setup, self._memory_as or engine)
+        self._size = check_setup(setup, self._memory_as or engine, folder=self._folder)
         self.clock, self.tiles = setup.clock, setup.tiles
         self.simulation = self._simulation(replace(setup, window=self._size.window), threads)
         self.datacollector = self.collector = MobilityCollector(self.simulation)
@@ -117,7 +122,7 @@ class MobilityModel(mesa.Model):
         super().__setattr__(name, value)
 
     def _simulation(self, setup: Setup, threads: int | None) -> Simulation:
-        return Simulation(setup, threads, python_rules=self.engine == "mesa")
+        return Simulation(setup, threads, python_rules=self.engine == "mesa", folder=self._folder)
 
     # Running
 
@@ -144,10 +149,16 @@ class MobilityModel(mesa.Model):
 
     def run_to_end(self, progress: Progress | None = None) -> None:
         """`progress` is told (ticks done, ticks in all)."""
+        self.check_disk()
         while self.running:
             self.step()
             if progress:
                 progress(self.simulation.tick, self.clock.ticks)
+
+    def check_disk(self, output: bool = False) -> None:
+        """Refuse to go on if the moves to come cannot fit on disk, with the run's folder if `output`."""
+        run = self.simulation
+        check_disk(self._size, run.spill.folder, 1 - run.planner.written / self.clock.end, output)
 
     def run(self, progress: Progress | None = None) -> pd.DataFrame:
         """Run to the end and return the trajectories."""
@@ -216,7 +227,13 @@ class MobilityModel(mesa.Model):
         parts = self.collector.moves_in_parts(ROWS_AT_ONCE, True, progress)
         real, edges = self.inputs.profile.reference, self.simulation.friendships.edges
         zones = real.summary.zones if real else None
-        return summarise_parts(parts, self.tiles, self.ids, edges, outages, zones)
+        run, opening = self.simulation, self.clock.origin_micros // 60_000_000
+        period, records = (
+            range(opening, opening + run.now // 60),
+            self._size.records * run.now / self.clock.end,
+        )
+        friends = Friends(self.ids, edges, len(self.tiles), period, records, run.spill.folder)
+        return summarise_parts(parts, self.tiles, friends if len(edges) else None, outages, zones)
 
     def _sampled_stays(self, progress: Progress | None) -> Iterator[pd.DataFrame]:
         """Whole people at a time: everyone, or in a very large run evenly spaced ranges of them."""
@@ -334,7 +351,7 @@ class MobilityModel(mesa.Model):
             self._network.push()
             self._network.follow()
 
-    def restore(self, arrays: Mapping[str, np.ndarray], added: Sequence[str]) -> None:
+    def restore(self, arrays: Mapping[str, Any], added: Sequence[str]) -> None:
         """Continue from a `simulation.state()`, in which people with these ids had been added."""
         self._wind_clock(int(arrays["position"][0]))
         first = len(arrays["left"]) - len(added)
@@ -371,6 +388,12 @@ class MobilityModel(mesa.Model):
             self._space.show_relevance(self.simulation.timeline.relevance)
         for person in self.people:
             Person.advance(person)
+
+
+def _working_folder(folder: str | Path) -> Path:
+    if not (path := expanded(folder).resolve()).is_dir():
+        raise InputError(f"folder = {str(folder)!r}: there is no such folder.")
+    return path
 
 
 def _names(number: int) -> Iterator[str]:

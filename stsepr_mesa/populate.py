@@ -1,6 +1,7 @@
 """From a scenario, its inputs and a seed to a run with every choice made."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -83,7 +84,9 @@ def populate(scenario: Scenario, inputs: Inputs, own: Scheduler | None) -> Setup
     return _with_interventions(replace(setup, edges=edges, tie_kinds=kinds), scenario, inputs)
 
 
-def check_pilot(scenario: Scenario, inputs: Inputs, own: Scheduler | None, engine: str) -> None:
+def check_pilot(
+    scenario: Scenario, inputs: Inputs, own: Scheduler | None, engine: str, folder: Path | None
+) -> None:
     """Judge a large run by a pilot of a few people, before everyone's homes and friends are drawn."""
     if (scenario.people or 0) > _PILOT_ABOVE:
         few, nameless = scenario.replace(people=PILOT), replace(inputs, homes=None, attributes=None)
@@ -91,7 +94,7 @@ def check_pilot(scenario: Scenario, inputs: Inputs, own: Scheduler | None, engin
             nameless = replace(
                 nameless, attributes=inputs.attributes.drop(columns="uid", errors="ignore")[:PILOT]
             )
-        check_setup(without_notes(lambda: populate(few, nameless, own)), engine, scenario.people)
+        check_setup(without_notes(lambda: populate(few, nameless, own)), engine, scenario.people, folder)
 
 
 def _scheduler(scenario: Scenario, learnt: Learnt, profile: Profile) -> BulkScheduler:

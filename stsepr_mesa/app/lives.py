@@ -6,7 +6,6 @@ import numpy as np
 
 from stsepr_mesa.core.arrays import firsts
 from stsepr_mesa.core.clock import HOUR
-from stsepr_mesa.engine.log import Log, Window
 from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.engine.tables import Moves
 from stsepr_mesa.metrics.days.measures import ACTIVITIES
@@ -49,7 +48,7 @@ def lives_since(run: Simulation, since: int, people: slice = slice(None)) -> Liv
     log, kept = run.log, np.full(len(run.log.lengths), _FIRST_GUESS)
     numbers = np.arange(len(kept))[people]
     while True:
-        tail = _tail(log, kept)
+        tail = log.tail(kept)
         moves, lengths = Moves(tail, people, run.setup), tail.lengths[people]
         reaches = np.logical_or.reduceat(moves.opens & (moves.arrival < since), firsts(lengths))
         if not len(short := numbers[~reaches & (lengths < log.lengths[people])]):
@@ -64,13 +63,3 @@ def lives_since(run: Simulation, since: int, people: slice = slice(None)) -> Liv
     leaving = np.where(np.diff(person, append=-1) != 0, _ALWAYS, np.roll(departure, -1))
     columns = moves["tile"], moves.purposes(), moves["mode"]
     return Lives(person, departure, arrival, np.maximum(leaving, arrival), *(each[rows] for each in columns))
-
-
-def _tail(log: Log, kept: np.ndarray) -> Log:
-    """No more than so many of each person's moves."""
-    surplus, windows = np.maximum(log.lengths - kept, 0), []
-    for window in log.windows:
-        skipped = np.minimum(surplus, window.lengths).astype(window.lengths.dtype)
-        windows.append(Window(window.first + skipped, window.lengths - skipped, window.columns))
-        surplus = surplus - skipped
-    return Log.of(windows, log.until)

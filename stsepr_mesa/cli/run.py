@@ -92,7 +92,7 @@ def run(
             simulated = ClusterRun(chosen, scheduler, inputs=inputs, folder=folder, progress=progress)
         else:
             stage("Placing people (the first run also compiles the rules)")
-            simulated = MobilityModel(chosen, engine=engine.value, inputs=inputs)
+            simulated = MobilityModel(chosen, engine=engine.value, inputs=inputs, folder=saved.parents[1])
             checkpoint = Checkpoint(simulated, saved)
             if resume and saved.exists():
                 stage("Reading the checkpoint")
@@ -100,6 +100,7 @@ def run(
                 logger.warning("Resuming at %s.", f"{simulated.now:%Y-%m-%d %H:%M}")
             elif resume:
                 logger.warning("There is no checkpoint for %s, so the run starts from the beginning.", out)
+            simulated.check_disk(output=True)
             checkpoint.run_to_end(checkpoint_every, stage("Simulating"))
         try:
             rows = write_run(simulated, folder, stage("Writing stays and trajectories"))

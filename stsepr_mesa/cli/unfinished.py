@@ -70,9 +70,13 @@ def run_output(place: Place, resume: bool, overwrite: bool, inputs: list[Path]) 
 
 def _remove(checkpoint: Path) -> None:
     """With its folder, unless that holds something else. The first release kept its lock and draft there."""
+    from stsepr_mesa.runs.side_file import side_files
+
     if checkpoint.exists():
         for name in (checkpoint.name, "checkpoint.partial", "lock", "draft"):
             checkpoint.with_name(name).unlink(missing_ok=True)
+    for path in side_files(checkpoint):
+        path.unlink()
     clear_abandoned(checkpoint.parent)
     with suppress(OSError):
         checkpoint.parent.rmdir()

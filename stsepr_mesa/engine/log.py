@@ -1,6 +1,6 @@
 """The moves that have been made, kept in columns, a window of time after another."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -8,21 +8,38 @@ import numpy as np
 
 from stsepr_mesa.core.arrays import firsts
 from stsepr_mesa.core.jit import kernel
+from stsepr_mesa.core.spill import Column, Spill, Spilled
 from stsepr_mesa.engine.setup import Mapper
 from stsepr_mesa.engine.state import ACTIVITY
 
 # A duration and an aim have done their work once the next move is made.
 KEPT = tuple(name for name in ACTIVITY.names or () if name not in ("duration", "aim"))
-
-People = slice | np.ndarray
+_LOADED_AT_MOST = 2_000_000  # moves
 
 
 class Window(NamedTuple):
-    """Person p's moves are `lengths[p]` rows from `first[p]`. A column that is all 0 is left out."""
+    """The k-th person's moves are `lengths[k]` rows from `first[k]`. A column that is all 0 is left out.
 
-    first: np.ndarray
-    lengths: np.ndarray
-    columns: dict[str, np.ndarray]
+    It is about the `people` with these numbers, which are in order, or else about those from 0 on.
+    """
+
+    first: Column
+    lengths: Column
+    columns: Mapping[str, Column]
+    people: np.ndarray | None = None
+
+    def runs(self, start: int, stop: int) -> tuple[slice | np.ndarray, np.ndarray, np.ndarray]:
+        """For a range of people: which of them it is about, counted from `start`, and their rows."""
+        if self.people is None:
+            lengths = self.lengths[start:stop]
+            return slice(len(lengths)), self.first[start:stop], lengths
+        some = slice(*np.searchsorted(self.people, np.array([start, stop], self.people.dtype)))
+        return self.people[some] - start, self.first[some], self.lengths[some]
+
+    def spilled(self, spill: Spill) -> Self:
+        """The same moves, on disk unless the run is small."""
+        columns = {name: spill.put(values) for name, values in self.columns.items()}
+        return self._replace(first=spill.put(self.first), lengths=spill.put(self.lengths), columns=columns)
 
 
 class Log(NamedTuple):
@@ -32,16 +49,45 @@ class Log(NamedTuple):
     lengths: np.ndarray  # by person
     until: np.ndarray  # by person: when their last stay is cut
 
-    def column(self, name: str, people: People = slice(None)) -> np.ndarray:
+    def column(self, name: str, people: slice = slice(None)) -> np.ndarray:
         """One of `KEPT`, for some people's moves, by person and time."""
-        lengths = self.lengths[people]
-        values, free = np.zeros(lengths.sum(), ACTIVITY[name]), firsts(lengths)
+        return self._columns([name], people)[name]
+
+    def _columns(self, names: Sequence[str], people: slice) -> dict[str, np.ndarray]:
+        (start, stop, _), lengths = people.indices(len(self.lengths)), self.lengths[people]
+        columns, free = {name: np.zeros(lengths.sum(), ACTIVITY[name]) for name in names}, firsts(lengths)
         for window in self.windows:
-            count = window.lengths[people]
-            if name in window.columns:
-                _copy_runs(window.columns[name], window.first[people], count, values, free)
-            free += count
-        return values
+            who, first, count = window.runs(start, stop)
+            for name in window.columns.keys() & names if len(first) else ():
+                source, low = window.columns[name], 0
+                if isinstance(source, Spilled):
+                    source, low = source[first[0] : first[-1] + count[-1]], first[0]
+                _copy_runs(source, first - low, count, columns[name], free[who])
+            free[who] += count
+        return columns
+
+    def loaded(self, people: slice) -> Self:
+        """A log for these people alone, read from disk in one go if it is small. They keep their numbers."""
+        lengths = self.lengths[people]
+        on_disk = any(isinstance(window.lengths, Spilled) for window in self.windows)
+        if not on_disk or lengths.sum() > _LOADED_AT_MOST:
+            return self
+        numbers = np.arange(*people.indices(len(self.lengths)))
+        rows = firsts(lengths).astype(np.int32), lengths.astype(np.int32)
+        return self._replace(windows=[Window(*rows, self._columns(KEPT, people), numbers)])
+
+    def tail(self, kept: np.ndarray) -> Self:
+        """No more than so many of each person's latest moves."""
+        lengths = np.minimum(kept, self.lengths)
+        wanted, windows = lengths.copy(), []
+        for window in reversed(self.windows):
+            if not wanted.any():
+                break
+            who, first, count = window.runs(0, len(lengths))
+            taken = np.minimum(wanted[who], count).astype(count.dtype)
+            windows.append(window._replace(first=first + count - taken, lengths=taken))
+            wanted[who] -= taken
+        return self._replace(windows=windows[::-1], lengths=lengths)
 
     def parts(self, moves: int, people: slice = slice(None)) -> list[slice]:
         """Ranges of people with about so many moves each."""
@@ -58,10 +104,12 @@ class Log(NamedTuple):
 
     @classmethod
     def of(cls, windows: Sequence[Window], until: np.ndarray) -> Self:
-        """From windows in order of time."""
-        return cls(
-            windows, sum((window.lengths for window in windows), np.zeros(len(until), np.int64)), until
-        )
+        """From windows that are in order of time for each person."""
+        lengths = np.zeros(len(until), np.int64)
+        for window in windows:
+            who, _, count = window.runs(0, len(until))
+            lengths[who] += count
+        return cls(windows, lengths, until)
 
 
 @kernel

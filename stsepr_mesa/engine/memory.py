@@ -1,6 +1,8 @@
-"""How much memory a run will need, so that one that cannot fit is refused before it starts."""
+"""How much memory and disk a run will need, so that one that cannot fit is refused before it starts."""
 
+import shutil
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -10,23 +12,32 @@ import psutil
 from stsepr_mesa.core.clock import DAY
 from stsepr_mesa.core.draws import Stream
 from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.core.spill import HELD, temporary_folder
 from stsepr_mesa.engine.planner import look_ahead
 from stsepr_mesa.engine.setup import LONGEST_WINDOW, Setup
-from stsepr_mesa.engine.state import ACTIVITY, PERSON, TIE, VISIT
+from stsepr_mesa.engine.simulation import Simulation
+from stsepr_mesa.engine.state import ACTIVITY, PERSON, TIE, VISIT, world_for
+from stsepr_mesa.engine.window import MOST_ROWS
 from stsepr_mesa.movement.ties import ChangingTies
 from stsepr_mesa.schedulers.base import HOME, SAME, UNSEEN
 from stsepr_mesa.schedulers.next_ride import RIDER
 
-MAX_MOVES = 2**31 - 1
 PILOT = 2000  # people whose schedules stand for everyone's
-_WINDOW_MOVES = 12_000_000  # a large run has shorter windows
+_WINDOW_MOVES = 6_000_000  # a large run has shorter windows
+_TRIED_PEOPLE, _TRIED_ABOVE = (
+    500,
+    30_000_000,
+)  # who live through the run first, if there may be so many places
 
-# Bytes. docs/performance.md sets the estimates beside measured peaks.
+# Bytes. docs/reference/performance.md sets the estimates beside measured peaks.
 _WORKING = 300e6  # compiling, and the part of the table that is being written or measured
 _PERSON_BESIDE_ROW = 280  # the people table, the scheduler's state, the calendar and the log's offsets
 _DAY_PLAN = 160  # what whole days add to those
 _LOGGED_MOVE, _SCHEDULED_MOVE = 11, 20
 _LOGGED_TRIP, _LOGGED_LEAD = 5, 2  # more for a move, if trips take time and if only some leave a record
+_LOGGED_PERSON = 8  # in each window
+_WRITTEN_ROW, _WRITTEN_PERSON = 18, 40  # in Parquet
+_MEASURED_RECORD, _MEASURED_PLACE = 10, 8  # on disk and in memory, to compare friends
 _EDGE_BESIDE_TIES, _CHANGING_EDGE = 24, 200
 _TILE, _TILE_A_LEVEL = 600, 80  # the second is the sampler's blocks, for each level of its tree
 _AGENT, _NETWORK_EDGE, _CELL = 1500, 800, 2000
@@ -41,7 +52,8 @@ class Size(NamedTuple):
     moves: float
     records: float  # the moves that leave one
     log: float  # bytes
-    places: float  # at most, in all location vectors
+    outings: float  # the moves that may lead to a new place
+    places: float  # in all location vectors at the end
     edges: float
 
     @property
@@ -49,9 +61,17 @@ class Size(NamedTuple):
         """For how many days to write schedules at once."""
         return int(np.clip(_WINDOW_MOVES * self.days / self.moves, 1, LONGEST_WINDOW))
 
+    @property
+    def windows(self) -> float:
+        """How many there are."""
+        return max(self.days / self.window, 1)
+
 
 def size_of(setup: Setup, engine: str, people: int | None = None) -> Size:
-    """From a sample of the schedules. With `people`, the size of a run like this one with so many."""
+    """From a sample of the schedules. With `people`, the size of a run like this one with so many.
+
+    It takes every outing for a new place, which `tried_places` corrects.
+    """
     people = people or len(setup.people)
     # Among whole days the records are few, and a few people make most of them.
     sample = setup.people.head(min(max(people // 100, PILOT // 4 if setup.around_records else 16), PILOT))
@@ -62,7 +82,18 @@ def size_of(setup: Setup, engine: str, people: int | None = None) -> Size:
     edges = len(setup.edges) * people / len(setup.people)
     moves, recorded = schedule.lengths.mean() * people, (schedule.lead != UNSEEN).mean()
     log = moves * (_LOGGED_MOVE + _LOGGED_TRIP * setup.timed + _LOGGED_LEAD * setup.around_records)
-    return Size(people, setup.clock.end / DAY, moves, moves * recorded, log, places, edges)
+    days = setup.clock.end / DAY
+    return Size(people, days, moves, moves * recorded, log, outings.mean() * people, places, edges)
+
+
+def tried_places(setup: Setup, size: Size) -> float:
+    """Most outings are returns, so a few people live through the run to show how many places they learn."""
+    members = np.unique(np.linspace(0, len(setup.people) - 1, _TRIED_PEOPLE).astype(np.int64))
+    trial = Simulation(replace(setup.part(members), window=LONGEST_WINDOW), threads=1)
+    while not trial.finished:
+        trial.step()
+        trial.closed.clear()
+    return float(trial.world.people["known"].mean()) * size.people
 
 
 def estimate(setup: Setup, size: Size, engine: str) -> dict[str, float]:
@@ -83,34 +114,75 @@ def estimate(setup: Setup, size: Size, engine: str) -> dict[str, float]:
         "working space": _WORKING,
     }
     if engine != "cluster":
-        share = min((size.window + look_ahead(setup) / DAY) / size.days, 1)  # of the moves, in one window
-        move = share * (ACTIVITY.itemsize + _SCHEDULED_MOVE)
-        if share < 1:  # a new window is laid out beside the last, whose moves go to the log
-            move += share * ACTIVITY.itemsize + size.log / size.moves
-        needs["moves"] = size.moves * move + size.places * VISIT.itemsize
+        # The first window runs on to a noon. Moves stay at hand while they are remembered, and two always do.
+        ahead = min((size.window + 0.5 + look_ahead(setup) / DAY) / size.days, 1)
+        kept = min((look_ahead(setup) / DAY + (setup.parameters.memory_days or 0)) / size.days, 1 - ahead)
+        rows = 2 * (kept * size.moves + 2 * size.people * (ahead < 1))  # these are copied
+        needs["moves"] = ahead * size.moves * (ACTIVITY.itemsize + _SCHEDULED_MOVE) + rows * ACTIVITY.itemsize
+        visit = world_for([rule.name for rule in setup.rules]).visit.itemsize
+        needs["known places"] = _visit_rows(size, ahead) * visit + size.places * _MEASURED_PLACE
     if engine == "mesa":
         needs["Mesa's objects"] = size.people * _AGENT + size.edges * _NETWORK_EDGE + tiles * _CELL
     return needs
 
 
-def check_setup(setup: Setup, engine: str, people: int | None = None) -> Size:
-    """The run's size, or an error if it cannot fit."""
+def _visit_rows(size: Size, ahead: float) -> float:
+    """Everyone's places, with room for a home, a base and one window's outings."""
+    return min(size.places + ahead * size.outings, max(size.places, size.outings)) + 2 * size.people
+
+
+def check_setup(setup: Setup, engine: str, people: int | None = None, folder: Path | None = None) -> Size:
+    """The run's size, or an error if it can never fit in memory, or on the disk of `folder`."""
     size = size_of(setup, engine, people)
     what = f"{size.people:,} people would make about {size.moves:,.0f} moves"
-    needs = estimate(setup, size, engine)
-    if size.moves > MAX_MOVES:
+    advice = "Use fewer people or days" + ", or engine = 'compiled'" * (engine == "mesa")
+    _require(estimate(setup, size._replace(places=0), engine), what, advice)  # before any trial
+    check_disk(size, folder or temporary_folder(), whole_disk=True)
+    if engine == "cluster":
+        return size
+    if size.places > _TRIED_ABOVE:
+        size = size._replace(places=tried_places(setup, size))
+    _require(estimate(setup, size, engine), what, advice)
+    if max(_visit_rows(size, 1 / size.windows), size.moves / size.windows) > MOST_ROWS:
         raise InputError(
-            f"{what}, which need {sum(needs.values()) / 1e9:,.1f} GB, and the limit is {MAX_MOVES:,} moves. "
-            "Use fewer people or days."
+            f"{what} and come to know {size.places:,.0f} places. One machine can hold {MOST_ROWS:,} places, "
+            "and as many moves of one day. Use fewer people or days."
         )
-    _require(needs, what, "Use fewer people or days" + ", or engine = 'compiled'" * (engine == "mesa"))
     return size
+
+
+def disk_estimate(size: Size, share: float = 1, output: bool = False) -> dict[str, float]:
+    """Bytes on disk for a `share` of the moves, and with `output` for the run's folder and its report."""
+    log = size.log + _LOGGED_PERSON * size.people * size.windows
+    needs = {"moves": max(share * log - HELD, 0) * (size.windows > 1)}
+    if output:
+        needs["the output"] = (size.moves + size.records) * _WRITTEN_ROW + size.people * _WRITTEN_PERSON
+        needs["the report"] = size.records * _MEASURED_RECORD
+    return needs
+
+
+def check_disk(
+    size: Size, folder: Path, share: float = 1, output: bool = False, whole_disk: bool = False
+) -> None:
+    """Refuse a run whose `disk_estimate` is more than is free in `folder`, or than its `whole_disk`."""
+    needs = disk_estimate(size, share, output)
+    if (total := sum(needs.values())) < HELD:
+        return
+    if not folder.is_dir():
+        raise InputError(f"There is no folder {folder}, in which the run is to keep its moves.")
+    usage = shutil.disk_usage(folder)
+    if total > (usage.total if whole_disk else usage.free):
+        raise InputError(
+            f"{size.people:,} people would make about {size.moves:,.0f} moves, which need about "
+            f"{total / 1e9:,.1f} GB of disk ({_largest(needs)}). {folder} has {usage.free / 1e9:,.1f} GB "
+            "free. Use fewer people or days, or another disk: name it with --out, or in Python with folder."
+        )
 
 
 def check_table(rows: float, id_length: int, to_come: Size | None = None) -> None:
     """Refuse a whole table that cannot fit, beside a run that is yet `to_come`."""
     needs = {"the table": rows * (_TABLE_ROW + id_length)}
-    needs |= {"moves": to_come.log + to_come.places * VISIT.itemsize} if to_come else {}
+    needs |= {"known places": to_come.places * VISIT.itemsize} if to_come else {}
     advice = (
         "`stsepr run` writes Parquet without holding the table, and run_to_end() with summary() needs none"
     )
@@ -120,12 +192,16 @@ def check_table(rows: float, id_length: int, to_come: Size | None = None) -> Non
 def _require(needs: dict[str, float], what: str, advice: str) -> None:
     held, limit = psutil.Process().memory_info().rss, memory_limit()
     if (total := held + sum(needs.values())) > limit:
-        shares = sorted((needs | {"what is loaded": held}).items(), key=lambda share: -share[1])
-        parts = ", ".join(f"{size / 1e9:,.1f} for {name}" for name, size in shares if size > total / 50)
+        parts = _largest(needs | {"what is loaded": held})
         raise InputError(
             f"{what}, which need about {total / 1e9:,.1f} GB ({parts}). "
             f"This machine allows {limit / 1e9:,.1f} GB. {advice}."
         )
+
+
+def _largest(needs: dict[str, float]) -> str:
+    shares, total = sorted(needs.items(), key=lambda share: -share[1]), sum(needs.values())
+    return ", ".join(f"{size / 1e9:,.1f} for {name}" for name, size in shares if size > total / 50)
 
 
 def memory_limit(root: Path = Path("/")) -> int:

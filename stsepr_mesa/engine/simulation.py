@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -13,6 +14,7 @@ import pandas as pd
 from stsepr_mesa.core.arrays import NEVER, NONE
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.jit import bound
+from stsepr_mesa.core.spill import Spill
 from stsepr_mesa.engine import phases
 from stsepr_mesa.engine.friendships import Friendships
 from stsepr_mesa.engine.log import KEPT, Log, Window
@@ -20,7 +22,7 @@ from stsepr_mesa.engine.planner import Part, Planner
 from stsepr_mesa.engine.setup import Setup, build_world, person_rows, scratch
 from stsepr_mesa.engine.tick import AT_HOME, Calendar, book_everyone, commit, decide, place
 from stsepr_mesa.engine.timeline import Timeline
-from stsepr_mesa.engine.window import laid_out
+from stsepr_mesa.engine.window import laid_out, with_room
 from stsepr_mesa.movement.base import HOME, HOP
 from stsepr_mesa.schedulers.base import Purpose, Schedule, due_times
 
@@ -29,10 +31,15 @@ _REBUILT = ("pool", "_compiled_commit", "_compiled_decide", "python_phases", "_s
 
 
 class Simulation:
-    """With `python_rules`, rules in Python may send people anywhere at any activity."""
+    """With `python_rules`, rules in Python may send people anywhere at any activity.
 
-    def __init__(self, setup: Setup, threads: int | None = None, python_rules: bool = False) -> None:
-        self.setup, self.clock, self.tick = setup, setup.clock, 0
+    A large run keeps the moves of its earlier windows in a nameless file in `folder`.
+    """
+
+    def __init__(
+        self, setup: Setup, threads: int | None = None, python_rules: bool = False, folder: Path | None = None
+    ) -> None:
+        self.setup, self.clock, self.tick, self.spill = setup, setup.clock, 0, Spill(folder)
         self._threads = threads or numba.config.NUMBA_NUM_THREADS
         self._any_tile = python_rules or setup.scheduler.scripted
         self.world = build_world(setup, self.pool.map)
@@ -105,10 +112,7 @@ class Simulation:
             self.settle()
         edited, renewed = self.edited, self.planner.is_due(self.tick)
         if renewed:
-            unused = () if self.setup.whole_days else ("lead", "mode", *["travel"] * (not self.setup.timed))
-            self.closed.append(Log.of([self._open_window()], self.left).packed(self.pool.map, unused))
-            self.logged += self.closed[-1].lengths
-            self._write_window()
+            self.next_window()
         placed = self._make_room_for_placed() if self.placed else {}
         if edited or renewed:
             self._due_count, self.edited = book_everyone(self.world, self.calendar, self.tick), False
@@ -147,14 +151,34 @@ class Simulation:
 
     # Windows
 
+    def next_window(self) -> None:
+        """Close this window and write the next. The calendar must then be filled anew."""
+        self.close_window()
+        self._lay_out(self._nothing_new())  # frees the used rows before the next are written
+        self._write_window()
+
+    def close_window(self) -> None:
+        """Pack the moves that are not in `closed` yet. If the disk is full, nothing has changed."""
+        unused = () if self.setup.whole_days else ("lead", "mode", *["travel"] * (not self.setup.timed))
+        window = Log.of([self._open_window()], self.left).packed(self.pool.map, unused)
+        self.closed.append(window.spilled(self.spill))
+        self.logged += window.lengths[:]
+        vars(self).pop("_log", None)
+
+    def _nothing_new(self) -> list[Part]:
+        return [(slice(None), Schedule.of(np.zeros(len(self.left)), [], []))]
+
     def _write_window(self) -> None:
         parts = self.planner.next_window(self.tick, self.pool.map)
         self.world.rules["written"] = self.planner.written
         if (gone := self.left != NEVER).any():
             parts = [(some, schedule.where(~gone[some][schedule.person])) for some, schedule in parts]
-        self._lay_out(parts)
+        self._make_room(self._lay_out(parts))
 
-    def _lay_out(self, parts: list[Part], inserted: np.ndarray | None = None) -> None:
+    def _make_room(self, places: np.ndarray) -> None:
+        self.world = with_room(self.world, places, self.clock.end / self.planner.written)
+
+    def _lay_out(self, parts: list[Part], inserted: np.ndarray | None = None) -> np.ndarray:
         people = self.world.people
         made = people["cursor"] - people["first"]
         # A person's moves stay until they are logged, and so do the two before and those still remembered.
@@ -162,7 +186,8 @@ class Simulation:
         oldest = np.minimum(oldest, people["forgotten"]) if self.world.rules["memory"][0] else oldest
         kept = (made - oldest).astype(np.int64)
         inserted = np.zeros(len(people), bool) if inserted is None else inserted
-        self.world = laid_out(self.world, parts, kept, inserted, self._any_tile, self.pool.map)
+        self.world, places = laid_out(self.world, parts, kept, inserted, self._any_tile, self.pool.map)
+        return places
 
     def _open_window(self) -> Window:
         people = self.world.people
@@ -175,7 +200,8 @@ class Simulation:
         self.settle()
         known = vars(self).get("_log")
         if self.in_tick or self.edited or known is None or known[0] != self.tick:
-            log = Log.of([*self.closed, self._open_window()], np.minimum(self.left, self.now))
+            made = (self.world.people["cursor"] - self.world.people["first"]).astype(np.int64)
+            log = Log([*self.closed, self._open_window()], made, np.minimum(self.left, self.now))
             known = vars(self)["_log"] = (NONE if self.in_tick or self.edited else self.tick), log
         return known[1]
 
@@ -216,18 +242,14 @@ class Simulation:
             return np.pad(array, (0, count), constant_values=value)
 
         self.logged, self.left = longer(self.logged), longer(self.left, NEVER)
-        self.closed = [
-            each._replace(first=longer(each.first), lengths=longer(each.lengths)) for each in self.closed
-        ]
         self.calendar = self.calendar._replace(
             following=longer(self.calendar.following), due=longer(self.calendar.due)
         )
         people = np.zeros(before + count, self.world.people.dtype)
         people[:before], people[before:] = self.world.people, person_rows(setup, new)
         self.world = self.world._replace(people=people)
-        self._lay_out(
-            [(slice(0, before), Schedule.of(np.zeros(before), [], [])), (slice(before, None), schedule)]
-        )
+        parts = [(slice(0, before), Schedule.of(np.zeros(before), [], [])), (slice(before, None), schedule)]
+        self._make_room(self._lay_out(parts))
         place(self.world, before)
 
     def remove_person(self, who: int) -> None:
@@ -257,7 +279,7 @@ class Simulation:
     def _make_room_for_placed(self) -> dict[int, int]:
         placed, self.placed = self.placed, {}
         inserted = np.isin(np.arange(len(self.left)), list(placed))
-        self._lay_out([(slice(None), Schedule.of(np.zeros(len(inserted)), [], []))], inserted)
+        self._make_room(self._lay_out(self._nothing_new(), inserted))
         rows = np.zeros(len(placed), self.world.activities.dtype)
         rows["start"], rows["purpose"], rows["corrected_from"], rows["aim"] = (
             self.now,
@@ -284,8 +306,11 @@ class Simulation:
 
     # Checkpoints
 
-    def state(self) -> dict[str, np.ndarray]:
-        """Everything that changes during a run, without copies. The rest follows from the setup."""
+    def state(self) -> dict[str, Any]:
+        """Everything that changes during a run, without copies. The rest follows from the setup.
+
+        The values are arrays, of which those of the log may be `Spilled`.
+        """
         self.settle()
         position = [self.tick, self._due_count, self.edited, self.planner.written, len(self.closed)]
         arrays = {name: getattr(self.world, name) for name in ("people", "activities", "visits", "ties")}
@@ -294,11 +319,12 @@ class Simulation:
         arrays |= {"placed": np.array([*self.placed.items()], np.int64).reshape(-1, 2)}
         arrays |= {"relevance": np.asarray(self.timeline.relevance, float)}
         for number, window in enumerate(self.closed):
-            columns = {"first": window.first, "lengths": window.lengths} | window.columns
+            columns = {"first": window.first, "lengths": window.lengths, **window.columns}
+            columns |= {} if window.people is None else {"people": window.people}
             arrays |= {f"window {number} {name}": values for name, values in columns.items()}
         return arrays | self.calendar._asdict() | self.friendships.state()
 
-    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
+    def restore(self, arrays: Mapping[str, Any]) -> None:
         """Continue from the `state` of a run with the same setup, to which the same people were added."""
         self.settle()
         self.tick, self._due_count, edited, written, windows = arrays["position"].tolist()
@@ -315,8 +341,12 @@ class Simulation:
         self.calendar = Calendar(*(arrays[name] for name in Calendar._fields))
         self.timeline.set_relevance(arrays["relevance"])
         self.friendships.restore(arrays)
-        self.closed = []
-        for prefix in (f"window {number} " for number in range(windows)):
-            columns = {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
-            self.closed.append(Window(columns.pop("first"), columns.pop("lengths"), columns))
+        logged: list[dict[str, Any]] = [{} for _ in range(windows)]
+        for key in (key for key in arrays if key.startswith("window ")):
+            _, number, name = key.split()
+            logged[int(number)][name] = arrays[key]
+        self.closed = [
+            Window(each.pop("first"), each.pop("lengths"), each, each.pop("people", None)).spilled(self.spill)
+            for each in logged
+        ]
         vars(self).pop("_log", None)

@@ -154,7 +154,7 @@ def move_table(
     stays: bool = False,
 ) -> pd.DataFrame:
     """`uid` and some `COLUMNS` for each record so far, or stay. `numbered` shows tiles' numbers, not ids."""
-    log, run = simulation.log, simulation.setup
+    log, run = simulation.log.loaded(people), simulation.setup
     names = record_columns(run) if names is None else names
     parts, lengths = log.parts(_MOVES_AT_ONCE, people), log.lengths[people]
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import psutil
 
 from stsepr_mesa.core.arrays import NONE, firsts
 from stsepr_mesa.core.jit import kernel
@@ -15,7 +16,8 @@ from stsepr_mesa.engine.state import ACTIVITY
 from stsepr_mesa.movement.base import World
 from stsepr_mesa.schedulers.base import HOME, SAME, Schedule
 
-_MOST_ROWS = 2**31 - 1
+MOST_ROWS = 2**31 - 1  # of `activities` and of `visits`
+_MOST_GROWTH = 8
 
 
 def laid_out(
@@ -25,17 +27,18 @@ def laid_out(
     inserted: np.ndarray,
     any_tile: bool,
     mapper: Mapper,
-) -> Any:
-    """The world with new arrays of activities and visits. It changes people's rows to match.
+) -> tuple[Any, np.ndarray]:
+    """The world with a new array of activities, and how many places each person may know after those.
 
     Each person has their `kept` latest moves, an `inserted` row if asked, what they have yet to do, and then
     their new activities. With `any_tile`, each activity may lead to a new place, and not only an outing.
+    People's rows are changed to match.
     """
     people = world.people
     lengths = kept + inserted + (people["stop"] - people["cursor"])
     lengths += np.concatenate([schedule.lengths for _, schedule in parts])
-    if lengths.sum() > _MOST_ROWS:
-        raise InputError(f"A window of the run has over {_MOST_ROWS:,} activities. Use fewer people.")
+    if lengths.sum() > MOST_ROWS:
+        raise InputError(f"A window of the run has over {MOST_ROWS:,} activities. Use fewer people.")
     earlier, first = world.activities, firsts(lengths)
     world, room = (
         world._replace(activities=np.empty(lengths.sum(), ACTIVITY)),
@@ -57,8 +60,24 @@ def laid_out(
         )
 
     list(mapper(lay, parts))
-    visits, slot = np.zeros(room.sum(), world.visit), firsts(room)
-    list(mapper(lambda part: _move_visits(people[part[0]], world.visits, visits, slot[part[0]]), parts))
+    return world, room
+
+
+def with_room(world: World, room: np.ndarray, growth: float) -> Any:
+    """The world with so many rows of `visits` for each person, whose places are moved to match.
+
+    They move within their array, since a copy would double a long run's largest one. So that has spare rows
+    at its end, for up to `growth` times as many. Those take no memory until they are written.
+    """
+    earlier, rows = world.visits, int(room.sum())
+    if rows > MOST_ROWS:
+        raise InputError(f"People know over {MOST_ROWS:,} places in all. Use fewer people or days.")
+    whole = earlier.base if getattr(earlier.base, "dtype", None) == earlier.dtype else earlier
+    if len(whole) < rows:
+        granted = psutil.virtual_memory().total // 2 // earlier.itemsize  # the system may refuse far more
+        whole = np.zeros(max(rows, min(int(rows * min(growth, _MOST_GROWTH)), granted)), world.visit)
+    visits = whole[:rows]
+    _move_visits(world.people, earlier, visits, firsts(room), room, np.zeros(1, world.visit))
     return world._replace(visits=visits)
 
 
@@ -99,8 +118,25 @@ def _lay(
 
 
 @kernel
-def _move_visits(people: np.ndarray, earlier: np.ndarray, visits: np.ndarray, first: np.ndarray) -> None:
+def _move_visits(
+    people: np.ndarray,
+    earlier: np.ndarray,
+    visits: np.ndarray,
+    first: np.ndarray,
+    room: np.ndarray,
+    blank: np.ndarray,
+) -> None:
+    """The two arrays may be the same memory, so those who move down go first, and the rest from the end."""
     for who, person in enumerate(people):
-        for index in range(person.known):
-            visits[first[who] + index] = earlier[person.visits + index]
+        if first[who] <= person.visits:
+            for index in range(person.known):
+                visits[first[who] + index] = earlier[person.visits + index]
+    for who in range(len(people) - 1, -1, -1):
+        person = people[who]
+        if first[who] > person.visits:
+            for index in range(person.known - 1, -1, -1):
+                visits[first[who] + index] = earlier[person.visits + index]
         person.slot, person.visits = person.slot + first[who] - person.visits, first[who]
+    for who, person in enumerate(people):
+        for index in range(person.known, room[who]):
+            visits[first[who] + index] = blank[0]

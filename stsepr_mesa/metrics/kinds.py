@@ -195,6 +195,8 @@ class Zoned(Distribution):
 class Social(Distribution):
     """A value for each record that depends on friends, and so cannot be had from some people at a time."""
 
+    reach_minutes: ClassVar[int] = 60  # a value depends on no record that is further away in time
+
     def of_records(self, trails: Trails, pairs: np.ndarray, /) -> np.ndarray:
         """From everyone's records, and a row of two people for each friendship."""
         raise NotImplementedError(f"{type(self).__name__} needs the method of_records.")

@@ -1,6 +1,7 @@
 """Saving a run between two ticks, and continuing it in another process.
 
 A checkpoint is an uncompressed ZIP file: `header.json`, and the raw bytes of each field of each array.
+The moves that a large run keeps on disk are in a side file.
 """
 
 import hashlib
@@ -21,9 +22,12 @@ from stsepr_mesa.core.arrays import aligned_zeros, record
 from stsepr_mesa.core.checks import require_format
 from stsepr_mesa.core.draws import Stream
 from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.core.spill import Spilled
 from stsepr_mesa.data.output import output_file
+from stsepr_mesa.data.output.workspace import real_path
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.runs.folder import input_digests
+from stsepr_mesa.runs.side_file import read_columns, save_columns, side_file
 from stsepr_mesa.runs.version_1 import Version1, stand_ins
 from stsepr_mesa.scenario import Scenario
 
@@ -48,15 +52,19 @@ class Checkpoint:
         self.model.take_edits()
         run = self.model.simulation
         state, added = run.state(), self.model.ids[len(run.planner.setup.people) :].tolist()
+        spilled = {name: state.pop(name) for name, array in [*state.items()] if isinstance(array, Spilled)}
         layout = {name: {"rows": len(array), "fields": _layout(array)} for name, array in state.items()}
         header = {"format": FORMAT, "version": VERSION, **self._identity, "added": added, "arrays": layout}
         # Mesa's generators, from which a user's own rules may draw.
         header |= {"random": self.model.random.getstate(), "rng": self.model.rng.bit_generator.state}
+        target = real_path(self.path)
         try:
             with (
                 output_file(self.path, overwrite=True, is_ours=is_checkpoint) as draft,
                 draft.open("wb") as file,
             ):
+                earlier = _side_file_of(target)
+                header |= {"log": save_columns(spilled, target, draft.parent)} if spilled else {}
                 with zipfile.ZipFile(file, "w") as archive:
                     archive.writestr(_HEADER, json.dumps(header))
                     for name, array in state.items():
@@ -71,6 +79,8 @@ class Checkpoint:
         except InputError as error:
             kept = " The last checkpoint is intact: make room, and resume." * is_checkpoint(self.path)
             raise InputError(f"{error}{kept}") from error
+        if earlier and earlier != _side_file_of(target):
+            earlier.unlink(missing_ok=True)
 
     def restore(self) -> None:
         """Bring a new model to where the saved one was. A file that is refused leaves the model as it is."""
@@ -82,11 +92,16 @@ class Checkpoint:
                 self._check(header)
                 if archive.testzip():
                     raise ValueError("a wrong checksum")
+                spilled = read_columns(header["log"], real_path(self.path)) if "log" in header else {}
                 fresh = self.model.simulation.state() if header["version"] == VERSION else {}
+                # A large run has no memory for a second copy. Mesa's objects still need the fresh arrays.
+                reuse, added = self.model.engine == "compiled", len(header.get("added", ()))
                 arrays = {
-                    name: _read(archive, name, layout, fresh.get(name), len(header.get("added", ())))
+                    name: _room(archive, name, layout, fresh.get(name), added, reuse)
                     for name, layout in header["arrays"].items()
                 }
+                for name, array in arrays.items():
+                    _read(archive, name, header["arrays"][name], array)
         except InputError:
             raise
         except OSError as error:
@@ -100,13 +115,14 @@ class Checkpoint:
         if header["version"] == 1:
             Version1(self.path, header, arrays).restore(self.model)
             return
-        self.model.restore(fresh | arrays, header["added"])
+        self.model.restore(fresh | arrays | spilled, header["added"])
         kind, words, spare = header["random"]
         self.model.random.setstate((kind, tuple(words), spare))
         self.model.rng.bit_generator.state = header["rng"]
 
     def run_to_end(self, every: float = 300, progress: Callable[[int, int], None] | None = None) -> None:
         """Save every so many seconds. Ctrl-C saves at the end of the tick; a second one stops at once."""
+        self.model.check_disk()
         simulation, saved = self.model.simulation, time.monotonic()
         with _deferred_interrupt() as interrupted:
             while self.model.running and not interrupted.is_set():
@@ -134,6 +150,12 @@ def is_checkpoint(path: Path) -> bool:
         start = file.read(100)
         return start.startswith(b"PK") and f'{_HEADER}{{"format": "{FORMAT}"'.encode() in start
     return False
+
+
+def _side_file_of(checkpoint: Path) -> Path | None:
+    with suppress(OSError, zipfile.BadZipFile, KeyError, ValueError), zipfile.ZipFile(checkpoint) as archive:
+        return side_file(checkpoint, json.loads(archive.read(_HEADER))["log"]["ending"])
+    return None
 
 
 def _identity(model: MobilityModel) -> dict[str, Any]:
@@ -173,17 +195,36 @@ def _layout(array: np.ndarray) -> dict[str, list[Any]]:
     return {field: [column.dtype.str, *column.shape[1:]] for field, column in _columns(array).items()}
 
 
-def _read(
-    archive: zipfile.ZipFile, name: str, layout: dict[str, Any], fresh: np.ndarray | None, added: int
+def _kinds(layout: dict[str, Any]) -> dict[str, np.dtype]:
+    return {field: np.dtype((kind, tuple(shape))) for field, (kind, *shape) in layout["fields"].items()}
+
+
+def _room(
+    archive: zipfile.ZipFile, name: str, layout: dict[str, Any], fresh: Any, added: int, reuse: bool
 ) -> np.ndarray:
-    """In the form of the new model's `fresh` array, which also supplies any field that the file lacks."""
-    kinds = {field: np.dtype((kind, tuple(shape))) for field, (kind, *shape) in layout["fields"].items()}
+    """An array in the form of the new model's `fresh` one, which also supplies any field that the file lacks.
+
+    It is checked against the file, so that reading cannot fail half way.
+    """
+    kinds, rows = _kinds(layout), layout["rows"]
     if fresh is None or not fresh.dtype.names:
-        array = np.zeros(layout["rows"], kinds["values"] if [*kinds] == ["values"] else record(**kinds))
+        array = np.zeros(rows, kinds["values"] if [*kinds] == ["values"] else record(**kinds))
+    elif reuse and len(fresh) == rows:
+        array = fresh
     else:
-        array = aligned_zeros(layout["rows"], fresh.dtype)
-        if len(array) - len(fresh) in (0, added):  # the same rows, and one for each person who was added
+        array = aligned_zeros(rows, fresh.dtype)
+        if rows - len(fresh) in (0, added):  # the same rows, and one for each person who was added
             array[: len(fresh)] = fresh
+    for field, column in _columns(array).items():
+        if field in kinds:
+            size = archive.getinfo(f"{name}/{field}").file_size
+            if size != rows * kinds[field].itemsize or column.shape[1:] != kinds[field].shape:
+                raise ValueError("a field of another size")
+    return array
+
+
+def _read(archive: zipfile.ZipFile, name: str, layout: dict[str, Any], array: np.ndarray) -> None:
+    kinds = _kinds(layout)
     for field, column in _columns(array).items():
         if field in kinds:
             with archive.open(f"{name}/{field}") as member:
@@ -191,7 +232,6 @@ def _read(
                     part = column[first : first + _ROWS]
                     stored = np.frombuffer(member.read(len(part) * kinds[field].itemsize), kinds[field].base)
                     part[...] = stored.reshape(part.shape)
-    return array
 
 
 @contextmanager

@@ -1,16 +1,26 @@
+from pathlib import Path
+from types import SimpleNamespace
+
 import psutil
 import pytest
 
 from stsepr_mesa import InputError, MobilityModel, Scenario, populate
 from stsepr_mesa.engine import memory
+from tests.cli.conftest import stsepr  # noqa: F401
 
 
 def allow(monkeypatch, gigabytes):
     monkeypatch.setattr(memory, "memory_limit", lambda: psutil.Process().memory_info().rss + gigabytes * 1e9)
 
 
+def have_disk(monkeypatch, gigabytes):
+    usage = SimpleNamespace(total=gigabytes * 1e9, free=gigabytes * 1e9)
+    monkeypatch.setattr(memory.shutil, "disk_usage", lambda _: usage)
+
+
 def test_a_large_run_is_refused_before_anyone_is_drawn(monkeypatch):
     allow(monkeypatch, 8)
+    have_disk(monkeypatch, 1000)
     usual = populate._with_people
 
     def only_a_pilot(setup, inputs, ids):
@@ -18,12 +28,47 @@ def test_a_large_run_is_refused_before_anyone_is_drawn(monkeypatch):
         return usual(setup, inputs, ids)
 
     monkeypatch.setattr(populate, "_with_people", only_a_pilot)
-    with pytest.raises(InputError, match=r"8,000,000 people .* need about \d\d\.\d GB \(.* for moves"):
+    with pytest.raises(InputError, match=r"8,000,000 people .* need about \d+\.\d GB \(.* for known places"):
         MobilityModel(Scenario.load("nyc", model="sts-epr", people=8_000_000), engine="compiled")
     with pytest.raises(InputError, match="for Mesa's objects"):
         MobilityModel(Scenario.load("nyc", people=4_000_000, days=1), engine="mesa")
-    with pytest.raises(InputError, match="limit is 2,147,483,647 moves"):
-        MobilityModel(Scenario.load("nyc", people=50_000_000, days=100), engine="compiled")
+    allow(monkeypatch, 1000)
+    have_disk(monkeypatch, 1000)
+    with pytest.raises(InputError, match="One machine can hold 2,147,483,647 places"):
+        MobilityModel(Scenario.load("nyc", model="sts-epr", people=50_000_000, days=200), engine="compiled")
+    have_disk(monkeypatch, 5)
+    with pytest.raises(InputError, match=r"need about \d+\.\d GB of disk .* has 5.0 GB free"):
+        MobilityModel(Scenario.load("nyc", model="sts-epr", people=8_000_000), engine="compiled")
+
+
+@pytest.mark.slow
+def test_billions_of_moves_are_no_obstacle(monkeypatch):
+    allow(monkeypatch, 8)
+    have_disk(monkeypatch, 100)
+    setup = MobilityModel(
+        Scenario.load("nyc-census", people=300, days=700), engine="compiled"
+    ).simulation.setup
+    size = memory.check_setup(setup, "compiled", people=2_000_000)
+    assert size.moves > 2**31
+    assert size.places < size.outings / 4
+
+
+def test_a_run_is_refused_before_the_first_step_if_its_output_cannot_fit(monkeypatch, stsepr):  # noqa: F811
+    have_disk(monkeypatch, 0.02)
+    assert "for the output" in stsepr("run nyc --model sts-epr --people 12000 --out results/full").err
+    assert not list(Path("results").iterdir())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("city", "name"), [("nyc", "sts-epr"), ("nyc-census", "sts-epr-plus")])
+def test_a_trial_shows_how_many_places_people_come_to_know(monkeypatch, city, name):
+    monkeypatch.setattr(memory, "_WINDOW_MOVES", 1)
+    model = MobilityModel(Scenario.load(city, model=name, people=1500, days=60), engine="compiled")
+    run, size = model.simulation, memory.size_of(model.simulation.setup, "compiled")
+    model.run_to_end()
+    known = run.world.people["known"].sum()
+    assert memory.tried_places(run.setup, size) == pytest.approx(known, rel=0.15)
+    assert len(run.world.visits) < known + 5 * 1500 < size.places
 
 
 def test_a_table_that_cannot_fit_is_refused_before_the_first_step(monkeypatch):
@@ -60,7 +105,7 @@ def test_the_sampled_size_is_near_the_real_one(engine, city, name):
     scenario = Scenario.load(city, model=name, people=1000, days=21)  # one window
     simulation = MobilityModel(scenario, engine=engine).simulation
     size = memory.size_of(simulation.setup, engine)
-    assert (size.moves, size.places) == pytest.approx(
+    assert (size.moves, size.places + 2 * size.people) == pytest.approx(
         (len(simulation.world.activities), len(simulation.world.visits)), rel=0.15
     )
 
@@ -73,7 +118,8 @@ def test_the_estimate_covers_a_short_window_and_what_is_written_beyond_it(monkey
     simulation = MobilityModel(scenario, engine="compiled").simulation
     needs = memory.estimate(simulation.setup, memory.size_of(simulation.setup, "compiled"), "compiled")
     assert simulation.setup.window == 1
-    assert 2 * simulation.world.activities.nbytes + simulation.world.visits.nbytes < needs["moves"]
+    assert 1.5 * simulation.world.activities.nbytes < needs["moves"]  # its schedules were in memory too
+    assert simulation.world.visits.nbytes < needs["known places"]
 
 
 @pytest.mark.parametrize(

@@ -28,8 +28,9 @@ SCENARIOS = {
 @pytest.mark.parametrize("lost_hours", [(), ((0, 5), (24, 72))])
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_a_summary_in_parts_is_that_of_the_whole_table(name, lost_hours, monkeypatch):
-    for module in ("model", "abm.summary"):
-        monkeypatch.setattr(f"stsepr_mesa.{module}.ROWS_AT_ONCE", 100)
+    for name_of_size in ("model.ROWS_AT_ONCE", "abm.friends._AT_ONCE", "abm.friends._RECORDS_IN_A_SLICE"):
+        monkeypatch.setattr(f"stsepr_mesa.{name_of_size}", 100)
+    monkeypatch.setattr("stsepr_mesa.core.spill.HELD", 0)
     model = MobilityModel(SCENARIOS[name](), engine="compiled")
     model.run_to_end()
     table = model.collector.moves(numbered=True)

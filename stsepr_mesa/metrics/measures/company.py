@@ -39,6 +39,7 @@ class Company(Social):
     meaning = "How many of a person's friends have a record on the same tile within an hour of theirs."
     counted, bin_name, drawn = "records", "{label} friends", slice(1, None)
     edges, labels = (0.5, 1.5, 2.5), ("0", "1", "2", "3+")
+    reach_minutes = _MINUTES
     noise_factor = 6  # both friends record a meeting, so halves differ half as much as strangers would
 
     def of_records(self, trails: Trails, pairs: np.ndarray) -> np.ndarray:
