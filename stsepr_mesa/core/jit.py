@@ -12,11 +12,12 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import intrinsic
+
+from stsepr_mesa.core.compiler import OPTIONS, Kernel, helper_type
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _BOUND: dict[Any, Any] = {}
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^from %b\.([\w.]+) import (\([^)]*\)|.*)" % _PACKAGE.name.encode(), re.MULTILINE)
@@ -45,7 +46,7 @@ def _stamp(file: Path) -> bytes:
 
 
 def _cached(function: F, **options: Any) -> F:
-    dispatcher = numba.njit(**options)(function)
+    dispatcher = Kernel(function, **options)
     with suppress(RuntimeError):  # no folder can be written, so each process compiles anew
         dispatcher.enable_caching()
         # numba stamps an entry with the function's own file, and would miss an edit to a callee elsewhere.
@@ -63,12 +64,12 @@ def kernel(function: F) -> F:
 
     Without reference counting, threads do not contend for the counters of the arrays they share.
     """
-    return _cached(function, nogil=True, forceinline=True, _nrt=False, **_OPTIONS)
+    return _cached(function, nogil=True, _nrt=False, **OPTIONS)
 
 
 def allocating_kernel(function: F) -> F:
     """A cached entry point from Python that may create arrays and lists."""
-    return _cached(function, nogil=True, forceinline=False, _nrt=True, **_OPTIONS)
+    return _cached(function, nogil=True, _nrt=True, **OPTIONS)
 
 
 def bound(function: F, *example: Any) -> F:
@@ -86,31 +87,22 @@ def _form(value: Any) -> Any:
 
 
 def jitable(function: F) -> F:
-    """A function that is compiled into its callers, so that the run's many arrays are not passed around."""
-    return register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function)
+    """A helper, which allocates nothing. Kernels compile it, and to Python it stays a plain function."""
+    function._numba_type_ = helper_type(function)  # type: ignore[attr-defined]
+    return function
 
 
-def not_inlined(function: F) -> F:
-    """A long function that most runs never reach. It is called, not inlined, which shortens compiling."""
-    return register_jitable(_nrt=False, **_OPTIONS)(function)
-
-
-def only_with(family: str, otherwise: Any = None, inlined: bool = True) -> Callable[[F], F]:
+def only_with(family: str, otherwise: Any = None) -> Callable[[F], F]:
     """As `jitable`, for a function of a run's world. It is not compiled if that has the family `left_out`.
 
     Compiling is most of a first run, and this spares a model the code of unrelated ones.
     """
 
+    def skipped(world: Any, *_: Any) -> bool:
+        return family in world.instance_class.left_out
+
     def decorate(function: F) -> F:
-        def skipped(*given: Any) -> Any:
-            return otherwise
-
-        def chosen(*given: Any) -> Any:
-            return skipped if family in given[0].instance_class.left_out else function
-
-        overload(function, jit_options={"_nrt": False, "forceinline": inlined, **_OPTIONS}, strict=False)(
-            chosen
-        )
+        function._numba_type_ = helper_type(function, skipped, otherwise)  # type: ignore[attr-defined]
         return function
 
     return decorate

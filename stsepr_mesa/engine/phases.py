@@ -92,7 +92,7 @@ def select_action(world: World, who: int) -> int:
     return timegeo.select_action(world, person) if rules.by_rank else sts_epr.select_action(world, person)
 
 
-@only_with(OTHERS, NONE, inlined=False)
+@only_with(OTHERS, NONE)
 def _draw_until_permitted(world: World, person: Row, reach: float, key: Key) -> int:
     """For the rules that know nothing of roads and interventions."""
     rules = world.rules[0]

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 from stsepr_mesa.core.arrays import record
+from stsepr_mesa.core.compiler import by_reference
 from stsepr_mesa.movement import RULES
 from stsepr_mesa.movement.base import FITTED, OTHERS
 
@@ -95,6 +96,7 @@ _named_tuple: Any = collections.namedtuple  # whose fields a type checker could 
 _Arrays: Any = _named_tuple("World", [*_ARRAYS, *declared("tables"), *declared("scratch")])
 
 
+@by_reference
 class World(_Arrays):
     """A run's arrays. numba compiles for each class of world, without the families that are `left_out`."""
 

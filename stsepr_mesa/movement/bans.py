@@ -3,7 +3,7 @@
 from stsepr_mesa.core.arrays import NEVER, Row, record
 from stsepr_mesa.core.clock import DAY
 from stsepr_mesa.core.draws import branch, uniform
-from stsepr_mesa.core.jit import not_inlined
+from stsepr_mesa.core.jit import jitable
 from stsepr_mesa.movement.base import World
 
 # It holds for a `share` of people, on all but the part `activity` of their days. `purposes` has a bit for
@@ -12,7 +12,7 @@ BAN = record(begins="i4", purposes="i4", share="f8", activity="f8", number="i4",
 _FOR_SHARE, _FOR_DAYS = -2, -3  # children of a person's key that no move uses
 
 
-@not_inlined
+@jitable
 def banned_from(world: World, person: Row, tile: int) -> int:
     """From when the person may not arrive at the tile for their next activity."""
     activity, soonest = world.activities[person.cursor], NEVER

@@ -8,7 +8,7 @@ from stsepr_mesa.core.arrays import NONE, Row
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.components import Settings
 from stsepr_mesa.core.draws import branch, uniform
-from stsepr_mesa.core.jit import jitable, not_inlined, only_with
+from stsepr_mesa.core.jit import jitable, only_with
 from stsepr_mesa.movement.base import (
     BORROW,
     FITTED,
@@ -79,7 +79,7 @@ def _action_to(world: World, person: Row, tile: int) -> int:
     return SOCIAL_RETURN if slot != NONE and can_return(world, person, world.visits[slot]) else NONE
 
 
-@not_inlined
+@jitable
 def _host(world: World, person: Row) -> tuple[int, int]:
     """A close friend with a record within an hour of the person's, on an open tile; and the action there."""
     key, time = move_key(world, person, FOR_COMPANY), due(world.activities[person.cursor])

@@ -5,8 +5,6 @@ come to have their usual places, and yet their trips are as long in the tenth we
 A household's outing goes to one of the household's own places, which each member draws alike.
 """
 
-from typing import Any
-
 import numpy as np
 
 from stsepr_mesa.core.arrays import NONE, Row
@@ -41,8 +39,7 @@ _FOR_PLACES = -7  # a child of a household's habit
 def select_action(world: World, person: Row) -> int:
     """Explore with the chance ρ·S^−γ. Where ρ and γ were fitted to records, other outings take the usual."""
     if world.activities[person.cursor].aim >= TOGETHER:
-        exploring: Any = np.int64(INDIVIDUAL_EXPLORATION)  # for a literal, numba would compile it again
-        is_new = select_location(world, person, exploring, reach_km(world, person)) != NONE
+        is_new = select_location(world, person, INDIVIDUAL_EXPLORATION, reach_km(world, person)) != NONE
         return INDIVIDUAL_EXPLORATION if is_new else INDIVIDUAL_RETURN
     if world.rules[0].around_records:
         return alone_or_social(world, person, RHO * float(person.known) ** -GAMMA)
@@ -111,7 +108,7 @@ def _known_place(world: World, person: Row, guide: Row, action: int, reach: floa
     return chosen
 
 
-@only_with(FITTED, NONE, inlined=False)
+@only_with(FITTED, NONE)
 def select_location(world: World, person: Row, action: int, reach: float) -> int:
     """The action's place, or `NONE`. A move draws one place: if it is known, going there is a return."""
     key, guide = move_key(world, person, action), person

@@ -13,7 +13,7 @@ import numpy as np
 
 from stsepr_mesa.core.arrays import NONE, Row, record
 from stsepr_mesa.core.draws import Key, branch, exponential, search, uniform
-from stsepr_mesa.core.jit import allocating_kernel, jitable, not_inlined
+from stsepr_mesa.core.jit import allocating_kernel, jitable
 from stsepr_mesa.movement.base import Sampling, World, origin_of
 from stsepr_mesa.movement.reach import in_reach
 from stsepr_mesa.movement.tree import arc_km, box_chords2, build_tree, distance_km, draw_in_node, tile_rows
@@ -124,7 +124,7 @@ def _is_candidate(world: World, person: Row, tile: int, new: bool) -> bool:
     )
 
 
-@not_inlined
+@jitable
 def _scan(world: World, person: Row, blocks: int, reach: float, key: Key, new: bool) -> int:
     """Tiles race with exponential times at the rate of their pull, so few need the costly check."""
     winner, best = NONE, np.inf

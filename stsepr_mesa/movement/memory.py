@@ -7,7 +7,7 @@ from pydantic import Field
 from stsepr_mesa.core.arrays import Row
 from stsepr_mesa.core.clock import DAY
 from stsepr_mesa.core.components import Settings
-from stsepr_mesa.core.jit import not_inlined
+from stsepr_mesa.core.jit import jitable
 from stsepr_mesa.movement.base import Rule, Run, World
 from stsepr_mesa.movement.trips import arrival
 from stsepr_mesa.movement.visits import find_visit
@@ -35,7 +35,7 @@ class Memory(Rule):
         return {"memory_seconds": round(self.given.memory_days * DAY)}
 
 
-@not_inlined
+@jitable
 def forget(world: World, person: Row, now: int) -> None:
     """Uncount the visits that are too old by `now`, but never the current one."""
     before = now - world.rules[0].memory_seconds

@@ -15,7 +15,7 @@ from scipy.special import ndtr
 from stsepr_mesa.core.arrays import NONE, Row, record
 from stsepr_mesa.core.components import Settings
 from stsepr_mesa.core.draws import Key, Stream, branch, choice_by_row, exponential, search, uniform, uniforms
-from stsepr_mesa.core.jit import jitable, kernel, not_inlined, only_with, prefetch
+from stsepr_mesa.core.jit import jitable, kernel, only_with, prefetch
 from stsepr_mesa.evidence.adversary import traits_of
 from stsepr_mesa.evidence.sums import Fitter
 from stsepr_mesa.movement.attraction import HOME_GROUPS, Attraction
@@ -251,7 +251,7 @@ def individual_exploration(world: World, person: Row, reach: float, key: Key) ->
     return _scan(world, person, wait, reach, branch(key, -2))
 
 
-@not_inlined
+@jitable
 def _scan(world: World, person: Row, wait: int, reach: float, race: Key) -> int:
     winner, best, part = NONE, np.inf, part_of_week(wall_time(world, person))
     for tile in range(len(world.tiles)):

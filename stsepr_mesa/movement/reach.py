@@ -8,7 +8,7 @@ from pydantic import Field
 from stsepr_mesa.core.arrays import Row
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.draws import branch
-from stsepr_mesa.core.jit import jitable, not_inlined
+from stsepr_mesa.core.jit import jitable
 from stsepr_mesa.movement.bans import BAN
 from stsepr_mesa.movement.base import POSTPONE, Rule, World, follows_records, move_key, origin_of
 from stsepr_mesa.movement.tree import distance_km
@@ -89,7 +89,7 @@ def is_open(world: World, person: Row, tile: int) -> bool:
     )
 
 
-@not_inlined
+@jitable
 def _permitted(world: World, person: Row, tile: int) -> bool:
     return (
         road_seconds(world, origin_of(world, person), tile) <= _stay(world, person)
@@ -106,7 +106,7 @@ def in_reach(world: World, person: Row, tile: int, reach: float) -> bool:
     )
 
 
-@not_inlined
+@jitable
 def later_time(world: World, person: Row) -> int:
     """When an exploration that is put off is tried again: after a longer wait (figure 3)."""
     rules, key = world.rules[0], move_key(world, person, POSTPONE)

@@ -41,7 +41,7 @@ class Recency(Rule):
         return {"recency_ranks": rank_table(len(run.tiles), self.given.recency_exponent)}
 
 
-@only_with(OTHERS, NONE, inlined=False)
+@only_with(OTHERS, NONE)
 def individual_return(world: World, person: Row, reach: float, key: Key) -> int:
     """The k-th latest of the places that the person can return to, with probability ∝ k^−η."""
     candidates = 0

@@ -8,7 +8,7 @@ from pydantic import Field
 from stsepr_mesa.core.arrays import NONE, Row
 from stsepr_mesa.core.components import NamedModel, Settings
 from stsepr_mesa.core.draws import Key, draw_rank, rank_table, uniform
-from stsepr_mesa.core.jit import not_inlined, only_with
+from stsepr_mesa.core.jit import jitable, only_with
 from stsepr_mesa.movement.base import OTHERS, Rule, Run, World
 from stsepr_mesa.movement.sts_epr import alone_or_social
 from stsepr_mesa.movement.tree import SHORTEST_KM, arc_km, box_chords2, skip
@@ -55,7 +55,7 @@ def select_action(world: World, person: Row) -> int:
     return alone_or_social(world, person, chance)
 
 
-@not_inlined
+@jitable
 def _new_within(world: World, person: Row, km: float) -> int:
     count, index = 0, 1
     while index:
@@ -70,7 +70,7 @@ def _new_within(world: World, person: Row, km: float) -> int:
     return count - spent_within(world, person, km)
 
 
-@not_inlined
+@jitable
 def individual_exploration(world: World, person: Row, reach: float, key: Key) -> int:
     """Narrow a ring around the person until it holds the drawn rank alone, or only tiles that tie with it."""
     inner, outer = 0.0, min(reach, arc_km(box_chords2(world.tiles[person.tile], world.nodes[1])[1]))

@@ -109,13 +109,13 @@ def _time_trip(world: World, person: Row, tile: int) -> tuple[int, int, int]:
     if recorded:
         left = activity.lead - ready
         most = min(left, int(_ON_THE_WAY * (due(activity) - arrival(last))))
-    in_time = max(left, fewest_seconds(world, person, tile, int(CAR)))
+    in_time = max(left, fewest_seconds(world, person, tile, CAR))
     mode = usual if fewest_seconds(world, person, tile, usual) <= in_time else CAR
     taken = max(min(seconds, most), fewest_seconds(world, person, tile, mode))
     return mode, ready + max(left - taken, 0) * recorded, taken
 
 
-@only_with(FITTED, None, inlined=False)
+@only_with(FITTED, None)
 def depart(world: World, person: Row, action: int, tile: int) -> None:
     """Fill in the trip of a move in a whole day. Someone who is there already makes none."""
     activity, anchored = world.activities[person.cursor], action in (HOME, WORK)

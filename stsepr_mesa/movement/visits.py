@@ -7,7 +7,7 @@ if it is recent enough to be there.
 import numpy as np
 
 from stsepr_mesa.core.arrays import NONE, Row
-from stsepr_mesa.core.jit import jitable, not_inlined, prefetch
+from stsepr_mesa.core.jit import jitable, prefetch
 from stsepr_mesa.movement.base import World, base_of, origin_of
 from stsepr_mesa.movement.reach import within_km
 
@@ -122,7 +122,7 @@ def can_explore(world: World, person: Row, tile: int) -> bool:
     return slot == NONE or world.visits[slot].count == 0
 
 
-@not_inlined
+@jitable
 def spent_within(world: World, person: Row, reach: float) -> int:
     """How many tiles within a distance attract explorers, but are not new to this person."""
     spent = 0

@@ -11,7 +11,7 @@ import pandas as pd
 
 from stsepr_mesa.core.arrays import NONE, Row
 from stsepr_mesa.core.draws import Stream, branch, exponential
-from stsepr_mesa.core.jit import jitable, not_inlined, only_with
+from stsepr_mesa.core.jit import jitable, only_with
 from stsepr_mesa.data.survey import MODES
 from stsepr_mesa.movement.base import (
     FITTED,
@@ -138,7 +138,7 @@ def _preferred(world: World, person: Row, planned: int) -> int:
     return winner
 
 
-@only_with(FITTED, NONE, inlined=False)
+@only_with(FITTED, NONE)
 def select_station(world: World, person: Row) -> int:
     """The planned station, or else the nearest to it that is open. With none, a ride still has its exit."""
     activity = world.activities[person.cursor]
@@ -159,7 +159,7 @@ def sets_out(world: World, person: Row, action: int, tile: int) -> bool:
     return world.rules[0].rides and _sets_out(world, person, action, tile)
 
 
-@not_inlined
+@jitable
 def _sets_out(world: World, person: Row, action: int, tile: int) -> bool:
     activity, last = world.activities[person.cursor], world.activities[person.cursor - 1]
     anchored, whole_days = action in (HOME, WORK), world.rules[0].whole_days

@@ -1,4 +1,4 @@
-"""Schedulers say why and when people move. Each file here holds one; see docs/extending.md."""
+"""Schedulers say why and when people move. Each file here holds one; see docs/reference/extending.md."""
 
 from stsepr_mesa.core.components import discover
 from stsepr_mesa.schedulers.base import BulkScheduler

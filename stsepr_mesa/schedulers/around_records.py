@@ -12,7 +12,7 @@ import pandas as pd
 from stsepr_mesa.core.arrays import NONE, Row
 from stsepr_mesa.core.clock import DAY, HOUR, Clock
 from stsepr_mesa.core.draws import branch, uniform
-from stsepr_mesa.core.jit import jitable, kernel, not_inlined
+from stsepr_mesa.core.jit import jitable, kernel
 from stsepr_mesa.data.survey import DAWN
 from stsepr_mesa.evidence.trees import quantile
 from stsepr_mesa.schedulers.base import (
@@ -75,7 +75,7 @@ class AroundRecords(Bursty):
         return followed(_write, (self.days, self._tables(clock), clock.start, clock.wall_end), state, until)
 
 
-@not_inlined
+@jitable
 def _draw_record(timing: Any, row: Row) -> None:
     time, purpose = row.time, row.purpose
     next_record(timing, row)

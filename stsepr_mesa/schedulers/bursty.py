@@ -17,6 +17,7 @@ from pydantic import Field
 
 from stsepr_mesa.core.arrays import Row
 from stsepr_mesa.core.clock import DAY, HOUR, Clock
+from stsepr_mesa.core.compiler import by_reference
 from stsepr_mesa.core.components import Settings
 from stsepr_mesa.core.draws import Key, branch, exponential, search, uniform
 from stsepr_mesa.core.jit import jitable, kernel
@@ -185,6 +186,7 @@ class Bursty(BulkScheduler):
         )
 
 
+@by_reference
 class _Tables(NamedTuple):
     hazard: np.ndarray
     tilts: np.ndarray

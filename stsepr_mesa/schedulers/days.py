@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stsepr_mesa.core.clock import DAY, HOUR
+from stsepr_mesa.core.compiler import by_reference
 from stsepr_mesa.core.draws import Key, branch, search, uniform
 from stsepr_mesa.core.jit import jitable
 from stsepr_mesa.data.survey import DAWN, MODES
@@ -131,6 +132,7 @@ BY_WEEKEND = ("kinds", "parties", "joins", "free_days", "purposes", "stays")
 FRIDAY = Moment._fields.index("weekday"), 4
 
 
+@by_reference
 class Days(NamedTuple):
     """The trees of `QUESTIONS`."""
 

@@ -11,7 +11,7 @@ import numpy as np
 from stsepr_mesa.core.arrays import NONE, Row, record
 from stsepr_mesa.core.clock import DAY, HOUR, Clock
 from stsepr_mesa.core.draws import Key, branch, uniform, uniforms, weighted_choice
-from stsepr_mesa.core.jit import jitable, kernel, not_inlined
+from stsepr_mesa.core.jit import jitable, kernel
 from stsepr_mesa.data.survey import DAWN
 from stsepr_mesa.evidence.trees import quantile
 from stsepr_mesa.schedulers.base import ENDED
@@ -186,7 +186,7 @@ def _again(network: Network, calendar: Calendar, row: Row, dawn: int) -> int:
     return enters if enters < dawn + DAY else ENDED
 
 
-@not_inlined
+@jitable
 def next_ride(network: Network, calendar: Calendar, row: Row) -> None:
     """Set `enters`, `exits`, `entry` and `exit`. After the last ride, `enters` is `ENDED`."""
     habits, dawn = network.habits, calendar.first_dawn + row.ride_day * DAY

@@ -6,7 +6,7 @@ import numpy as np
 
 from stsepr_mesa.core.arrays import NONE, Row
 from stsepr_mesa.core.draws import Key, branch, exponential, search, uniform
-from stsepr_mesa.core.jit import jitable, not_inlined
+from stsepr_mesa.core.jit import jitable
 from stsepr_mesa.evidence.trees import quantile
 from stsepr_mesa.schedulers.ride_habits import (
     BACK,
@@ -93,7 +93,7 @@ def _pull(network: Network, row: Row, tile: int, here: int, pull: np.ndarray, ra
     return pull[ring_of(network, here, tile)] * ranged
 
 
-@not_inlined
+@jitable
 def new_station(
     network: Network, row: Row, cumulative: np.ndarray, here: int, pull: np.ndarray, ranging: bool, key: Key
 ) -> int:
@@ -208,7 +208,7 @@ def situation_of(network: Network, row: Row, weekday: int, time: int, wait: int,
     )
 
 
-@not_inlined
+@jitable
 def draw_station(
     network: Network, row: Row, side: int, now: Situation, named: Named, soon: bool, key: Key
 ) -> int:

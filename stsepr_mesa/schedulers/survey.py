@@ -12,7 +12,7 @@ import pandas as pd
 from stsepr_mesa.core.arrays import NONE, Row
 from stsepr_mesa.core.clock import DAY, HOUR, Clock
 from stsepr_mesa.core.draws import Key, branch, uniform
-from stsepr_mesa.core.jit import jitable, kernel, not_inlined
+from stsepr_mesa.core.jit import jitable, kernel
 from stsepr_mesa.data.survey import DAWN
 from stsepr_mesa.evidence.sums import Fitter
 from stsepr_mesa.evidence.trees import find_leaf, quantile, quantile_from, share_of
@@ -237,7 +237,7 @@ def _set_out(days: Days, row: Row, going: int, aim: int) -> None:
     row.heading, row.heading_aim = going, aim
 
 
-@not_inlined
+@jitable
 def plan_trip(days: Days, row: Row, end: int) -> None:
     """Set `planned`, `heading` and `heading_aim` to the next trip's. If there is none, `planned` is `end`."""
     row.together = False

@@ -1,7 +1,6 @@
 """One seed, one result: on either engine, on any number of threads, in any process."""
 
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +11,7 @@ import pytest
 
 from stsepr_mesa import InputError, MobilityModel, Person, Scenario, load_inputs
 from stsepr_mesa.catalogue import CATALOGUE
-from stsepr_mesa.core import jit
+from stsepr_mesa.core import compiler, jit
 from tests.helpers import Timetable, on_map, ring_of_friends, scattered, simulate, wanderers
 
 RECORDS, FRIENDS = wanderers(), ring_of_friends()
@@ -118,7 +117,11 @@ def test_the_compile_cache_notices_an_edit_to_a_callee_in_another_file(tmp_path)
     rules = tmp_path / "tiny" / "rules"
     rules.mkdir(parents=True)
     rules.with_name("core").mkdir()
-    shutil.copy(Path(jit.__file__), rules.with_name("core"))
+    for module in (jit, compiler):
+        source = Path(module.__file__)
+        (tmp_path / "tiny" / "core" / source.name).write_text(
+            source.read_text().replace("stsepr_mesa", "tiny")
+        )
     (rules / "caller.py").write_text(
         "from tiny.core.jit import kernel\nfrom tiny.rules.callee import value\n\n"
         "@kernel\ndef answer():\n    return value()\n"
