@@ -2,9 +2,10 @@
 
 from typing import Any
 
+import numpy as np
 from pydantic import Field
 
-from stsepr_mesa.core.arrays import NONE, Row
+from stsepr_mesa.core.arrays import NONE, Row, record
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.components import Settings
 from stsepr_mesa.core.draws import branch, uniform
@@ -46,6 +47,7 @@ class Company(Rule):
     needs = 'exploration = "fitted", and an alpha above 0'
     settings = CompanySettings
     parameters = {"joining": "f8"}  # the share of ties that are close, and the chance to join such a friend
+    scratch = {"host": np.zeros(1, record(key="u8", friend="i4", action="i4"))}  # found for the latest move
 
     @classmethod
     def applies(cls, given: Any) -> bool:
@@ -97,26 +99,30 @@ def _host(world: World, person: Row) -> tuple[int, int]:
 
 
 @jitable
-def _joined(world: World, person: Row) -> tuple[int, int]:
-    if uniform(move_key(world, person, FOR_COMPANY), 0) < world.rules[0].joining:
-        return _host(world, person)
-    return NONE, NONE
+def _seek_host(world: World, person: Row) -> Row:
+    host, key = world.host[0], move_key(world, person, FOR_COMPANY)
+    host.key, host.friend, host.action = key, NONE, NONE
+    if uniform(key, 0) < world.rules[0].joining:
+        host.friend, host.action = _host(world, person)
+    return host
 
 
 @only_with(FITTED, NONE)
 def select_action(world: World, person: Row) -> int:
     """The social action that joins a friend, or `NONE`."""
-    return _joined(world, person)[1]
+    return _seek_host(world, person).action
 
 
 @only_with(FITTED, NONE)
 def select_location(world: World, person: Row, action: int) -> int:
     """That friend's tile, if this is that action."""
-    friend, joining = _joined(world, person)
-    if joining != action:
+    host = world.host[0]
+    if host.key != move_key(world, person, FOR_COMPANY):  # a rule in Python chose the action
+        _seek_host(world, person)
+    if host.action != action:
         return NONE
-    person.contact = friend
-    return world.people[friend].shown_tile
+    person.contact = host.friend
+    return world.people[host.friend].shown_tile
 
 
 @only_with(FITTED, None)
