@@ -63,7 +63,7 @@ class MobilityModel(mesa.Model):
     scenario: Scenario = None  # type: ignore[assignment]
     _user_step: Callable[[], None]  # what Mesa calls within its own `step`
     _fixed, _tunable = False, frozenset[str]()
-    _memory_as: str | None = None  # if not as its engine does
+    on_cluster = False  # whether Dask workers do the simulating
 
     def __init__(
         self,
@@ -94,9 +94,10 @@ class MobilityModel(mesa.Model):
         self.scenario, self.engine = scenario, engine
         self.inputs = inputs or load_inputs(scenario, needed_fits(scenario, scheduled=scheduler is None))
         self._folder = None if folder is None else _working_folder(folder)
-        check_pilot(scenario, self.inputs, scheduler, self._memory_as or engine, self._folder)
+        memory_as = "cluster" if self.on_cluster else engine
+        check_pilot(scenario, self.inputs, scheduler, memory_as, self._folder)
         setup = populate(scenario, self.inputs, scheduler)
-        self._size = check_setup(setup, self._memory_as or engine, folder=self._folder)
+        self._size = check_setup(setup, memory_as, folder=self._folder)
         self.clock, self.tiles = setup.clock, setup.tiles
         self.simulation = self._simulation(replace(setup, window=self._size.window), threads)
         self.datacollector = self.collector = MobilityCollector(self.simulation)

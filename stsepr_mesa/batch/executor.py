@@ -84,12 +84,13 @@ def _attempt(parcel: bytes) -> Outcome:
     try:
         return Outcome(position, function(task))
     except Exception as error:
-        return Outcome(position, error=_describe(error))
+        return Outcome(position, error=describe_error(error))
     finally:
         gc.collect()  # a model is a cycle of few objects and large arrays, so it would linger
 
 
-def _describe(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
+    """What went wrong on a worker, for a user."""
     return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
 
 
@@ -141,20 +142,31 @@ def _on_processes(parcel: Callable[[int], bytes], count: int, workers: int | Non
                 elif died and attempt < _LOCAL_ATTEMPTS:
                     waiting.append((task, attempt + 1))
                 else:
-                    yield Outcome(task, error=_DIED if died else _describe(error))
+                    yield Outcome(task, error=_DIED if died else describe_error(error))
 
 
-def _on_cluster(parcel: Callable[[int], bytes], count: int, address: str) -> Outcomes:
-    if not count:
-        return
+def connect(address: str) -> Any:
+    """A Dask client."""
     try:
         import distributed
     except ImportError:
         raise InputError('A Dask cluster needs an extra: run pip install ".[cluster]" in a clone.') from None
     try:
-        client = distributed.Client(address)
+        return distributed.Client(address)
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
+
+
+def scheduler_lost(address: str) -> InputError:
+    """The error for a client whose connection broke."""
+    return InputError(f"The connection to the Dask scheduler at {address} was lost.")
+
+
+def _on_cluster(parcel: Callable[[int], bytes], count: int, address: str) -> Outcomes:
+    if not count:
+        return
+    client = connect(address)
+    import distributed
 
     waiting = list(reversed(range(count)))
     running: dict[distributed.Future, int] = {}
@@ -180,8 +192,8 @@ def _on_cluster(parcel: Callable[[int], bytes], count: int, address: str) -> Out
                     if future.status == "error":
                         problem = future.exception()
                         died = isinstance(problem, distributed.KilledWorker)
-                        yield Outcome(task, error=_DIED if died else _describe(problem))
+                        yield Outcome(task, error=_DIED if died else describe_error(problem))
                     else:
                         yield future.result()
         except (OSError, CancelledError):
-            raise InputError(f"The connection to the Dask scheduler at {address} was lost.") from None
+            raise scheduler_lost(address) from None

@@ -1,135 +1,227 @@
-"""One population on many workers, wherever people do not influence each other.
+"""One population on many workers, with the result of one machine.
 
-Draws belong to people and not to a run, so a part of the people does just what it would do in the whole.
+The client draws the people, deals them out, and keeps the moves. The workers send each other the news of
+every tick. If one is lost, all go back to the state that the client last fetched, as they do to resume.
 """
 
-import tempfile
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
-from contextvars import Context
-from functools import partial
+import time
+from collections.abc import Mapping
+from concurrent.futures import CancelledError
+from contextlib import closing
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from stsepr_mesa.abm.network import SocialNetwork
-from stsepr_mesa.batch.executor import execute
-from stsepr_mesa.batch.job import check_code, code_digest, without_sources
-from stsepr_mesa.core.messages import InputError, note
+from stsepr_mesa.batch import part_tasks
+from stsepr_mesa.batch.crew import Crew, CrewBrokenError
+from stsepr_mesa.batch.executor import connect, scheduler_lost
+from stsepr_mesa.batch.job import code_digest, without_sources
+from stsepr_mesa.batch.partition import partition
+from stsepr_mesa.core.arrays import rows_of
+from stsepr_mesa.core.clock import HOUR
+from stsepr_mesa.core.messages import InputError, logger
+from stsepr_mesa.core.spill import Column, Spill
 from stsepr_mesa.engine.friendships import Friendships
-from stsepr_mesa.engine.log import KEPT, Log, Window
-from stsepr_mesa.engine.memory import check_setup
-from stsepr_mesa.engine.setup import Setup, person_rows
+from stsepr_mesa.engine.log import Log, Window
+from stsepr_mesa.engine.part import Share
+from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.engine.simulation import Simulation
-from stsepr_mesa.engine.state import ACTIVITY
+from stsepr_mesa.engine.tick import AT_HOME
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs
-from stsepr_mesa.model import MobilityModel
+from stsepr_mesa.model import MobilityModel, Progress
 from stsepr_mesa.movement.ties import ChangingTies
 from stsepr_mesa.scenario import Scenario
 
-_MOVES_A_PART = 4_000_000
-_FEWEST_PARTS = 16
-
-Progress = Callable[[int, int], None]
-
-
-def independent_parts(setup: Setup, count: int) -> list[np.ndarray]:
-    """Up to `count` sets of people, as equal as they can be with no influence from one to another."""
-    people, given = len(setup.people), setup.parameters
-    group = np.arange(people)
-    if given.destination == "epr" and given.alpha:
-        graph = sparse.coo_array((np.ones(len(setup.edges), bool), tuple(setup.edges.T)), (people, people))
-        group = sparse.csgraph.connected_components(graph, directed=False)[1]
-    sizes = np.bincount(group)
-    if sizes.max() > max(people / 2, 1):
-        note(
-            f"{sizes.max():,} of the {people:,} people are connected and influence each other, "
-            "so they cannot be split: one worker simulates them all. With alpha = 0 everyone is independent."
-        )
-    # The largest groups go first, so that each has a part to itself.
-    order, before = np.argsort(-sizes, kind="stable"), np.empty_like(sizes)
-    before[order] = np.cumsum(sizes[order]) - sizes[order]
-    part = (before * count // people)[group]
-    members = np.argsort(part, kind="stable")
-    return np.split(members, np.flatnonzero(np.diff(part[members])) + 1)
+_ATTEMPTS = 3  # at the same ticks
+_LONGEST_STRETCH, _SECONDS_A_STRETCH = 24, 2  # ticks between two words from the client, and their aim
+_FETCH_EVERY = 300  # seconds, with or without a checkpoint
+_PATIENCE = 10  # seconds, for a worker that is starting
 
 
-class _Parts(Sequence[Setup]):
-    """Each is made when a worker is free for it."""
+class _Fetched(NamedTuple):
+    """Where the workers go back to."""
 
-    def __init__(self, setup: Setup, members: list[np.ndarray]) -> None:
-        self._setup, self._members = setup, members
-
-    def __len__(self) -> int:
-        return len(self._members)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._setup.part(self._members[index])
+    tick: int
+    windows: int  # how many the client had by then
+    columns: dict[str, Column]  # by "part NUMBER ARRAY/FIELD"
 
 
-def _live(code: str, part: Setup) -> tuple[Window, np.ndarray]:
-    """The part's moves, and its tally."""
-    check_code(code)
-    check_setup(part, "compiled")
-    simulation = Simulation(part, threads=1)  # a worker takes a part for each of its threads
-    while not simulation.finished:
-        simulation.step()
-    return simulation.log.packed(), simulation.calendar.tally
+class SplitSimulation(Simulation):
+    """The client's side. The workers may be some ticks ahead of its `tick`, and its `state` is theirs."""
 
+    def __init__(self, setup: Setup, address: str, folder: Path | None) -> None:
+        super().__init__(setup.part(np.arange(1)), folder=folder)  # for the tiles and the roads
+        self.setup = self.planner.setup = setup
+        self.friendships, self.calendar.tally[0, AT_HOME] = Friendships(setup), len(setup.people)
+        self.world = self.world._replace(people=rows_of(home=setup.people["home"]))
+        self.parts = np.zeros(0, np.uint8)  # by person, once the workers are known
+        self.exchanged = 0  # bytes, from worker to worker
+        self._address = address
+        self._client: Any = None
+        self._crew: Crew | None = None
+        self._holders: list[str] = []  # by part
+        self._fetched, self._fetched_at = _Fetched(0, 0, {}), time.monotonic()
+        self._reached = self._crew_tick = 0  # the second falls back after a loss
+        self._stretch = 1
 
-class _Gathered(Simulation):
-    """A finished run, put together from its parts. Its moves are in files that vanish with it."""
+    def step(self, deciding: object = None) -> None:
+        """One hour, which the workers may have done already."""
+        if self.tick == self._reached:
+            began, until = time.monotonic(), min(self.tick + self._stretch, self.clock.ticks)
+            self._reach(until, fetch=began - self._fetched_at > _FETCH_EVERY)
+            quick = time.monotonic() - began < _SECONDS_A_STRETCH
+            self._stretch = min(2 * self._stretch, _LONGEST_STRETCH) if quick else -(-self._stretch // 2)
+        self.tick += 1
 
-    def __init__(
-        self, setup: Setup, count: int, address: str, folder: Path | None, progress: Progress | None
-    ) -> None:
-        super().__init__(setup.part(np.arange(1)))  # for the tiles and the roads
-        self.setup, self.tick, self.friendships = setup, self.clock.ticks, Friendships(setup)
-        self.world = self.world._replace(people=person_rows(setup, setup.people))
-        members, (first, lengths) = (
-            independent_parts(setup, count),
-            np.zeros((2, len(setup.people)), np.int32),
-        )
-        self.calendar.tally[...] = stored = 0
-        with ExitStack() as stack:
-            files = {name: stack.enter_context(tempfile.TemporaryFile(dir=folder)) for name in KEPT}
-            outcomes = execute(partial(_live, code_digest()), _Parts(setup, members), scheduler=address)
-            for done, (part, lived, error) in enumerate(stack.enter_context(closing(outcomes)), 1):
-                if error:
+    def _reach(self, until: int, fetch: bool) -> None:
+        for attempt in range(1, _ATTEMPTS + 1):
+            try:
+                crew = self._crew or self._hire()
+                while self._crew_tick < until:
+                    self._advance(crew, min(until, self._crew_tick + _LONGEST_STRETCH))
+                if until == self.clock.ticks:
+                    self._fetched = _Fetched(until, len(self.closed), {})
+                    self.close()
+                elif fetch:
+                    self._fetch(crew)
+                self._reached = until
+                return
+            except CrewBrokenError as error:
+                self._dismiss()
+                if attempt == _ATTEMPTS:
                     raise InputError(
-                        f"A part of {len(members[part]):,} people failed on the cluster. {error}"
-                    )
-                window, tally = lived
-                first[members[part]], lengths[members[part]] = stored + window.first, window.lengths
-                for name, values in window.columns.items():
-                    files[name].seek(stored * values.itemsize)
-                    files[name].write(values.data)
-                stored += int(window.lengths.sum())
-                self.calendar.tally[...] += tally
-                if progress:
-                    progress(done, len(members))
-            columns = {name: _mapped(file, ACTIVITY[name], stored) for name, file in files.items()}
-        self._gathered = Log.of([Window(first, lengths, columns)], np.full(len(first), self.now))
+                        f"{error}. The same hours have now failed {attempt} times. Workers must be able to "
+                        "reach each other. If memory ran out, start again with more or larger ones."
+                    ) from None
+                back = self.clock.timestamps([max(self._fetched.tick * HOUR, self.clock.start)])[0]
+                logger.warning("%s, so the run goes back to %s.", error, f"{back:%Y-%m-%d %H:%M}")
+            except BaseException as error:
+                self.close()
+                if isinstance(error, OSError | CancelledError):
+                    raise scheduler_lost(self._address) from None
+                raise
+
+    def _workers(self) -> dict[str, int]:
+        """Their threads. If some are missing, wait as long as more keep coming."""
+        workers, wanted = self._client.nthreads(), int(self.parts.max(initial=0)) + 1
+        if not workers:
+            logger.warning("The cluster has no worker. Waiting for one: dask worker %s", self._address)
+            wanted = wanted if len(self.parts) else len(self.setup.people)
+        changed = time.monotonic()
+        while len(workers) < wanted and (not workers or time.monotonic() - changed < _PATIENCE):
+            time.sleep(0.2)
+            earlier, workers = workers, self._client.nthreads()
+            changed = changed if earlier == workers else time.monotonic()
+        return workers
+
+    def _hire(self) -> Crew:
+        """Deal the parts out, as they were when last fetched. There is one for each of the first workers."""
+        self._client = self._client or connect(self._address)
+        threads = self._workers()
+        if not len(self.parts):
+            self.parts = partition(self.setup, len(threads))
+        count, addresses = int(self.parts.max()) + 1, sorted(threads)
+        self._holders = [addresses[number % len(addresses)] for number in range(count)]
+        crew = self._crew = Crew(self._client, addresses[:count])
+        crew.open()
+        crew.results(crew.submit(address, part_tasks.greet, code_digest()) for address in crew.addresses)
+        crew.results(
+            crew.submit(address, part_tasks.begin, Share.of(self.setup, self.parts, number), threads[address])
+            for number, address in enumerate(self._holders)
+        )
+        arrays: dict[tuple[int, str], dict[str, Column]] = {}
+        for key, column in self._fetched.columns.items():
+            (_, number, name), field = key.split("/")[0].split(), key.split("/")[1]
+            arrays.setdefault((int(number), name), {})[field] = column
+        for (part, name), fields in arrays.items():  # one at a time, so that nobody holds much twice
+            crew.call(self._holders[part], part_tasks.recall, part, name, fields)
+        self._crew_tick, kept = self._fetched.tick, self._fetched.windows
+        del self.closed[kept:]
+        return crew
+
+    def _advance(self, crew: Crew, until: int) -> None:
+        tasks = (crew.submit(address, part_tasks.advance, self._holders, until) for address in crew.addresses)
+        tallies, sent, ready = zip(*crew.results(tasks), strict=True)
+        if any(ready):  # all parts close their windows at the same ticks
+            self.closed.append(self._merged_window(crew).spilled(self.spill))
+        self.calendar.tally[self._crew_tick + 1 : until + 1] = sum(tallies)
+        self._crew_tick, self.exchanged = until, self.exchanged + sum(sent)
+
+    def _merged_window(self, crew: Crew) -> Window:
+        spill, windows = Spill(self.spill.folder), []
+        for number, address in enumerate(self._holders):
+            people = np.flatnonzero(self.parts == number)
+            for window in crew.call(address, part_tasks.hand_over, number):
+                windows.append(window._replace(people=people).spilled(spill))
+        return Log.of(windows, np.full(len(self.parts), self.clock.end)).packed()
+
+    def _fetch(self, crew: Crew) -> None:
+        spill, columns = Spill(self.spill.folder), {}  # a file of its own, which goes with the next
+        for number, address in enumerate(self._holders):
+            for name, array in crew.call(address, part_tasks.state, number).items():
+                for key, values in part_tasks.columns(name, array):
+                    columns[f"part {number} {key}"] = spill.put(values)
+        self._fetched, self._fetched_at = (
+            _Fetched(self._crew_tick, len(self.closed), columns),
+            time.monotonic(),
+        )
+        if len(crew.addresses) < min(len(self._holders), len(self._client.nthreads())):
+            self._dismiss()  # a worker has come to take over from one that was lost
+
+    def _dismiss(self) -> None:
+        if self._crew:
+            self._crew.close()
+        self._crew = None
+
+    def close(self) -> None:
+        """Let the workers go. A later step would find new ones."""
+        self._dismiss()
+        if self._client:
+            self._client.close()
+        self._client = None
 
     @property
     def log(self) -> Log:
-        return self._gathered
+        """All the moves."""
+        if not self.finished:
+            raise InputError("The moves of a split run are on its workers until it has ended.")
+        if "_log" not in vars(self):
+            vars(self)["_log"] = Log.of(self.closed, np.full(len(self.parts), self.now))
+        return vars(self)["_log"]
 
+    def state(self) -> dict[str, Any]:
+        """That of all the parts, with the moves that they have handed over."""
+        if self._fetched.tick < self._reached:
+            self._reach(self._reached, fetch=True)
+        arrays = super().state()
+        arrays["position"][0] = self._reached
+        return arrays | {"parts": self.parts} | self._fetched.columns
 
-def _mapped(file: IO[bytes], kind: np.dtype, rows: int) -> np.ndarray:
-    file.truncate(rows * kind.itemsize)  # a column that is all 0 in a part was not written
-    return np.asarray(np.memmap(file, kind, "r+"))
+    def restore(self, arrays: Mapping[str, Any]) -> None:
+        """The parts stay as they were, whatever the number of workers."""
+        super().restore(arrays)
+        self.planner.written = self.now  # so that only the moves to come are counted against the disk
+        self.parts = arrays["parts"]
+        columns = {key: column for key, column in arrays.items() if key.startswith("part ")}
+        self._fetched, self._reached = _Fetched(self.tick, len(self.closed), columns), self.tick
 
 
 class ClusterRun(MobilityModel):
-    """A model that is run to its end on the Dask cluster at `address`, with one machine's result.
+    """A model that runs on a Dask cluster, with the result of one machine.
 
-    The moves are kept in a temporary file in `folder`.
+    Args:
+        scenario: Any in which ties neither form nor fade.
+        address: That of the cluster's scheduler. The people are divided among the workers that it has.
+        inputs: What `load_inputs` gave.
+        folder: Where the moves are kept, in a temporary file.
+        progress: Is told (ticks done, ticks in all).
+        finish: Run to the end at once. If not, a `Checkpoint` can restore, run and save the model.
     """
 
-    _memory_as = "cluster"
+    simulation: SplitSimulation
+    on_cluster = True
 
     def __init__(
         self,
@@ -139,18 +231,19 @@ class ClusterRun(MobilityModel):
         inputs: Inputs | None = None,
         folder: Path | None = None,
         progress: Progress | None = None,
+        finish: bool = True,
     ) -> None:
         if ChangingTies.applies(scenario):
             raise InputError("Ties that form or fade cannot be split across workers. Use MobilityModel.")
-        self._where = address, folder, progress
-        super().__init__(without_sources(scenario), engine="compiled", inputs=inputs or load_inputs(scenario))
+        self._address, inputs = address, inputs or load_inputs(scenario)
+        super().__init__(without_sources(scenario), engine="compiled", inputs=inputs, folder=folder)
         self.__dict__["scenario"] = scenario
-        self._catch_up()
+        if finish:
+            with closing(self.simulation):
+                self.run_to_end(progress)
 
     def _simulation(self, setup: Setup, threads: int | None) -> Simulation:
-        count = max(_FEWEST_PARTS, round(self._size.moves / _MOVES_A_PART))
-        # In a new context, so that notes on the cluster stay out of the report.
-        return Context().run(_Gathered, setup, count, *self._where)
+        return SplitSimulation(setup, self._address, self._folder)
 
     @property
     def network(self) -> SocialNetwork:

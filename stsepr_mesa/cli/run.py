@@ -74,11 +74,11 @@ def run(
     if scheduler and ChangingTies.applies(chosen):
         logger.warning("Ties that form or fade cannot be split across workers, so this machine does the run.")
         scheduler = None
-    if scheduler and (resume or engine == EngineName.mesa):
-        raise InputError("--scheduler goes with neither --resume nor --engine mesa.")
+    if scheduler and engine == EngineName.mesa:
+        raise InputError("--scheduler does not go with --engine mesa.")
     name = options.result_name(scenario, records or ([zones] if zones else None), "run")
     place = claim(out or (stopped_run(name) if resume else None), name)
-    out, saved, checkpoint, comparison, trial = place.out, checkpoint_of(place.out), None, None, None
+    out, saved, comparison, trial = place.out, checkpoint_of(place.out), None, None
     with ExitStack() as stack:
         stack.push(lambda kind, *_: _say_how_to_resume(kind, saved, out))
         folder = stack.enter_context(run_output(place, resume, overwrite, chosen.input_paths))
@@ -86,22 +86,22 @@ def run(
         stage("Reading and fitting")
         tables = read_tables(chosen)
         inputs = load_inputs(chosen, tables=tables)
+        stage("Placing people (the first run also compiles the rules)")
         simulated: MobilityModel
         if scheduler:
-            progress = stage("Simulating on the cluster")
-            simulated = ClusterRun(chosen, scheduler, inputs=inputs, folder=folder, progress=progress)
+            simulated = ClusterRun(chosen, scheduler, inputs=inputs, folder=saved.parents[1], finish=False)
+            stack.callback(simulated.simulation.close)
         else:
-            stage("Placing people (the first run also compiles the rules)")
             simulated = MobilityModel(chosen, engine=engine.value, inputs=inputs, folder=saved.parents[1])
-            checkpoint = Checkpoint(simulated, saved)
-            if resume and saved.exists():
-                stage("Reading the checkpoint")
-                checkpoint.restore()
-                logger.warning("Resuming at %s.", f"{simulated.now:%Y-%m-%d %H:%M}")
-            elif resume:
-                logger.warning("There is no checkpoint for %s, so the run starts from the beginning.", out)
-            simulated.check_disk(output=True)
-            checkpoint.run_to_end(checkpoint_every, stage("Simulating"))
+        checkpoint = Checkpoint(simulated, saved)
+        if resume and saved.exists():
+            stage("Reading the checkpoint")
+            checkpoint.restore()
+            logger.warning("Resuming at %s.", f"{simulated.now:%Y-%m-%d %H:%M}")
+        elif resume:
+            logger.warning("There is no checkpoint for %s, so the run starts from the beginning.", out)
+        simulated.check_disk(output=True)
+        checkpoint.run_to_end(checkpoint_every, stage("Simulating" + " on the cluster" * bool(scheduler)))
         try:
             rows = write_run(simulated, folder, stage("Writing stays and trajectories"))
             census = inputs.profile.census if inputs.profile.census and inputs.profile.census.counts else None
@@ -116,9 +116,8 @@ def run(
             elif report:
                 note("There is no report, since the scenario has no real records or profile to compare with.")
         except KeyboardInterrupt:
-            if checkpoint:
-                stage("Saving a checkpoint")
-                checkpoint.save()
+            stage("Saving a checkpoint")
+            checkpoint.save()
             raise
     made = len(simulated.ids)
     records_left = rows.records - made  # a person's first row is a placement

@@ -137,7 +137,8 @@ def check_setup(setup: Setup, engine: str, people: int | None = None, folder: Pa
     what = f"{size.people:,} people would make about {size.moves:,.0f} moves"
     advice = "Use fewer people or days" + ", or engine = 'compiled'" * (engine == "mesa")
     _require(estimate(setup, size._replace(places=0), engine), what, advice)  # before any trial
-    check_disk(size, folder or temporary_folder(), whole_disk=True)
+    if engine != "worker":  # a cluster's, which hands its moves over
+        check_disk(size, folder or temporary_folder(), whole_disk=True)
     if engine == "cluster":
         return size
     if size.places > _TRIED_ABOVE:

@@ -1,7 +1,7 @@
 """Saving a run between two ticks, and continuing it in another process.
 
 A checkpoint is an uncompressed ZIP file: `header.json`, and the raw bytes of each field of each array.
-The moves that a large run keeps on disk are in a side file.
+The moves that a large run keeps on disk are in a side file, and the workers' state of a split run in another.
 """
 
 import hashlib
@@ -36,6 +36,8 @@ FORMAT = "stsepr-checkpoint"
 # Adding a field or an array needs no new version.
 VERSION = 2
 _HEADER = "header.json"
+# The header's key for each side file, and how its arrays' names begin. A split run's parts are new each time.
+_SIDE_FILES = {"log": "window ", "parts": "part "}
 _SAMPLE = 100  # people whose schedules stand for everyone's
 _ROWS = 1 << 20  # copied at a time
 
@@ -63,8 +65,10 @@ class Checkpoint:
                 output_file(self.path, overwrite=True, is_ours=is_checkpoint) as draft,
                 draft.open("wb") as file,
             ):
-                earlier = _side_file_of(target)
-                header |= {"log": save_columns(spilled, target, draft.parent)} if spilled else {}
+                earlier = _side_files_of(target)
+                for key, prefix in _SIDE_FILES.items():
+                    if columns := {name: each for name, each in spilled.items() if name.startswith(prefix)}:
+                        header[key] = save_columns(columns, target, draft.parent)
                 with zipfile.ZipFile(file, "w") as archive:
                     archive.writestr(_HEADER, json.dumps(header))
                     for name, array in state.items():
@@ -79,8 +83,8 @@ class Checkpoint:
         except InputError as error:
             kept = " The last checkpoint is intact: make room, and resume." * is_checkpoint(self.path)
             raise InputError(f"{error}{kept}") from error
-        if earlier and earlier != _side_file_of(target):
-            earlier.unlink(missing_ok=True)
+        for path in earlier - _side_files_of(target):
+            path.unlink(missing_ok=True)
 
     def restore(self) -> None:
         """Bring a new model to where the saved one was. A file that is refused leaves the model as it is."""
@@ -92,7 +96,9 @@ class Checkpoint:
                 self._check(header)
                 if archive.testzip():
                     raise ValueError("a wrong checksum")
-                spilled = read_columns(header["log"], real_path(self.path)) if "log" in header else {}
+                spilled: dict[str, Spilled] = {}
+                for key in _SIDE_FILES.keys() & header:
+                    spilled |= read_columns(header[key], real_path(self.path))
                 fresh = self.model.simulation.state() if header["version"] == VERSION else {}
                 # A large run has no memory for a second copy. Mesa's objects still need the fresh arrays.
                 reuse, added = self.model.engine == "compiled", len(header.get("added", ()))
@@ -138,6 +144,11 @@ class Checkpoint:
 
     def _check(self, header: dict[str, Any]) -> None:
         require_format(header, FORMAT, VERSION, self.path)
+        if (split := "parts" in header["arrays"]) != self.model.on_cluster:
+            where, how = ("a cluster", "with") if split else ("one machine", "without")
+            raise InputError(
+                f"{self.path} is of a run on {where}. Resume it {how} --scheduler, or start again."
+            )
         if change := _change(header, self._identity, self.model.scenario):
             raise InputError(
                 f"{self.path} belongs to another run: {change}. Resume it as it began, or start again."
@@ -152,10 +163,11 @@ def is_checkpoint(path: Path) -> bool:
     return False
 
 
-def _side_file_of(checkpoint: Path) -> Path | None:
+def _side_files_of(checkpoint: Path) -> set[Path]:
     with suppress(OSError, zipfile.BadZipFile, KeyError, ValueError), zipfile.ZipFile(checkpoint) as archive:
-        return side_file(checkpoint, json.loads(archive.read(_HEADER))["log"]["ending"])
-    return None
+        header = json.loads(archive.read(_HEADER))
+        return {side_file(checkpoint, header[key]["ending"]) for key in _SIDE_FILES if key in header}
+    return set()
 
 
 def _identity(model: MobilityModel) -> dict[str, Any]:

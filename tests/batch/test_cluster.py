@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import dask
@@ -53,9 +54,9 @@ class Cluster:
             self.start("worker", self.address, "--nthreads", "1", "--no-nanny", "--local-directory", ".")
 
 
-@pytest.fixture
-def cluster(tmp_path_factory):
-    cluster = Cluster(tmp_path_factory.mktemp("cluster"))
+@contextmanager
+def started_cluster(folder):
+    cluster = Cluster(folder)
     try:
         cluster.start_scheduler()
         yield cluster
@@ -63,6 +64,12 @@ def cluster(tmp_path_factory):
         for process in cluster.processes:
             process.kill()
             process.wait()
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    with started_cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster
 
 
 def test_a_cluster_needs_no_shared_folder_and_outlives_a_killed_worker(cluster, town, tmp_path, monkeypatch):

@@ -1,89 +1,167 @@
+"""One population on three real `dask worker`s on loopback, which the tests of this file share."""
+
+import os
+import signal
+import time
 from pathlib import Path
 
+import distributed
 import numpy as np
 import pandas as pd
 import pytest
 
-from stsepr_mesa import MobilityModel, Scenario
-from stsepr_mesa.batch import split
-from stsepr_mesa.batch.executor import Outcome
+from stsepr_mesa import Checkpoint, InputError, MobilityModel, Scenario
+from stsepr_mesa.batch import crew, split
+from stsepr_mesa.batch.split import ClusterRun
 from stsepr_mesa.catalogue import CATALOGUE
-from stsepr_mesa.core.messages import collect_notes
+from stsepr_mesa.core import spill
+from stsepr_mesa.engine import memory
+from stsepr_mesa.engine.part import ties_matter
 from stsepr_mesa.fitting.inputs import load_inputs
 from tests.baseline.cases import streets
-from tests.batch.test_cluster import cluster  # noqa: F401
+from tests.batch.test_cluster import started_cluster
 from tests.cli.conftest import stsepr  # noqa: F401
-from tests.helpers import EXACT, wanderers
+from tests.helpers import EXACT, ring_of_friends, wanderers
 from tests.scale.test_checkpoint import RESULTS
 
 pytestmark = pytest.mark.slow
 
-TRIOS = pd.DataFrame([(f"p{one}", f"p{one + 10}") for one in range(20)], columns=["source", "target"])
+WORKERS = 3
 
 
-def test_real_workers_write_what_one_machine_writes(cluster, stsepr):  # noqa: F811
-    cluster.add_workers(2)
-    TRIOS.to_csv("friends.csv", index=False)
-    wanderers().to_csv("town.csv", index=False)
-    for words, names, connected in (
-        ("nyc --people 200 --days 5 --set alpha=0", RESULTS, False),
-        ("santiago --people 100 --days 3 --set alpha=0 --no-report", RESULTS[:5], False),
-        ("nyc --people 200 --days 5 --model sts-epr --no-report", RESULTS[:4], True),
-        (
-            "--records town.csv --friends friends.csv --set tie_kinds=true --set keep_ids=true --no-report",
-            RESULTS[:4],
-            False,
-        ),
+@pytest.fixture(scope="module")
+def shared_cluster(tmp_path_factory):
+    with (
+        started_cluster(tmp_path_factory.mktemp("cluster")) as cluster,
+        distributed.Client(cluster.address, set_as_default=False) as cluster.client,
     ):
-        outcome = stsepr(f"run {words} --overwrite --out many --scheduler {cluster.address}")
-        assert outcome.status == stsepr(f"run {words} --overwrite --out one").status == 0, outcome.err
-        assert ("cannot be split" in outcome.err) == connected
-        for name in names:
-            assert Path("many", name).read_bytes() == Path("one", name).read_bytes(), name
-    changing = stsepr(
-        f"run nyc --people 20 --days 2 --set tie_formation=0.1 --no-report --scheduler {cluster.address}"
-    )
-    assert changing.status == 0
-    assert "this machine does the run" in changing.err
+        yield cluster
+
+
+@pytest.fixture
+def cluster(shared_cluster, monkeypatch):
+    """With all its workers, whatever an earlier test did to them. Even a short run has several windows."""
+    monkeypatch.setattr(memory, "LONGEST_WINDOW", 2)
+    monkeypatch.setattr(split, "_PATIENCE", 0)
+    shared_cluster.add_workers(WORKERS - sum(each.poll() is None for each in shared_cluster.processes[1:]))
+    shared_cluster.client.wait_for_workers(WORKERS, timeout=120)
+    return shared_cluster
+
+
+def kill_a_worker(cluster):
+    victim = next(process for process in cluster.processes[1:] if process.poll() is None)
+    victim.kill()
+    victim.wait()
+
+
+def assert_same(many, one):
+    one.run_to_end()
+    pd.testing.assert_frame_equal(many.trajectories(), one.trajectories(), check_exact=True)
+    pd.testing.assert_frame_equal(many.stays(), one.stays(), check_exact=True)
+    pd.testing.assert_frame_equal(*(model.datacollector.get_model_vars_dataframe() for model in (many, one)))
+    pd.testing.assert_frame_equal(many.population(), one.population())
+
+
+def assert_same_files(names):
+    for name in names:
+        assert Path("many", name).read_bytes() == Path("one", name).read_bytes(), name
+
+
+@pytest.mark.parametrize(
+    ("words", "names"),
+    [
+        ("nyc --people 600 --days 5", RESULTS),
+        ("nyc --people 300 --days 5 --model sts-epr --no-report", RESULTS[:5]),
+        ("santiago --people 300 --days 3 --no-report", RESULTS[:5]),
+        ("nyc-census --people 300 --days 3 --no-report", RESULTS[:5]),
+    ],
+)
+def test_workers_write_what_one_machine_writes(cluster, stsepr, words, names):  # noqa: F811
+    assert stsepr(f"run {words} --out one").status == 0
+    outcome = stsepr(f"run {words} --out many --scheduler {cluster.address}")
+    assert outcome.status == 0, outcome.err
+    assert_same_files(names)
 
 
 @pytest.mark.parametrize(
     ("name", "more"),
     [
         *((name, {}) for name in CATALOGUE),
+        ("sts-epr", {"alpha": 0}),
+        ("sts-epr", {"alpha": 0.7, "tie_kinds": True, "by_degree": True, "similarity_lifetime": 5}),
         ("sts-epr", {"roads": streets(), "attributes": pd.DataFrame({"age": range(30)})}),
-        ("sts-epr-plus", {"scheduler": "survey", "roads": streets()}),
-        ("sts-epr-plus", {"memory_days": 2, "curfews": [{"hours": [11, 14]}]}),
         ("sts-epr", {"scheduler": "hours", "curfews": [{"hours": [11, 14]}]}),
+        ("sts-epr-plus", {"alpha": 0.7, "scheduler": "survey", "roads": streets()}),
+        ("sts-epr-plus", {"alpha": 0.7, "memory_days": 2, "curfews": [{"hours": [11, 14]}], "days": 12}),
     ],
 )
-def test_every_model_splits_exactly(monkeypatch, name, more):
-    def backwards(function, parts, scheduler):
-        assert len(parts) > 5
-        assert isinstance(parts[0].parameters.records, Path)  # the table stays at home
-        return (Outcome(index, function(parts[index])) for index in reversed(range(len(parts))))
-
-    monkeypatch.setattr(split, "execute", backwards)
+def test_every_model_splits_exactly(cluster, name, more):
     limit = [{"km": 2, "until": "2024-01-03"}]
-    period = {"start": "2024-01-01", "days": 30}  # two windows
-    scenario = Scenario(
-        records=wanderers(), friends=TRIOS, model=name, distance_limits=limit, **period, **EXACT, **more
-    )
-    inputs = load_inputs(scenario)
-    many, one = (
-        split.ClusterRun(scenario, "", inputs=inputs),
-        MobilityModel(scenario, engine="compiled", inputs=inputs),
-    )
-    pd.testing.assert_frame_equal(many.trajectories(), one.run())
-    pd.testing.assert_frame_equal(*(model.datacollector.get_model_vars_dataframe() for model in (many, one)))
-    pd.testing.assert_frame_equal(many.stays(), one.stays())
-    pd.testing.assert_frame_equal(many.population(), one.population())
+    settings = {"start": "2024-01-01", "days": 4, "distance_limits": limit} | EXACT | more
+    scenario = Scenario(records=wanderers(), friends=ring_of_friends(), model=name, **settings)
+    one = MobilityModel(scenario, engine="compiled", inputs=(inputs := load_inputs(scenario)))
+    one.run_to_end()  # first, so that the workers find the rules compiled
+    many = ClusterRun(scenario, cluster.address, inputs=inputs)
+    assert_same(many, one)
+    assert len(set(many.simulation.parts)) == WORKERS
+    assert (many.simulation.exchanged > 0) == ties_matter(one.simulation.setup)
+    assert isinstance(many.simulation.setup.parameters.records, Path)  # the table stays at home
 
 
-def test_parts_hold_everyone_once_and_cut_no_friendship():
-    setup = MobilityModel(Scenario.load("nyc", people=500, days=1), engine="compiled").simulation.setup
-    with collect_notes() as notes:
-        parts = split.independent_parts(setup, 16)
-    assert np.array_equal(np.sort(np.concatenate(parts)), np.arange(500))
-    assert sum(len(setup.part(members).edges) for members in parts) == len(setup.edges)
-    assert f"{len(parts[0])} of the 500 people" in notes[0]
+@pytest.mark.parametrize("fetched", [False, True])
+def test_a_run_outlives_a_killed_worker(cluster, monkeypatch, caplog, fetched):
+    scenario = Scenario.load("nyc", people=600, days=7)
+
+    def progress(done, _):
+        monkeypatch.setattr(split, "_FETCH_EVERY", 0 if fetched and done < 60 else np.inf)
+        if done == 110:  # a window has been handed over since
+            kill_a_worker(cluster)
+
+    many = ClusterRun(scenario, cluster.address, progress=progress)
+    assert_same(many, MobilityModel(scenario, engine="compiled"))
+    [said] = [message for message in caplog.messages if "goes back to" in message]
+    assert (f"{many.clock.timestamps([many.clock.start])[0]:%Y-%m-%d}" in said) != fetched
+    deadline = time.monotonic() + 30  # those that waited for its letters must let go of their parts
+    while any(cluster.client.run(lambda: len(crew._DESKS)).values()):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def test_an_interrupted_run_resumes_on_fewer_workers(cluster, stsepr, monkeypatch):  # noqa: F811
+    words = "run nyc --people 400 --days 6 --set tie_kinds=true --no-report"
+    on_cluster, step = f"{words} --out many --scheduler {cluster.address}", split.SplitSimulation.step
+
+    def interrupted(run, deciding):
+        step(run)
+        if run.tick in (10, 70):
+            os.kill(os.getpid(), signal.SIGINT)
+
+    assert stsepr(f"{words} --out one").status == 0
+    monkeypatch.setattr(spill, "HELD", 0)  # as in a large run, whose state is in files beside the checkpoint
+    monkeypatch.setattr(split.SplitSimulation, "step", interrupted)
+    assert stsepr(on_cluster).status == stsepr(f"{on_cluster} --resume").status == 130
+    assert len(list(Path("many.unfinished").iterdir())) == 3  # the earlier state has gone
+    assert "Resume it with --scheduler" in stsepr(f"{words} --out many --resume").err
+    kill_a_worker(cluster)
+    outcome = stsepr(f"{on_cluster} --resume")
+    assert outcome.status == 0, outcome.err
+    assert "Resuming at" in outcome.err
+    assert_same_files(RESULTS[:5])
+    assert not Path("many.unfinished").exists()
+
+
+def test_what_cannot_be_split_is_said(cluster, stsepr, monkeypatch):  # noqa: F811
+    scenario = Scenario.load("nyc", people=20, days=2)
+    changing = stsepr(
+        f"run nyc --people 20 --days 2 --set tie_formation=0.1 --no-report --scheduler {cluster.address}"
+    )
+    assert changing.status == 0
+    assert "this machine does the run" in changing.err
+    Checkpoint(MobilityModel(scenario, engine="compiled"), "alone").save()
+    with pytest.raises(InputError, match="Resume it without --scheduler"):
+        Checkpoint(ClusterRun(scenario, cluster.address, finish=False), "alone").restore()
+    with pytest.raises(InputError, match="until it has ended"):
+        ClusterRun(scenario, cluster.address, finish=False).trajectories()
+    monkeypatch.setattr(split, "code_digest", lambda: "another")
+    with pytest.raises(InputError, match="another version"):
+        ClusterRun(scenario, cluster.address)
