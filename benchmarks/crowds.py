@@ -14,8 +14,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.analysis import Stays, contact_time, contacts, flows, occupancy
+from stsepr_mesa.analysis import contact_time, contacts, flows, occupancy
 from stsepr_mesa.analysis.copresence import CROWD, contact_parts
+from stsepr_mesa.data.stay_parts import StayParts
 
 STAYS, TILES = 20, 500
 
@@ -45,7 +46,7 @@ def self_join(table: pd.DataFrame) -> int:
 
 def streamed(table: pd.DataFrame) -> int:
     """As `stsepr export` makes them, without the writing."""
-    return sum(map(len, contact_parts(Stays.read(table), None, CROWD, 0)))
+    return sum(map(len, contact_parts(StayParts.read(table), None, CROWD, 0)))
 
 
 def measure(name: str, work: Callable, table: pd.DataFrame) -> np.ndarray:

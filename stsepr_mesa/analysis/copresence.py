@@ -4,15 +4,16 @@ A crowd of n holds n²/2 pairs, so pairs are listed in full only in small crowds
 need no pairs, and are always exact.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.analysis.venues import HOME, SETTINGS, TILE, by_venue, in_venues, people_of
+from stsepr_mesa.analysis.venues import HOME, SETTINGS, Venues, people_of
 from stsepr_mesa.core.jit import standalone
 from stsepr_mesa.core.messages import InputError, note
+from stsepr_mesa.data.stay_parts import SortedStays, StayParts
 from stsepr_mesa.data.stays import MICROS, Stays, Trajectories
 
 CROWD = 50
@@ -28,14 +29,16 @@ def contacts(
     paired with them all if n ≤ `crowd`, at weight 1. Otherwise `crowd` of them are drawn evenly, at weight
     n / `crowd`, so that any weighted sum over rows is unbiased.
     """
-    stays = Stays.read(trajectories)
+    stays = StayParts.read(trajectories)
     return pd.concat(contact_parts(stays, people_of(stays, people), crowd, seed), ignore_index=True)
 
 
-def contact_parts(stays: Stays, people: pd.DataFrame | None, crowd: int, seed: int) -> Iterator[pd.DataFrame]:
+def contact_parts(
+    everyone: StayParts, people: pd.DataFrame | None, crowd: int, seed: int
+) -> Iterator[pd.DataFrame]:
     """The rows of `contacts`, about half a million at a time."""
-    pairing = Pairing(stays, people, crowd, seed)
-    for earlier, later, weight in pairing.pairs(pairing.stays):
+    pairing, stays = Pairing(everyone, people, crowd, seed), everyone.outline
+    for earlier, later, weight in pairing.pairs(pairing.stays.lasting_by(_venue)):
         end, swapped = np.minimum(earlier.end, later.end), later.person < earlier.person
         columns = {
             "uid_a": stays.people.take(np.minimum(earlier.person, later.person)),
@@ -56,18 +59,21 @@ def contact_parts(stays: Stays, people: pd.DataFrame | None, crowd: int, seed: i
 class Pairing:
     """Lists who meets whom, and keeps count of what a reader must know."""
 
-    def __init__(self, stays: Stays, people: pd.DataFrame | None, crowd: int, seed: int) -> None:
+    def __init__(self, stays: StayParts, people: pd.DataFrame | None, crowd: int, seed: int) -> None:
         if crowd < 1 or seed < 0:
             raise InputError(
                 f"crowd = {crowd}, seed = {seed}: crowd should be 1 or more, and seed 0 or more."
             )
-        self.stays = _unbroken(stays, people)
-        self._crowd, self._rng = min(crowd, len(self.stays)), np.random.default_rng(seed)
+        self._venues = Venues(stays, people)
+        self.stays = _unbroken(stays, self._venues)
+        self._crowd, self._rng = min(crowd, len(stays.people)), np.random.default_rng(seed)
         self._listed = self._total = self._apart = self._at_home = 0
 
-    def pairs(self, some: Stays, whole_venues: bool = False) -> Iterator[tuple[Stays, Stays, np.ndarray]]:
+    def pairs(
+        self, by_venue: Iterable[Stays], whole_venues: bool = False
+    ) -> Iterator[tuple[Stays, Stays, np.ndarray]]:
         """In order of venue: the stay that began earlier, the one that began later, and the pair's weight."""
-        for stays in by_venue(some):
+        for stays in by_venue:
             # Shuffled, or else the first ids among those who arrive together would always get the most rows.
             stays = stays.where(self._rng.permutation(len(stays)))
             stay, arrives = _events(stays)
@@ -95,12 +101,12 @@ class Pairing:
                 f"Listed {self._listed:,} of {self._total:,} contacts: in crowds of more than "
                 f"{self._crowd:,} they are a sample. Use any `weight` column in every count and sum."
             )
-        if (self.stays.extra["setting"] == TILE).any():
+        if self._venues.are_tiles:
             note(
                 "These stays have no households, schools or shops, so a contact is any two people on one "
                 'tile, and its setting is "tile". The default model\'s stays have all three.'
             )
-        elif not self._at_home and (self.stays.extra["setting"] == HOME).any():
+        elif not self._at_home and self._venues.has_homes:
             note(
                 "Nobody meets at home, since no two people are known to share a household. "
                 "With model.stays(), pass people=model.population()."
@@ -117,20 +123,16 @@ def contact_time(trajectories: Trajectories, *, people: pd.DataFrame | None = No
 
     An hour with three others is three hours of contact time.
     """
-    stays = Stays.read(trajectories)
+    stays = StayParts.read(trajectories)
     return pd.concat(contact_time_parts(stays, people_of(stays, people)), ignore_index=True)
 
 
-def contact_time_parts(everyone: Stays, people: pd.DataFrame | None) -> Iterator[pd.DataFrame]:
+def contact_time_parts(everyone: StayParts, people: pd.DataFrame | None) -> Iterator[pd.DataFrame]:
     """The rows of `contact_time`, some whole tiles at a time."""
-    everyone = _unbroken(everyone, people)
-    totals = {"contacts": np.zeros(len(everyone), np.int64), "contact_seconds": np.zeros(len(everyone))}
-    numbered = {"venue": everyone.extra["venue"], "row": np.arange(len(everyone))}
-    for stays in by_venue(replace(everyone, extra=numbered)):
-        each = exposure(stays)
-        for name, values in totals.items():
-            values[stays.extra["row"]] = each[name]
-    for stays in replace(everyone, extra=totals).by_tile():
+    by_venue = _unbroken(everyone, Venues(everyone, people)).lasting_by(_venue)
+    exposed = ((replace(stays, extra=exposure(stays)), stays.tile) for stays in by_venue)
+    for stays in SortedStays(exposed, everyone.scratch):
+        stays = stays.where(np.lexsort((stays.start, stays.person, stays.tile)))
         each = {"seconds": (stays.end - stays.start) / MICROS, **stays.extra}
         first = np.flatnonzero(stays.origin != stays.tile)
         keys = {
@@ -140,11 +142,19 @@ def contact_time_parts(everyone: Stays, people: pd.DataFrame | None) -> Iterator
         yield pd.DataFrame(keys | {name: np.add.reduceat(values, first) for name, values in each.items()})
 
 
-def _unbroken(stays: Stays, people: pd.DataFrame | None) -> Stays:
-    """The stays `in_venues`. Where that is the whole tile, a new purpose there is no new contact."""
-    stays = in_venues(stays, people)
-    stays = replace(stays, extra={name: stays.extra[name] for name in ("venue", "setting")})
-    return stays.joined() if (stays.extra["setting"] == TILE).all() else stays
+def _unbroken(everyone: StayParts, venues: Venues) -> StayParts:
+    """The stays in their venues. Where that is the whole tile, a new purpose there is no new contact."""
+
+    def placed(stays: Stays) -> Stays:
+        stays = venues.of(stays)
+        stays = replace(stays, extra={name: stays.extra[name] for name in ("venue", "setting")})
+        return stays.joined() if venues.are_tiles else stays
+
+    return everyone.each(placed)
+
+
+def _venue(stays: Stays) -> np.ndarray:
+    return stays.extra["venue"]
 
 
 def exposure(stays: Stays) -> dict[str, np.ndarray]:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.core.arrays import firsts
 from stsepr_mesa.core.messages import InputError
-from stsepr_mesa.data.stays import Stays, Trajectories, by_car, count_rows
+from stsepr_mesa.core.sorter import Sorter
+from stsepr_mesa.data.stay_parts import StayParts
+from stsepr_mesa.data.stays import PART_ROWS, Stays, Trajectories, count_rows
 
 
 def trips(trajectories: Trajectories) -> pd.DataFrame:
@@ -37,21 +38,31 @@ def flows(trajectories: Trajectories, per: str | None = None) -> pd.DataFrame:
     """
     if per not in (None, "hour", "day"):
         raise InputError(f'per = {per!r}: flows are per "hour", per "day" or, with None, in all.')
-    stays = Stays.read(trajectories)
-    rows = np.flatnonzero(stays.ends_trip)
-    keys = [stays.tile[rows - 1], stays.tile[rows]]
-    if per:
-        starts = stays.full_hours()
-        period, labels = pd.factorize(stays.times(starts) if per == "hour" else stays.times(starts).date)
-        keys.insert(0, period[np.searchsorted(starts, stays.end[rows - 1], "right") - 1])
-    (*periods, origin, destination), counts = count_rows(*keys)
-    when = {per: labels[periods[0]]} if per else {}
-    table = pd.DataFrame(when | tile_ends(stays, origin, destination))
-    table.insert(len(when) + 2, "trips", counts)
-    if (driven := by_car(stays.labels.get("mode"))) is not None:
-        in_order = driven[rows][np.lexsort(keys[::-1])]  # as the table's rows are
-        table["car_trips"] = np.add.reduceat(in_order, firsts(counts), dtype=np.int64)
-    return table
+    return pd.concat(flow_parts(StayParts.read(trajectories), per), ignore_index=True)
+
+
+def flow_parts(everyone: StayParts, per: str | None) -> Iterator[pd.DataFrame]:
+    """The rows of `flows`, some whole periods at a time, or without those some whole origins."""
+    outline, sorter = everyone.outline, Sorter(everyone.scratch)
+    starts = outline.full_hours()
+    period, labels = pd.factorize(outline.times(starts) if per == "hour" else outline.times(starts).date)
+    for stays in everyone:
+        rows = np.flatnonzero(stays.ends_trip)
+        columns = {"origin": stays.tile[rows - 1], "destination": stays.tile[rows]}
+        if per:
+            left = np.searchsorted(starts, stays.end[rows - 1], "right") - 1
+            columns = {per: period[left].astype(np.int32)} | columns
+        sorter.add(columns[per or "origin"], columns | {"driven": everyone.driven(stays)[rows]})
+    for part in sorter.parts(PART_ROWS):
+        (*keys, driven), counts = count_rows(*part.values())
+        first = np.flatnonzero(np.diff(keys, prepend=-1).any(axis=0))
+        *periods, origin, destination = (key[first] for key in keys)
+        when = {per: labels[periods[0]]} if per else {}
+        table = pd.DataFrame(when | tile_ends(outline, origin, destination))
+        table.insert(len(when) + 2, "trips", np.add.reduceat(counts, first))
+        if everyone.has_modes:
+            table["car_trips"] = np.add.reduceat(counts * driven, first)
+        yield table
 
 
 def tile_ends(stays: Stays, origin: np.ndarray, destination: np.ndarray) -> dict[str, Any]:

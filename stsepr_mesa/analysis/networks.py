@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.analysis.copresence import CROWD, Pairing
-from stsepr_mesa.analysis.venues import SETTINGS, ages_of, people_of, rows_of_people
+from stsepr_mesa.analysis.venues import SETTINGS, ages_of, by_venue, people_of, rows_of_people
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.messages import InputError, note
-from stsepr_mesa.data.stays import MICROS, Stays, Trajectories
+from stsepr_mesa.data.stay_parts import StayParts
+from stsepr_mesa.data.stays import MICROS, Trajectories
 
 _BAND, _BANDS = 5, 16  # years; the last band is open
 _DAYS = ["weekday", "weekend"]
@@ -35,11 +36,13 @@ def daily_network(
 
     Where `contacts` samples a crowd, the hours are scaled up by its weights.
     """
-    stays = Stays.read(trajectories)
+    stays = StayParts.read(trajectories)
     return pd.concat(network_parts(stays, people_of(stays, people), crowd, seed), ignore_index=True)
 
 
-def network_parts(stays: Stays, people: pd.DataFrame | None, crowd: int, seed: int) -> Iterator[pd.DataFrame]:
+def network_parts(
+    stays: StayParts, people: pd.DataFrame | None, crowd: int, seed: int
+) -> Iterator[pd.DataFrame]:
     """The rows of `daily_network`, in order of date."""
     for edges in _edges(stays, people, crowd, seed):
         columns = {
@@ -52,10 +55,10 @@ def network_parts(stays: Stays, people: pd.DataFrame | None, crowd: int, seed: i
         yield pd.DataFrame(columns)
 
 
-def _edges(stays: Stays, people: pd.DataFrame | None, crowd: int, seed: int) -> Iterator[Edges]:
-    (dates, midnights), pairing = stays.midnights(), Pairing(stays, people, crowd, seed)
-    for day, part in zip(dates, pairing.stays.between(midnights), strict=True):
-        for earlier, later, weight in pairing.pairs(part, whole_venues=True):
+def _edges(stays: StayParts, people: pd.DataFrame | None, crowd: int, seed: int) -> Iterator[Edges]:
+    dates, pairing = stays.outline.midnights()[0], Pairing(stays, people, crowd, seed)
+    for day, part in zip(dates, pairing.stays.by_day(), strict=True):
+        for earlier, later, weight in pairing.pairs(by_venue(part), whole_venues=True):
             a, b = np.minimum(earlier.person, later.person), np.maximum(earlier.person, later.person)
             pair, venue = a.astype(np.int64) * len(stays.people) + b, later.extra["venue"]
             order = np.argsort(pair, kind="stable")  # they are in order of venue already
@@ -75,8 +78,12 @@ def age_mixing(
     There is a matrix for each `setting`, on weekdays and at weekends. Ages are the first years of bands of
     five, up to 75 and over, and `people` counts those of `age`. Only whole days count.
     """
-    stays = Stays.read(trajectories)
-    people = people_of(stays, people)
+    stays = StayParts.read(trajectories)
+    return mixing(stays, people_of(stays, people), crowd, seed)
+
+
+def mixing(stays: StayParts, people: pd.DataFrame | None, crowd: int, seed: int) -> pd.DataFrame:
+    """The table of `age_mixing`."""
     years = np.full(1, np.nan) if people is None else ages_of(people)[rows_of_people(stays.people, people)]
     if np.isnan(years).all():
         raise InputError(
@@ -86,8 +93,9 @@ def age_mixing(
     if unknown := np.isnan(years).sum():
         note(f"{unknown:,} people have no age, so the mixing by age leaves out their contacts.")
     band = np.where(np.isnan(years), _BANDS, np.minimum(years // _BAND, _BANDS - 1)).astype(np.int64)
-    dates, midnights = stays.midnights()
-    whole = dates[(midnights[:-1] >= stays.start.min()) & (midnights[1:] <= stays.end.max())]
+    span = stays.outline
+    dates, midnights = span.midnights()
+    whole = dates[(midnights[:-1] >= span.start.min()) & (midnights[1:] <= span.end.max())]
     if whole.empty:
         raise InputError("Mixing by age needs at least one whole day, from midnight to midnight.")
     kind_of = dict(zip(whole.date, 1 * (whole.day_of_week >= 5), strict=True))

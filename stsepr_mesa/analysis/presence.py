@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.core.clock import HOUR
-from stsepr_mesa.data.stays import MICROS, Stays, Trajectories
+from stsepr_mesa.data.stay_parts import StayParts
+from stsepr_mesa.data.stays import MICROS, Trajectories
 
 
 def occupancy(trajectories: Trajectories) -> pd.DataFrame:
@@ -14,13 +15,13 @@ def occupancy(trajectories: Trajectories) -> pd.DataFrame:
 
     `people` counts who was there at some time in the hour, and `person_hours` the time that they spent.
     """
-    return pd.concat(occupancy_parts(Stays.read(trajectories)), ignore_index=True)
+    return pd.concat(occupancy_parts(StayParts.read(trajectories)), ignore_index=True)
 
 
-def occupancy_parts(everyone: Stays) -> Iterator[pd.DataFrame]:
+def occupancy_parts(everyone: StayParts) -> Iterator[pd.DataFrame]:
     """The rows of `occupancy`, some whole tiles at a time."""
-    hours = everyone.full_hours()
-    for stays in everyone.by_tile():
+    hours = everyone.outline.full_hours()
+    for stays in everyone.lasting_by(lambda part: part.tile):
         first, stop = np.searchsorted(hours, stays.start, "right") - 1, np.searchsorted(hours, stays.end)
         # Each tile has its own range of cells, a cell an hour.
         offset = stays.tile.astype(np.int64) * len(hours)

@@ -5,18 +5,21 @@ size. A busy tile holds many groups. In a thin sample one group spans several ti
 as many others whatever the sample's size.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.core.arrays import NONE
+from stsepr_mesa.core.arrays import NONE, firsts
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.draws import branch, uniforms
 from stsepr_mesa.core.jit import standalone
 from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.core.sorter import Columns, Sorter
 from stsepr_mesa.data import files
+from stsepr_mesa.data.stay_parts import StayParts
 from stsepr_mesa.data.stays import MICROS, Stays
 from stsepr_mesa.space.sphere import haversine_km
 
@@ -37,7 +40,7 @@ _APART_KM = 50  # no group bridges such a gap
 _GRID_BITS, _WITHIN_BITS = 22, 18  # of a position on the line: squares of 10 m, and places within a tile
 
 
-def people_of(stays: Stays, people: pd.DataFrame | None = None) -> pd.DataFrame | None:
+def people_of(stays: Stays | StayParts, people: pd.DataFrame | None = None) -> pd.DataFrame | None:
     """The people table that was given, or else that of the run's folder, if there is one."""
     if people is None and stays.folder and (path := stays.folder / "people.parquet").exists():
         with files.reading(str(path)):
@@ -64,17 +67,7 @@ def ages_of(people: pd.DataFrame) -> np.ndarray:
 
 def in_venues(stays: Stays, people: pd.DataFrame | None = None) -> Stays:
     """The stays, each with its `venue` and a position in `SETTINGS` as `extra` columns."""
-    people = pd.DataFrame({"uid": stays.people}) if people is None else people
-    purpose = stays.labels.get("purpose")
-    if purpose is None or not ("household" in people or purpose.isin(["education", "shop", "leisure"]).any()):
-        setting = np.full(len(stays), TILE, np.int8)
-        return replace(stays, extra={**stays.extra, "venue": stays.tile, "setting": setting})
-    known = np.append(_PURPOSES.get_indexer(purpose.categories), NONE)
-    setting = np.where(known == NONE, OTHER, known).astype(np.int8)[purpose.codes]
-    venue, count = np.full(len(stays), NONE, np.int32), 0
-    for rows, group in _groups(stays, setting, people, venue):
-        venue[rows], count = count + group, count + group.max(initial=NONE) + 1
-    return replace(stays, extra={**stays.extra, "venue": venue, "setting": setting})
+    return Venues(StayParts.read(stays), people).of(stays)
 
 
 def by_venue(stays: Stays) -> Iterator[Stays]:
@@ -84,37 +77,108 @@ def by_venue(stays: Stays) -> Iterator[Stays]:
         yield replace(part, tile=extra.pop("on"), extra=extra)
 
 
-def _groups(
-    stays: Stays, setting: np.ndarray, people: pd.DataFrame, venue: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Some stays at a time, and their groups from 0. A stay that has a `venue` by then is passed over."""
-    row, keys = rows_of_people(stays.people, people), pd.util.hash_array(people["uid"].to_numpy(object))
-    addresses = _addresses(*stays.tiles[["lat", "lng"]].to_numpy().T)
-    at_home = np.flatnonzero(setting == HOME)
-    household = _households(people)
-    yield at_home, household[row][stays.person[at_home]]
-    head = np.unique(household, return_index=True)[1][household]
-    if {"work_lat", "work_lng"} <= set(people):
-        studies = people["role"].isin(["student"]).to_numpy() if "role" in people else False
-        for kind in (WORK, SCHOOL):
-            members = people["work_lat"].notna().to_numpy() & (studies == (kind == SCHOOL))
-            group, address = np.full((2, len(people)), NONE)
-            group[members], address[members] = _anchors(people[members], keys[members], kind)
+class Venues:
+    """The groups of a whole run, into which any part of its stays can then be put."""
+
+    def __init__(self, everyone: StayParts, people: pd.DataFrame | None) -> None:
+        people = pd.DataFrame({"uid": everyone.people}) if people is None else people
+        purposes = everyone.words.get("purpose")
+        self.are_tiles = purposes is None or not (
+            "household" in people or purposes.isin(["education", "shop", "leisure"]).any()
+        )
+        self.has_homes = purposes is not None and not self.are_tiles and bool(purposes.eq("home").any())
+        if self.are_tiles:
+            return
+        row, keys = (
+            rows_of_people(everyone.people, people),
+            pd.util.hash_array(people["uid"].to_numpy(object)),
+        )
+        lat, lng = everyone.tiles[["lat", "lng"]].to_numpy().T
+        self._addresses, household = _addresses(lat, lng), _households(people)
+        self._region = _regions(self._addresses, lat, lng)
+        head = np.unique(household, return_index=True)[1][household]
+        self._own_key, self._household_key, self._household = keys[row], keys[head[row]], household[row]
+        self._anchors: dict[int, np.ndarray] = {}  # by setting: everyone's group, and its address
+        if {"work_lat", "work_lng"} <= set(people):
+            studies = people["role"].isin(["student"]).to_numpy() if "role" in people else False
+            for kind in (WORK, SCHOOL):
+                members = people["work_lat"].notna().to_numpy() & (studies == (kind == SCHOOL))
+                anchors = np.full((2, len(people)), NONE)
+                anchors[:, members] = _anchors(people[members], keys[members], kind)
+                self._anchors[kind] = anchors[:, row]
+        self._lay_out(everyone)
+
+    def _lay_out(self, everyone: StayParts) -> None:
+        """Cut the line into venues, and number all the groups, one kind after another."""
+        dates, midnights = everyone.outline.midnights()
+        fixed, furthest = np.zeros(1 + len(self._anchors), np.int64), np.full((TILE, 2), NONE)
+        visits, daily = Sorter(everyone.scratch), np.zeros((TILE, len(dates)))
+        for stays in everyone:
+            setting = _settings(stays)
+            free = np.ones(len(stays), bool)
+            for number, (rows, group) in enumerate(self._fixed_groups(stays, setting)):
+                fixed[number], free[rows] = max(fixed[number], group.max(initial=NONE) + 1), False
+            stays, setting = stays.where(free), setting[free].astype(np.int64)
+            position, luck = self._positions(stays, setting)
+            hours = np.minimum((stays.end - stays.start) / (HOUR * MICROS), _LONGEST_VISIT)
+            key = setting * len(dates) + np.searchsorted(midnights, stays.start, "right") - 1
+            visits.add(key, {"position": position, "luck": luck, "hours": hours})
+            daily += np.bincount(key, hours, daily.size).reshape(daily.shape)
+            np.maximum.at(furthest[:, 0], setting, position)
+            np.maximum.at(furthest[:, 1], setting, self._region[stays.tile])
+
+        def days_of(kind: int, first: int, stop: int) -> Iterator[Columns]:
+            return visits.between(kind * len(dates) + np.arange(first, stop + 1))
+
+        self._firsts, sizes = {}, [*fixed]
+        for kind in np.flatnonzero(furthest[:, 0] != NONE).tolist():
+            self._firsts[kind] = _venues(partial(days_of, kind), daily[kind], dates.day_of_week < 5)
+            sizes.append(
+                np.searchsorted(self._firsts[kind], furthest[kind, 0], "right") + furthest[kind, 1] + 1
+            )
+        self._numbered_from = firsts(np.array(sizes))
+
+    def of(self, stays: Stays) -> Stays:
+        """A part, with each stay's `venue` and its position in `SETTINGS` as `extra` columns."""
+        if self.are_tiles:
+            setting = np.full(len(stays), TILE, np.int8)
+            return replace(stays, extra={**stays.extra, "venue": stays.tile, "setting": setting})
+        setting, venue, first = (
+            _settings(stays),
+            np.full(len(stays), NONE, np.int32),
+            iter(self._numbered_from),
+        )
+        for rows, group in self._fixed_groups(stays, setting):
+            venue[rows] = next(first) + group
+        for kind, cuts in self._firsts.items():
+            rows = np.flatnonzero((setting == kind) & (venue == NONE))
+            position, _ = self._positions(stays.where(rows), setting[rows])
+            venue[rows] = (
+                next(first) + np.searchsorted(cuts, position, "right") + self._region[stays.tile[rows]]
+            )
+        return replace(stays, extra={**stays.extra, "venue": venue, "setting": setting})
+
+    def _fixed_groups(self, stays: Stays, setting: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The stays at home, at a workplace and in a class, each with their groups from 0."""
+        rows = np.flatnonzero(setting == HOME)
+        yield rows, self._household[stays.person[rows]]
+        for kind, (group, address) in self._anchors.items():
             rows = np.flatnonzero(setting == kind)
-            rows = rows[address[row][stays.person[rows]] == addresses[stays.tile[rows]]]
-            yield rows, group[row][stays.person[rows]]
-    dates, midnights = stays.midnights()
-    region = _regions(addresses, *stays.tiles[["lat", "lng"]].to_numpy().T)
-    for kind in range(WORK, TILE):
-        rows = np.flatnonzero((setting == kind) & (venue == NONE))
-        tile, start = stays.tile[rows], stays.start[rows]
-        # The same person, tile and purpose have the same position, and so the same venue.
-        whose = row if kind in (WORK, SCHOOL) else head[row]  # a household may go out together
-        luck = branch(branch(keys[whose], np.full(len(row), kind))[stays.person[rows]], addresses[tile])
-        position = addresses[tile] << _WITHIN_BITS | (luck >> np.uint64(64 - _WITHIN_BITS)).astype(np.int64)
-        hours = np.minimum((stays.end[rows] - start) / (HOUR * MICROS), _LONGEST_VISIT)
-        day = np.searchsorted(midnights, start, "right") - 1
-        yield rows, _venues(position, luck, hours, day, dates.day_of_week < 5) + region[tile]
+            rows = rows[address[stays.person[rows]] == self._addresses[stays.tile[rows]]]
+            yield rows, group[stays.person[rows]]
+
+    def _positions(self, stays: Stays, setting: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """On the line, and their luck. The same person, tile and purpose have the same, and so one venue."""
+        alone, address = np.isin(setting, (WORK, SCHOOL)), self._addresses[stays.tile]
+        whose = np.where(alone, self._own_key[stays.person], self._household_key[stays.person])
+        luck = branch(branch(whose, setting.astype(np.int64)), address)  # a household may go out together
+        return address << _WITHIN_BITS | (luck >> np.uint64(64 - _WITHIN_BITS)).astype(np.int64), luck
+
+
+def _settings(stays: Stays) -> np.ndarray:
+    purpose = stays.labels["purpose"]
+    known = np.append(_PURPOSES.get_indexer(purpose.categories), NONE)
+    return np.where(known == NONE, OTHER, known).astype(np.int8)[purpose.codes]
 
 
 def _households(people: pd.DataFrame) -> np.ndarray:
@@ -144,35 +208,48 @@ def _anchors(people: pd.DataFrame, keys: np.ndarray, kind: int) -> tuple[np.ndar
 
 
 def _venues(
-    position: np.ndarray, luck: np.ndarray, hours: np.ndarray, day: np.ndarray, is_weekday: np.ndarray
+    days: Callable[[int, int], Iterator[Columns]], daily: np.ndarray, is_weekday: np.ndarray
 ) -> np.ndarray:
-    """Each visit's venue. They are sized on the first usual weekday, so later days may be emptier or fuller.
+    """Where each venue but the first begins, from the visits of a range of `days` and each day's hours.
 
-    A what-if run thus has the venues of its baseline, and a long run those of a short one.
+    They are sized on the first usual weekday, so later days may be emptier or fuller. A what-if run thus has
+    the venues of its baseline, and a long run those of a short one.
     """
 
-    def cuts(visits: np.ndarray) -> np.ndarray:
-        rows = np.flatnonzero(visits)
-        rows = rows[np.argsort(position[rows], kind="stable")]
-        address = position[rows] >> _WITHIN_BITS
-        opens = _cut(address, hours[rows], _sizes(luck[rows], VENUE))
-        return np.where(np.diff(address, prepend=NONE) > 0, address << _WITHIN_BITS, position[rows])[opens]
+    def cuts(visits: Columns) -> np.ndarray:
+        rows = np.argsort(visits["position"], kind="stable")
+        position = visits["position"][rows]
+        address = position >> _WITHIN_BITS
+        opens = _cut(address, visits["hours"][rows], _sizes(visits["luck"][rows], VENUE))
+        return np.where(np.diff(address, prepend=NONE) > 0, address << _WITHIN_BITS, position)[opens]
 
-    if not len(position):
-        return position
-    daily = np.bincount(day, hours, len(is_weekday))
     counted = is_weekday & (daily > 0) if daily[is_weekday].any() else daily >= 0
     chance = 3 * np.sqrt(daily * _LONGEST_VISIT)  # three standard deviations, at most
-    usual = counted & (daily + chance >= _USUAL_DAY * np.quantile(daily[counted], 0.75))
-    firsts = cuts(day == usual.argmax())[1:]
-    venue = np.searchsorted(firsts, position, "right")
+    usual = int((counted & (daily + chance >= _USUAL_DAY * np.quantile(daily[counted], 0.75))).argmax())
+    usual_cuts = cuts(next(days(usual, usual + 1)))[1:]
+
+    def counted_days() -> Iterator[tuple[int, Columns, np.ndarray]]:
+        for day, visits in enumerate(days(0, len(daily))):
+            if counted[day]:
+                yield day, visits, np.searchsorted(usual_cuts, visits["position"], "right")
+
     # Places that were closed on that day have too few venues, and are sized on their own busiest.
-    load = np.bincount(venue * len(daily) + day, hours, (len(firsts) + 1) * len(daily))
-    load = load.reshape(-1, len(daily)) * counted
-    busiest = np.where(load.max(axis=1) > _OVERRUN * VENUE[0], load.argmax(axis=1), NONE)
+    most, busiest = (
+        np.full(len(usual_cuts) + 1, _OVERRUN * VENUE[0], float),
+        np.full(len(usual_cuts) + 1, NONE),
+    )
+    for day, visits, venue in counted_days():
+        load = np.bincount(venue, visits["hours"], len(most))
+        busiest[load > most], most = day, np.maximum(most, load)
     if (busiest == NONE).all():
-        return venue
-    return np.searchsorted(np.union1d(firsts, cuts(day == busiest[venue])), position, "right")
+        return usual_cuts
+    overrun = [
+        {name: column[busiest[venue] == day] for name, column in visits.items()}
+        for day, visits, venue in counted_days()
+    ]
+    return np.union1d(
+        usual_cuts, cuts({name: np.concatenate([day[name] for day in overrun]) for name in overrun[0]})
+    )
 
 
 def _sizes(keys: np.ndarray, law: tuple[float, float]) -> np.ndarray:

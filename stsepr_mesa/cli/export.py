@@ -1,6 +1,7 @@
 """`stsepr export`. Each thing that it can write is a file in `exports/`."""
 
 import json
+import os
 from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
@@ -90,7 +91,7 @@ def export(
     stored = stored_run(expanded(run))
     if stored is None:
         raise InputError(f"{run} is not the folder of a run. Name one that `stsepr run` wrote.")
-    source = RunFolder(stored.trajectories.parent, stored.tiles)
+    source = RunFolder(stored.trajectories.parent, stored.tiles, _nearest_folder(out))
     chosen = _exports(names, source, given)
     files = {each.name: each.file for each in chosen if isinstance(each, FileExport)}
     kind, one_file = _destination(out, kind, names, files)
@@ -142,6 +143,13 @@ def export(
         about = f" ({facts[each.name]})" if each.name in facts else ""
         typer.echo(f"{each.name}: {rows[each.name]:,} {each.unit}{about}")
     typer.echo(f"Written to {out}")
+
+
+def _nearest_folder(out: Path) -> Path:
+    """One that exists, on the disk that the user chose for the output."""
+    from stsepr_mesa.data.output.workspace import real_path
+
+    return next(folder for folder in real_path(out).parents or [real_path(out)] if os.path.isdir(folder))  # noqa: PTH112
 
 
 def _names(lists: list[str]) -> list[str]:

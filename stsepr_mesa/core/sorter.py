@@ -9,6 +9,7 @@ import numpy as np
 from stsepr_mesa.core.spill import Column, Spill
 
 Columns = dict[str, np.ndarray]
+_ROWS_AT_ONCE = 3_000_000  # of several small parts, since each reading goes to every run
 
 
 class Sorter:
@@ -43,9 +44,16 @@ class Sorter:
 
     def between(self, cuts: np.ndarray) -> Iterator[Columns]:
         """The rows from each of some keys up to the next."""
-        edges = np.array([bounds[:][np.searchsorted(keys[:], cuts)] for _, keys, bounds in self._runs])
-        for firsts, stops in pairwise(edges.T):
-            yield self._merged(firsts.tolist(), stops.tolist())
+        before = np.append(0, np.cumsum(self._counts))[np.minimum(cuts, len(self._counts))]
+        read = [0]  # the cuts at which a reading begins
+        while read[-1] < len(cuts) - 1:
+            read.append(max(int(np.searchsorted(before, before[read[-1]] + _ROWS_AT_ONCE)) - 1, read[-1] + 1))
+        edges = np.array([bounds[:][np.searchsorted(keys[:], cuts[read])] for _, keys, bounds in self._runs])
+        for (low, high), (firsts, stops) in zip(pairwise(read), pairwise(edges.T), strict=True):
+            columns = self._merged(firsts.tolist(), stops.tolist())
+            for first, stop in pairwise(before[low : high + 1] - before[low]):
+                yield {name: values[first:stop] for name, values in columns.items()}
+            del columns
 
     def _merged(self, firsts: list[int], stops: list[int]) -> Columns:
         kind, count, done = self._runs[0][0].dtype, sum(stops) - sum(firsts), 0

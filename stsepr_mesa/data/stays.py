@@ -125,7 +125,7 @@ class Stays:
         """As `read`, from the parts of one table. Messages call it by `name`."""
         parts, are_records = [], False
         for table in tables:
-            parts += [_read_part(table, name)] if len(table) else []
+            parts += [read_part(table, name)] if len(table) else []
             are_records = "action" in table
         if not parts:
             raise InputError(f"{name} has no rows.")
@@ -142,15 +142,21 @@ class Stays:
             {label: union_categoricals([part.extra[label] for part in parts]) for label in parts[0].extra},
         )
         del parts
-        records = records.where(np.lexsort((records.end, records.start, records.person)))
-        records._check_times(name)
-        stays = records.joined()
+        stays = records.in_order(name)
         if are_records and (share := stays.share_covered()) < WHOLE_DAYS:
             note(
                 f"These records show only {share:.0%} of people's time, and miss the trips between. "
                 "For whole days, pass model.stays() or the run's folder."
             )
         return stays
+
+    def in_order(self, name: str) -> "Stays":
+        """Sorted, checked and `joined`."""
+        step, later = np.diff(self.person), (np.diff(self.start) >= 0) & (np.diff(self.end) >= 0)
+        is_sorted = ((step > 0) | ((step == 0) & later)).all()
+        rows = self if is_sorted else self.where(np.lexsort((self.end, self.start, self.person)))
+        rows._check_times(name)
+        return rows.joined()
 
     def _goes_on(self, by_purpose: bool = True) -> np.ndarray:
         """Whether each row carries on the stay of the one before: it begins as that ends, or ends with it."""
@@ -180,6 +186,10 @@ class Stays:
             if wrong.any():
                 uid, when = self.people[self.person[wrong][0]], self.times(self.start[wrong])[0]
                 raise InputError(f"{name}: person {uid} arrives at {when} and leaves {fault}.")
+        self.check_period(name)
+
+    def check_period(self, name: str) -> None:
+        """Refuse stays that span too many years."""
         if self.end.max() - self.start.min() > MAX_YEARS * 8766 * HOUR * MICROS:
             first, last = self.times(np.array([self.start.min(), self.end.max()]))
             raise InputError(f"{name} runs from {first} to {last}; the limit is {MAX_YEARS} years.")
@@ -332,7 +342,8 @@ class Stays:
 Trajectories: TypeAlias = pd.DataFrame | str | Path | Stays
 
 
-def _read_part(table: pd.DataFrame, name: str) -> Stays:
+def read_part(table: pd.DataFrame, name: str) -> Stays:
+    """Some rows of a table as they come, with numbers of their own for people and tiles."""
     for column in _COLUMNS:
         if column not in table:
             raise InputError(f"{name} has no column {column!r}; it needs {', '.join(_COLUMNS)}.")

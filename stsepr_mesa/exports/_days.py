@@ -1,5 +1,6 @@
 """What the exports for planners share: they are of one day of the run, or of a mean day."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.analysis.days import ChosenDays, band_of_hour, hour_bands
+from stsepr_mesa.data.stays import Stays
 from stsepr_mesa.exports.base import Export
 
 
@@ -19,7 +21,9 @@ class OneDay(Export):
     @cached_property
     def days(self) -> ChosenDays:
         """That date."""
-        return ChosenDays.of(self.day, *self.run.period, self.run.stays.timezone).one(self.run.period[0])
+        return ChosenDays.of(self.day, *self.run.period, self.run.stays.outline.timezone).one(
+            self.run.period[0]
+        )
 
     def facts(self) -> dict[str, object]:
         stands_for = self.run.residents_per_person
@@ -38,7 +42,7 @@ class MeanDay(Export):
     @cached_property
     def days(self) -> ChosenDays:
         """The days that are averaged."""
-        return ChosenDays.of(self.day, *self.run.period, self.run.stays.timezone)
+        return ChosenDays.of(self.day, *self.run.period, self.run.stays.outline.timezone)
 
     @cached_property
     def bands(self) -> list[tuple[int, int]]:
@@ -59,12 +63,12 @@ class MeanDay(Export):
         """What one simulated trip adds to the trips per day."""
         return (self.residents_per_person or 1) / len(self.days.dates)
 
-    def trips(self) -> tuple[np.ndarray, np.ndarray]:
-        """The trips that count: the row of `run.between_trips` that each leads to, and its band."""
-        stays = self.run.between_trips
-        rows = self.days.trips(stays)
-        band = band_of_hour(self.bands)[stays.times(stays.end[rows - 1]).hour]
-        return rows[band >= 0], band[band >= 0]
+    def trips(self) -> Iterator[tuple[Stays, np.ndarray, np.ndarray]]:
+        """Each part of `run.between_trips`, the rows to which a trip that counts leads, and its band."""
+        for stays in self.run.between_trips:
+            rows = self.days.trips(stays)
+            band = band_of_hour(self.bands).astype(np.int8)[stays.times(stays.end[rows - 1]).hour]
+            yield stays, rows[band >= 0], band[band >= 0]
 
     def per_day(self, band: np.ndarray, columns: pd.DataFrame, counts: np.ndarray) -> pd.DataFrame:
         """Rows that say when they are for, and then what was counted."""

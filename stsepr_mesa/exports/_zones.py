@@ -1,5 +1,6 @@
 """What the table and the matrices of flows between zones share."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ import shapely
 
 from stsepr_mesa.analysis.spots import has_purpose
 from stsepr_mesa.core.messages import InputError, note
+from stsepr_mesa.core.sorter import Sorter
 from stsepr_mesa.data import files
 from stsepr_mesa.data.layers import read_zones
 from stsepr_mesa.data.stays import PART_ROWS, Stays, count_rows
@@ -56,33 +58,50 @@ class BetweenZones(MeanDay):
     def facts(self) -> dict[str, object]:
         return super().facts() | {"zones": self.zones.name if self.zones else "the run's"}
 
-    def counts(self, fate: str) -> pd.DataFrame:
+    def counts(self, fate: str) -> Iterator[pd.DataFrame]:
         """`trips` by `band`, `origin`, `destination`, and what is known of purposes and modes.
 
         Zones go by number, and one past the last is outside them all. A note tells the `fate` of such trips.
+        A part has all the rows of a band and origin.
         """
-        stays, outside = self.run.between_trips, len(self.places)
-        rows, band = self.trips()
-        is_end = np.zeros(len(stays), bool)
-        is_end[rows] = is_end[rows - 1] = True
-        ends, zone = np.flatnonzero(is_end), np.empty(len(stays), np.int32)
-        for part in np.split(ends, range(PART_ROWS, len(ends), PART_ROWS)):
-            zone[part] = self._zone_of(stays.where(part))
-        if len(rows) and (zone[ends] == outside).all():
-            swapped = (self.places.locate(*stays.tiles[["lng", "lat"]].to_numpy().T) != OUTSIDE).any()
+        outside, sorter, trips, beyond, lost = len(self.places), Sorter(self.run.scratch), 0, 0, 0
+        for stays, rows, band in self.trips():
+            is_end, zone = np.zeros(len(stays), bool), np.empty(len(stays), np.int32)
+            is_end[rows] = is_end[rows - 1] = True
+            zone[is_end] = self._zone_of(stays.where(is_end))
+            origin, destination = zone[rows - 1], zone[rows]
+            trips += len(rows)
+            beyond += int((np.maximum(origin, destination) == outside).sum())
+            lost += int((np.minimum(origin, destination) == outside).sum())
+            labels = {name: column[rows] for name, column in stays.labels.items()}
+            if "purpose" in labels:
+                labels = {"from_purpose": stays.labels["purpose"][rows - 1]} | labels
+            keys = {"band": band, "origin": origin, "destination": destination}
+            codes = {name: column.codes + 1 for name, column in labels.items()}
+            sorter.add(band.astype(np.int64) * (outside + 1) + origin, keys | codes)
+        if trips and lost == trips:
+            swapped = (
+                self.places.locate(*self.run.stays.tiles[["lng", "lat"]].to_numpy().T) != OUTSIDE
+            ).any()
             raise InputError(outside_message("trips", "zones", swapped))
-        keys = {"band": band, "origin": zone[rows - 1], "destination": zone[rows]}
-        if beyond := int((np.maximum(keys["origin"], keys["destination"]) == outside).sum()):
-            note(f"{beyond:,} of {len(rows):,} trips have an end in no zone. {fate}")
+        if beyond:
+            note(f"{beyond:,} of {trips:,} trips have an end in no zone. {fate}")
+        for part in sorter.parts(PART_ROWS):
+            distinct, counts = count_rows(*part.values())
+            table = pd.DataFrame(dict(zip(part, distinct, strict=True)))
+            for name, column in labels.items():
+                table[name] = pd.Categorical.from_codes(table[name] - 1, dtype=column.dtype)
+            yield table.assign(trips=counts)
 
-        labels = {name: column[rows] for name, column in stays.labels.items()}
-        if "purpose" in labels:
-            labels = {"from_purpose": stays.labels["purpose"][rows - 1]} | labels
-        distinct, trips = count_rows(*keys.values(), *(column.codes + 1 for column in labels.values()))
-        table = pd.DataFrame(dict(zip([*keys, *labels], distinct, strict=True)))
-        for name, column in labels.items():
-            table[name] = pd.Categorical.from_codes(table[name] - 1, dtype=column.dtype)
-        return table.assign(trips=trips)
+    @cached_property
+    def _anchors(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """Everyone's tile and zone for those that the run matched to its zones' totals."""
+        people, tiles = self.run.travellers, self.run.stays.tiles.index
+        return {
+            anchor: (tiles.get_indexer(people[anchor]), self.places.ids.get_indexer(people[f"{anchor}_zone"]))
+            for anchor in _ANCHORS
+            if not self.zones and f"{anchor}_zone" in people
+        }
 
     def _zone_of(self, stays: Stays) -> np.ndarray:
         """By each stay's spot, so that zones which cut a tile share its trips."""
@@ -94,10 +113,7 @@ class BetweenZones(MeanDay):
             points = shapely.points(beyond.imag, beyond.real)
             zone[zone == OUTSIDE] = self.places.geometry().sindex.nearest(points, return_all=False)[1]
         zone = zone[spot]
-        people = self.run.travellers
-        for anchor, purposes in _ANCHORS.items():
-            if not self.zones and f"{anchor}_zone" in people:  # which the run matched to its zones' totals
-                given = self.places.ids.get_indexer(people[f"{anchor}_zone"])[stays.person]
-                there = stays.tiles.index.get_indexer(people[anchor])[stays.person] == stays.tile
-                zone = np.where(there & has_purpose(stays, *purposes) & (given >= 0), given, zone)
+        for anchor, (tile, given) in self._anchors.items():
+            there = (tile[stays.person] == stays.tile) & has_purpose(stays, *_ANCHORS[anchor])
+            zone = np.where(there & (given[stays.person] >= 0), given[stays.person], zone)
         return np.where(zone == OUTSIDE, len(self.places), zone)

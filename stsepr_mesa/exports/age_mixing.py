@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from stsepr_mesa.analysis.networks import age_mixing
+from stsepr_mesa.analysis.networks import mixing
 from stsepr_mesa.exports.contacts import Contacts
 
 
@@ -14,4 +14,4 @@ class AgeMixing(Contacts):
     name = "age_mixing"
 
     def parts(self) -> Iterator[pd.DataFrame]:
-        yield age_mixing(self.run.stays, self.crowd, self.seed, people=self.people)
+        yield mixing(self.run.stays, self.people, self.crowd, self.seed)

@@ -14,7 +14,7 @@ import shapely
 
 from stsepr_mesa.core.messages import note
 from stsepr_mesa.data import files
-from stsepr_mesa.data.stays import Stays, count_rows
+from stsepr_mesa.data.stays import count_rows
 from stsepr_mesa.roads.network import RoadNetwork
 from stsepr_mesa.runs.reading import RunFolder
 from stsepr_mesa.space.plane import DEGREES
@@ -114,20 +114,20 @@ class OnRoads(Export):
         """The roads in that file."""
         return self.run.network(self.roads_file)
 
-    def near_roads(self, stays: Stays, rows: np.ndarray) -> np.ndarray:
-        """Which of the trips to these rows come near the network. A note counts the others."""
-        (origin, destination), _ = count_rows(stays.tile[rows - 1], stays.tile[rows])
-        lines = shapely.linestrings(
-            stays.tiles[["lng", "lat"]].to_numpy()[np.column_stack([origin, destination])]
-        )
-        pairs = pd.MultiIndex.from_arrays([origin, destination])[self.network.is_near(lines)]
-        near = pd.MultiIndex.from_arrays([stays.tile[rows - 1], stays.tile[rows]]).isin(pairs)
-        if not near.all():
+    def near_roads(self, origin: np.ndarray, destination: np.ndarray) -> np.ndarray:
+        """Which of some trips between the stays' tiles come near the network."""
+        ends, _ = count_rows(origin, destination)
+        lines = shapely.linestrings(self.run.stays.tiles[["lng", "lat"]].to_numpy()[np.column_stack(ends)])
+        pairs = pd.MultiIndex.from_arrays(ends)[self.network.is_near(lines)]
+        return pd.MultiIndex.from_arrays([origin, destination]).isin(pairs)
+
+    def note_far_trips(self, far: int, trips: int) -> None:
+        """Count those that do not."""
+        if far:
             note(
-                f"Left out {(~near).sum():,} of {len(near):,} car trips from {self.name}: they come nowhere "
+                f"Left out {far:,} of {trips:,} car trips from {self.name}: they come nowhere "
                 f"near {self.network.name}."
             )
-        return near
 
     def facts(self) -> dict[str, object]:
         return super().facts() | ({"roads": self.roads_file.name} if self.has_roads else {})

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from stsepr_mesa.analysis.movement import flows
+from stsepr_mesa.analysis.movement import flow_parts
 from stsepr_mesa.exports.base import TableExport
 
 
@@ -17,4 +17,4 @@ class Flows(TableExport):
     per: str | None = None
 
     def parts(self) -> Iterator[pd.DataFrame]:
-        yield flows(self.run.stays, self.per)
+        return flow_parts(self.run.stays, self.per)

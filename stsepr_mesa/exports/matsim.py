@@ -9,7 +9,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.data.stays import MICROS, by_car
+from stsepr_mesa.data.stays import MICROS, Stays
 from stsepr_mesa.exports import _xml
 from stsepr_mesa.exports._days import OneDay
 from stsepr_mesa.exports._xml import escaped
@@ -53,22 +53,22 @@ class MatsimPlans(OneDay, FileExport):
         return len(self.run.stays.people)
 
     def _people(self) -> Iterator[str]:
-        stays, midnight = self.run.between_trips, self.days.midnights[0]
-        # The day opens in the last stay that the person had left for by midnight.
-        left_for = stays.continues & (np.roll(stays.end, 1) < midnight)
-        opening = stays.bounds[:-1] + np.bincount(stays.person[left_for], minlength=len(stays.people))
-        rows = np.sort(np.append(opening, self.days.trips(stays)))
-        has_modes = by_car(stays.labels.get("mode")) is not None
-        firsts = np.arange(0, len(opening), _xml.PART_ROWS)
-        for first, some in zip(
-            firsts, np.split(rows, np.searchsorted(rows, opening[firsts[1:]])), strict=True
-        ):
-            people = self.run.travellers[first : first + _xml.PART_ROWS]
-            yield "".join(self._plans(some, _openings(people), has_modes))
+        for stays in self.run.between_trips:
+            # The day opens in the last stay that the person had left for by midnight.
+            left_for = stays.continues & (np.roll(stays.end, 1) < self.days.midnights[0])
+            firsts = np.flatnonzero(~stays.continues)
+            opening = firsts + np.add.reduceat(left_for, firsts, dtype=np.int64)
+            rows = np.sort(np.append(opening, self.days.trips(stays)))
+            cuts = range(_xml.PART_ROWS, len(opening), _xml.PART_ROWS)
+            for own, some in zip(
+                np.split(opening, cuts), np.split(rows, np.searchsorted(rows, opening[cuts])), strict=True
+            ):
+                people = self.run.travellers.iloc[stays.person[own]]
+                yield "".join(self._plans(stays, some, _openings(people)))
 
-    def _plans(self, rows: np.ndarray, openings: Iterator[str], has_modes: bool) -> Iterator[str]:
+    def _plans(self, stays: Stays, rows: np.ndarray, openings: Iterator[str]) -> Iterator[str]:
         """The text of some whole people, from the rows of their stays."""
-        stays, midnight = self.run.between_trips, self.days.midnights[0]
+        midnight, has_modes = self.days.midnights[0], self.run.stays.has_modes
         day = stays.where(rows)
         x, y = projection(self.crs).transform(*self.run.spots(day)[::-1])
         purposes = day.labels.get("purpose", ["other"] * len(day))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import openmatrix
@@ -31,19 +32,26 @@ class OpenMatrix(BetweenZones, FileExport):
         return hour_bands(self.hours or "0-24")
 
     def write(self, path: Path, facts: dict[str, str]) -> int:
-        table, size = self.counts("The matrices leave them out."), len(self.places)
-        table = table[(table["origin"] < size) & (table["destination"] < size)]
+        size = len(self.places)
         block = min(size, max(_BLOCK_CELLS // size, 1))
         with openmatrix.open_file(path, "w", title=facts[self.name], shape=(size, size)) as file:
             file.attrs.update(facts)
             file.create_mapping("zone", _lookup(self.places.ids))
-            for name, tags, rows in self._matrices(table):
-                matrix = file.create_matrix(name, (size, size), chunks=(block, size), dtype=float, attrs=tags)
-                trips = csr_array((rows["trips"], (rows["origin"], rows["destination"])), (size, size))
-                for first in np.unique(rows["origin"] // block) * block:  # the rest read as 0
-                    some = slice(first, min(first + block, size))
-                    matrix[some] = trips[some].toarray() * self.weight
+            for number, table in enumerate(self.counts("The matrices leave them out.")):
+                table = table[(table["origin"] < size) & (table["destination"] < size)]
+                for name, tags, rows in self._matrices(table):
+                    if not number:
+                        file.create_matrix(name, (size, size), chunks=(block, size), dtype=float, attrs=tags)
+                    if len(rows):  # the rest read as 0
+                        self._fill(file[name], rows, block)
             return len(file.list_matrices())
+
+    def _fill(self, matrix: Any, rows: pd.DataFrame, block: int) -> None:
+        """Write these rows' origins, a block at a time. Other parts have those before and after them."""
+        trips = csr_array((rows["trips"], (rows["origin"], rows["destination"])), (len(self.places),) * 2)
+        for _, origins in rows["origin"].groupby(rows["origin"] // block):
+            some = slice(origins.min(), origins.max() + 1)
+            matrix[some] = trips[some].toarray() * self.weight
 
     def _matrices(self, table: pd.DataFrame) -> Iterator[tuple[str, dict[str, object], pd.DataFrame]]:
         """Each one's name, attributes and rows. Empty ones are there too, as programs may expect them."""

@@ -14,6 +14,7 @@ from stsepr_mesa.analysis import writers
 from stsepr_mesa.core.arrays import firsts
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.messages import InputError, note
+from stsepr_mesa.data.frame_sorter import FrameSorter
 from stsepr_mesa.data.layout import DEGREES, IDS, Column, Layout
 from stsepr_mesa.data.output.csv import as_csv
 from stsepr_mesa.data.stays import TRAJECTORIES, table_parts
@@ -38,7 +39,7 @@ _SOURCES = {  # the column of the run's table from which a role is filled, if th
 
 
 class Records(FileExport):
-    """The input's columns, order, separator and ways of writing times. See docs/exports.md."""
+    """The input's columns, order, separator and ways of writing times. See docs/reference/exports.md."""
 
     name = "records"
 
@@ -72,28 +73,26 @@ class Records(FileExport):
         return {"not_synthesised": ", ".join(empty)} if any(empty) else {}
 
     def write(self, path: Path, facts: dict[str, str]) -> int:
-        layout, rows = self.layout, self._rows()
+        layout, written = self.layout, 0
         if "not_synthesised" in facts:
             note(
                 f"The model has nothing for these columns, so they hold no data: {facts['not_synthesised']}."
             )
         if layout.suffix == ".parquet":
-            return writers.parquet(self._parts(rows), path, facts)
+            return writers.parquet(self._parts(), path, facts)
         packing = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}.get(Path(self.file).suffix)
         dialect = {"sep": layout.delimiter, "decimal": layout.decimal, "lineterminator": layout.newline}
-        parts = (
-            as_csv(part, header=layout.has_header and not number, **dialect)
-            for number, part in enumerate(self._parts(rows))
-        )
+        encoder = codecs.getincrementalencoder(layout.encoding or "utf-8")("replace")
         with pa.output_stream(str(path), compression=packing) as file:
-            file.writelines(codecs.iterencode(parts, layout.encoding or "utf-8", "replace"))
-        return len(rows)
+            for number, part in enumerate(self._parts()):
+                file.write(encoder.encode(as_csv(part, header=layout.has_header and not number, **dialect)))
+                written += len(part)
+        return written
 
-    def _rows(self) -> pd.DataFrame:
-        """One for each of the file's, in its order."""
+    def _rows(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """One for each of the file's, from some whole people's records."""
         layout, roles = self.layout, {column.role for column in self.layout.columns}
-        rows = pd.concat(table_parts(self.run.folder / TRAJECTORIES), ignore_index=True)
-        rows = rows[rows["action"] != "start"]
+        rows = rows[rows["action"] != "start"].drop(columns="action")
         in_one_row = not roles.isdisjoint(("destination", "end_lat", "end_datetime"))
         if in_one_row or layout.directions or (layout.fix_seconds and "hop" in rows):
             rows = self._whole_rides(rows)
@@ -102,13 +101,30 @@ class Records(FileExport):
         elif in_one_row:
             exits = {f"end_{name}": rows[name].array[1::2] for name in _OF_THE_EXIT}
             rows = rows.iloc[::2].assign(**exits)
-        rows = rows.assign(person=rows["uid"].factorize()[0])
-        if layout.by_person:
-            order = ["person", "datetime"], [True, not layout.newest_first]
-            return rows.sort_values(order[0], ascending=order[1], kind="stable", ignore_index=True)
-        return rows.sort_values(
-            "datetime", ascending=not layout.newest_first, kind="stable", ignore_index=True
+        return rows
+
+    def _in_order(self) -> Iterator[pd.DataFrame]:
+        """The file's rows, some whole people or hours at a time."""
+        parts, rising = (
+            map(self._rows, _whole_people(self.run.folder / TRAJECTORIES)),
+            not self.layout.newest_first,
         )
+        if self.layout.by_person:
+            for rows in parts:
+                rows = rows.assign(person=rows["uid"].factorize()[0])
+                yield rows.sort_values(["person", "datetime"], ascending=[True, rising], kind="stable")
+            return
+        sorter = FrameSorter(self.run.scratch)
+        since = np.datetime64(self.run.period[0 if rising else 1], "h") + (
+            -24 if rising else 24
+        )  # in any zone
+        for rows in parts:
+            hours = (rows["datetime"].to_numpy("datetime64[us]").astype("datetime64[h]") - since).astype(
+                np.int64
+            )
+            sorter.add(np.maximum(hours if rising else -hours, 0), rows)
+        for rows in sorter.parts(_ROWS_AT_ONCE):
+            yield rows.sort_values("datetime", ascending=rising, kind="stable")
 
     def _whole_rides(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Each entry and then its exit, without any record that is neither."""
@@ -120,9 +136,10 @@ class Records(FileExport):
         exits = rows["hop"].to_numpy()
         return rows[exits | np.roll(exits, -1)]
 
-    def _parts(self, rows: pd.DataFrame) -> Iterator[pd.DataFrame]:
-        for first in range(0, len(rows) or 1, _ROWS_AT_ONCE):
-            part, columns = rows.iloc[first : first + _ROWS_AT_ONCE], self.layout.columns
+    def _parts(self) -> Iterator[pd.DataFrame]:
+        columns, done = self.layout.columns, 0
+        for part in self._in_order():
+            part, done = part.set_axis(pd.RangeIndex(done, done + len(part))), done + len(part)
             cells = {place: self._cells(column, part) for place, column in enumerate(columns)}
             yield pd.DataFrame(cells, part.index).set_axis([column.name for column in columns], axis=1)
 
@@ -169,6 +186,18 @@ class Records(FileExport):
         ids = self.run.people["uid"].str.lstrip("s")
         is_numbered = ids.equals(pd.Series(range(len(ids))).astype("str"))
         return is_numbered and not self.run.description["scenario"].get("keep_ids")
+
+
+def _whole_people(path: Path) -> Iterator[pd.DataFrame]:
+    """A run's table has each person's rows together."""
+    last = None
+    for table in table_parts(path):
+        table = pd.concat([last, table], ignore_index=True)
+        is_last = (table["uid"] == table["uid"].iloc[-1]).to_numpy()
+        last = table[is_last]
+        if not is_last.all():
+            yield table[~is_last]
+    yield last
 
 
 def _fixes(rows: pd.DataFrame, seconds: int) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.analysis.movement import flows
+from stsepr_mesa.analysis.movement import flow_parts
 from stsepr_mesa.exports.base import OnRoads, TableExport
 from stsepr_mesa.roads.routes import road_loads
 
@@ -19,15 +19,20 @@ class RoadLoads(OnRoads, TableExport):
     per: str | None = None
 
     def parts(self) -> Iterator[pd.DataFrame]:
-        moves = flows(self.run.stays, self.per)
+        parts = flow_parts(self.run.stays, self.per)
         if self.per is None:
-            yield road_loads(self.network, moves, check=False)
+            total = road_loads(self.network, next(parts), check=False)
+            for moves in parts:
+                total["trips"] += road_loads(self.network, moves, check=False)["trips"]
+            yield total
             return
-        periods = [some for _, some in moves.groupby(self.per, sort=False)] or [moves]
         written = False
-        for some in periods:
-            loads = road_loads(self.network, some, check=False).query("trips > 0").reset_index(drop=True)
-            loads.insert(0, self.per, some[self.per].array.take(np.zeros(len(loads), int)))
-            if len(loads) or (some is periods[-1] and not written):  # no rows, no types for the columns
-                written = True
-                yield loads
+        for moves in parts:
+            for some in [some for _, some in moves.groupby(self.per, sort=False)] or [moves]:
+                loads = road_loads(self.network, some, check=False).query("trips > 0").reset_index(drop=True)
+                loads.insert(0, self.per, some[self.per].array.take(np.zeros(len(loads), int)))
+                if len(loads):  # no rows, no types for the columns
+                    written = True
+                    yield loads
+        if not written:
+            yield loads

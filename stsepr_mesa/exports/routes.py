@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import pandas as pd
 
 from stsepr_mesa.analysis.movement import trip_parts
-from stsepr_mesa.data.stays import by_car
 from stsepr_mesa.exports.base import OnRoads, TableExport
 from stsepr_mesa.roads.routes import routes
 
@@ -18,6 +17,6 @@ class Routes(OnRoads, TableExport):
     name = "routes"
 
     def parts(self) -> Iterator[pd.DataFrame]:
-        stays = self.run.stays
-        for driven in trip_parts(stays, _PART_ROUTES, by_car(stays.labels.get("mode"))):
-            yield routes(self.network, driven, check=False)
+        for stays in self.run.stays:
+            for driven in trip_parts(stays, _PART_ROUTES, self.run.stays.driven(stays)):
+                yield routes(self.network, driven, check=False)

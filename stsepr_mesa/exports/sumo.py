@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from stsepr_mesa.data.stays import MICROS, Stays, by_car
+from stsepr_mesa.data.stay_parts import concatenated
+from stsepr_mesa.data.stays import MICROS, Stays
 from stsepr_mesa.exports import _xml
 from stsepr_mesa.exports._days import OneDay
 from stsepr_mesa.exports._xml import escaped
@@ -25,12 +26,12 @@ class SumoTrips(OnRoads, OneDay, FileExport):
         return bool(self.roads or self.run.description["scenario"].get("roads"))
 
     def write(self, path: Path, facts: dict[str, str]) -> int:
-        stays = self.run.between_trips
-        rows = self.days.trips(stays)
-        if (driven := by_car(stays.labels.get("mode"))) is not None:
-            rows = rows[driven[rows]]
+        stays = concatenated([self._both_ends(part) for part in self.run.between_trips])
+        rows = np.arange(1, len(stays), 2)
         if self.has_roads:
-            rows = rows[self.near_roads(stays, rows)]
+            near = self.near_roads(stays.tile[rows - 1], stays.tile[rows])
+            self.note_far_trips(int((~near).sum()), len(rows))
+            rows = rows[near]
         rows = rows[np.argsort(stays.end[rows - 1], kind="stable")]
         with path.open("w", encoding="utf-8", newline="\n") as file:
             file.write(f"{_xml.prologue(facts)}<routes>\n")
@@ -49,6 +50,12 @@ class SumoTrips(OnRoads, OneDay, FileExport):
                 )
             file.write("</routes>\n")
         return len(rows)
+
+    def _both_ends(self, stays: Stays) -> Stays:
+        """For each of the day's car trips, the stay that it leaves and the one that it leads to."""
+        rows = self.days.trips(stays)
+        rows = rows[self.run.stays.driven(stays)[rows]]
+        return stays.where(np.column_stack([rows - 1, rows]).ravel())
 
     def _ends(self, stays: Stays) -> list[str]:
         lat, lng = self.run.spots(stays)

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.analysis.movement import tile_ends
-from stsepr_mesa.data.stays import by_car, count_rows
+from stsepr_mesa.core.sorter import Sorter
+from stsepr_mesa.data.stays import PART_ROWS, count_rows
 from stsepr_mesa.exports._days import MeanDay
 from stsepr_mesa.exports.base import OnRoads, TableExport
 from stsepr_mesa.roads.routes import loads_by_group
@@ -21,16 +22,19 @@ class Traffic(OnRoads, MeanDay, TableExport):
     name = "traffic"
 
     def parts(self) -> Iterator[pd.DataFrame]:
-        stays = self.run.between_trips
-        rows, band = self.trips()
-        if (driven := by_car(stays.labels.get("mode"))) is not None:
-            rows, band = rows[driven[rows]], band[driven[rows]]
-        near = self.near_roads(stays, rows)
-        rows, band = rows[near], band[near]
-        (band, origin, destination), trips = count_rows(band, stays.tile[rows - 1], stays.tile[rows])
-        flows = pd.DataFrame(tile_ends(stays, origin, destination)).assign(trips=trips)
-        loads = loads_by_group(self.network, flows, band, len(self.bands))
-        segments = self.network.labelled()
+        everyone, by_origin, segments = self.run.stays, Sorter(self.run.scratch), self.network.labelled()
+        for stays, rows, band in self.trips():
+            driven = everyone.driven(stays)[rows]
+            origin, destination = stays.tile[rows[driven] - 1], stays.tile[rows[driven]]
+            by_origin.add(origin, {"band": band[driven], "origin": origin, "destination": destination})
+        loads, far, total = np.zeros((len(self.bands), len(segments)), np.int64), 0, 0
+        for part in by_origin.parts(PART_ROWS):
+            (band, origin, destination), trips = count_rows(*part.values())
+            near = self.near_roads(origin, destination)
+            flows = pd.DataFrame(tile_ends(everyone.outline, origin, destination)).assign(trips=trips)
+            loads += loads_by_group(self.network, flows[near], band[near], len(self.bands))
+            far, total = far + trips[~near].sum(), total + trips.sum()
+        self.note_far_trips(far, total)
         for number in np.flatnonzero(loads.any(axis=1)).tolist() or [0]:
             used = segments[loads[number] > 0]
             table = self.per_day(np.full(len(used), number), used, loads[number, used.index])

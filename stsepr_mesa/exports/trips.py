@@ -15,4 +15,5 @@ class Trips(TableExport):
     name = "trips"
 
     def parts(self) -> Iterator[pd.DataFrame]:
-        return trip_parts(self.run.stays, PART_ROWS)
+        for stays in self.run.stays:
+            yield from trip_parts(stays, PART_ROWS)

@@ -18,11 +18,11 @@ class ZoneFlows(BetweenZones, TableExport):
     name = "zone_flows"
 
     def parts(self) -> Iterator[pd.DataFrame]:
-        table = self.counts(f"In zone_flows that end is {ELSEWHERE}.")
         ids = self.places.ids.append(pd.Index([ELSEWHERE]))
-        table = table.assign(**{end: ids.take(table[end]) for end in ("origin", "destination")})
-        band, trips = table.pop("band").to_numpy(), table.pop("trips").to_numpy()
-        yield self.per_day(band, table, trips)
+        for table in self.counts(f"In zone_flows that end is {ELSEWHERE}."):
+            table = table.assign(**{end: ids.take(table[end]) for end in ("origin", "destination")})
+            band, trips = table.pop("band").to_numpy(), table.pop("trips").to_numpy()
+            yield self.per_day(band, table, trips)
 
     def shapes(self, part: pd.DataFrame) -> np.ndarray:
         ends = np.column_stack([self.places.ids.get_indexer(part[end]) for end in ("origin", "destination")])

@@ -15,6 +15,7 @@ from stsepr_mesa.analysis.spots import household_numbers, spots
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data import files
 from stsepr_mesa.data.output import digest
+from stsepr_mesa.data.stay_parts import StayParts
 from stsepr_mesa.data.stays import Stays
 from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.roads.network import RoadNetwork
@@ -30,6 +31,7 @@ class RunFolder:
 
     folder: Path
     tiling: Tessellation  # the profile's
+    scratch: Path | None = None  # where rows wait and are sorted
     _networks: dict[Path, RoadNetwork] = field(default_factory=dict)
 
     @cached_property
@@ -43,14 +45,14 @@ class RunFolder:
         return self.profile.census.zones if self.profile.census else None
 
     @cached_property
-    def stays(self) -> Stays:
+    def stays(self) -> StayParts:
         """The run's stays, which most tables are made from."""
-        return Stays.read(self.folder)
+        return StayParts.read(self.folder, self.scratch)
 
     @cached_property
-    def between_trips(self) -> Stays:
+    def between_trips(self) -> StayParts:
         """The stays, joined where the purpose changes with no trip, so that trips start where others end."""
-        return self.stays.joined(by_purpose=False)
+        return self.stays.each(lambda part: part.joined(by_purpose=False))
 
     @cached_property
     def tiles(self) -> gpd.GeoDataFrame:
