@@ -22,7 +22,7 @@ from stsepr_mesa.metrics.similarity import random_pairs
 from stsepr_mesa.metrics.summary import RANDOM_PAIRS_KEY
 from stsepr_mesa.people.graph import pair_keys
 
-_RECORDS_IN_A_SLICE = 8_000_000
+_RECORDS_IN_A_SLICE = 4_000_000
 _AT_ONCE = 250_000  # values of a measure
 
 

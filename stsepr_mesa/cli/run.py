@@ -102,6 +102,8 @@ def run(
             logger.warning("There is no checkpoint for %s, so the run starts from the beginning.", out)
         simulated.check_disk(output=True)
         checkpoint.run_to_end(checkpoint_every, stage("Simulating" + " on the cluster" * bool(scheduler)))
+        if not scheduler:
+            simulated.simulation.forget_places()  # to make room for the report
         try:
             rows = write_run(simulated, folder, stage("Writing stays and trajectories"))
             census = inputs.profile.census if inputs.profile.census and inputs.profile.census.counts else None

@@ -23,11 +23,9 @@ from stsepr_mesa.schedulers.base import HOME, SAME, UNSEEN
 from stsepr_mesa.schedulers.next_ride import RIDER
 
 PILOT = 2000  # people whose schedules stand for everyone's
-_WINDOW_MOVES = 6_000_000  # a large run has shorter windows
-_TRIED_PEOPLE, _TRIED_ABOVE = (
-    500,
-    30_000_000,
-)  # who live through the run first, if there may be so many places
+_WINDOW_MOVES = 4_000_000  # a large run has shorter windows
+_TRIED_PEOPLE = 500  # who live through the run first,
+_TRIED_ABOVE = 10_000_000  # if everyone together might come to know more places than this
 
 # Bytes. docs/reference/performance.md sets the estimates beside measured peaks.
 _WORKING = 300e6  # compiling, and the part of the table that is being written or measured
@@ -36,8 +34,9 @@ _DAY_PLAN = 160  # what whole days add to those
 _LOGGED_MOVE, _SCHEDULED_MOVE = 11, 20
 _LOGGED_TRIP, _LOGGED_LEAD = 5, 2  # more for a move, if trips take time and if only some leave a record
 _LOGGED_PERSON = 8  # in each window
-_WRITTEN_ROW, _WRITTEN_PERSON = 18, 40  # in Parquet
-_MEASURED_RECORD, _MEASURED_PLACE = 10, 8  # on disk and in memory, to compare friends
+_WRITTEN_ROW, _WRITTEN_PERSON = 20, 40  # in Parquet
+_SAVED_PERSON = 600  # in a checkpoint
+_MEASURED_RECORD, _MEASURED_PLACE = 14, 6  # on disk and in memory, to compare friends
 _EDGE_BESIDE_TIES, _CHANGING_EDGE = 24, 200
 _TILE, _TILE_A_LEVEL = 600, 80  # the second is the sampler's blocks, for each level of its tree
 _AGENT, _NETWORK_EDGE, _CELL = 1500, 800, 2000
@@ -159,6 +158,9 @@ def disk_estimate(size: Size, share: float = 1, output: bool = False) -> dict[st
     if output:
         needs["the output"] = (size.moves + size.records) * _WRITTEN_ROW + size.people * _WRITTEN_PERSON
         needs["the report"] = size.records * _MEASURED_RECORD
+        needs["a checkpoint"] = (size.people * _SAVED_PERSON + size.places * VISIT.itemsize) * (
+            size.windows > 1
+        )
     return needs
 
 

@@ -165,6 +165,11 @@ class Simulation:
         self.logged += window.lengths[:]
         vars(self).pop("_log", None)
 
+    def forget_places(self) -> None:
+        """Free the location vectors of a finished run. Its tables and measures are made from the log."""
+        self.world.people["known"] = self.world.people["shown"] = 0
+        self.world = self.world._replace(visits=self.world.visits[:0].copy())
+
     def _nothing_new(self) -> list[Part]:
         return [(slice(None), Schedule.of(np.zeros(len(self.left)), [], []))]
 

@@ -178,6 +178,23 @@ def test_the_command_leaves_only_its_result(request, stsepr):  # noqa: F811
         assert Path("results/spilled", name).read_bytes() == Path("whole", name).read_bytes(), name
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("engine", ["compiled", "mesa"])
+def test_ctrl_c_while_the_output_is_written_loses_nothing(on_disk, monkeypatch, stsepr, engine):  # noqa: F811
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("stsepr_mesa.runs.tables.write_stays", interrupt)
+        assert stsepr(f"{RUN} --engine {engine} --out late").status == 130
+    assert len(side_files(Path("late.unfinished/checkpoint"))) == 1
+    for more in ("--out late --resume", "--out whole"):
+        assert stsepr(f"{RUN} --engine {engine} {more}").status == 0
+    assert not Path("late.unfinished").exists()
+    for name in RESULTS:
+        assert Path("late", name).read_bytes() == Path("whole", name).read_bytes(), name
+
+
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.lists(st.lists(st.integers(0, 9), max_size=12), min_size=1, max_size=4), st.integers(1, 9))
 def test_the_sorter_is_a_stable_sort_that_keeps_each_key_whole(runs, size):
