@@ -99,7 +99,9 @@ def export(
     # Not the run's whole folder, in which an export is welcome.
     inputs = [source.folder / name for name in (STAYS, TRAJECTORIES, PROFILE, "people.parquet", "run.json")]
     inputs += [path for each in chosen for path in each.inputs()]
-    facts = _facts(source, chosen)
+    with stages() as stage:
+        stage("Reading the run")
+        facts = _facts(source, chosen)
     if "warning" in facts:
         has_room = chosen[0].holds_facts if isinstance(chosen[0], FileExport) else kind != Format.csv
         if one_file and not has_room:

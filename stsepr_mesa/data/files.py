@@ -103,7 +103,7 @@ def read_named(path: Path, *, stream: bool) -> Iterator[pd.DataFrame]:
         return
     import pyarrow.parquet as pq
 
-    with path.open("rb") as content, pq.ParquetFile(content) as file:
+    with path.open("rb") as content, pq.ParquetFile(content, pre_buffer=False) as file:
         if b"geo" in (file.schema_arrow.metadata or {}):
             import geopandas as gpd
 

@@ -45,7 +45,8 @@ def table_parts(source: pd.DataFrame | str | Path) -> Iterator[pd.DataFrame]:
     path = files.existing(source)
     if path.is_dir():
         path = files.existing(stays_file(path))
-    with files.reading(str(path)), pq.ParquetFile(path) as file:
+    # With `pre_buffer`, Arrow keeps all that it has read until the file is closed.
+    with files.reading(str(path)), pq.ParquetFile(path, pre_buffer=False) as file:
         yield from (batch.to_pandas() for batch in file.iter_batches(PART_ROWS))
 
 

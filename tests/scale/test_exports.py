@@ -3,11 +3,14 @@
 import importlib
 from dataclasses import replace
 
+import numpy as np
 import openmatrix
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from stsepr_mesa import Profile, Scenario
+from stsepr_mesa.data import stays
 from tests.analysis.planned import export, planned_run, written
 
 _CUT_AT_PART_ROWS = ["data.stays", "analysis.movement", "exports._zones", "exports.traffic", "exports.trips"]
@@ -70,3 +73,11 @@ def test_records(tmp_path, by_person, newest_first):
     table = pd.read_csv(tmp_path / "parts" / "records.csv", sep="\t")
     for _, times in table.groupby("uid" if by_person else table.index >= 0)["datetime"]:
         assert times[:: -1 if newest_first else 1].is_monotonic_increasing
+
+
+def test_the_parts_of_a_file_are_let_go_as_it_is_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(stays, "PART_ROWS", 5000)
+    path = tmp_path / "long.parquet"
+    pd.DataFrame({"x": np.random.default_rng(0).random(200_000)}).to_parquet(path, row_group_size=5000)
+    before = pa.total_allocated_bytes()
+    assert max(pa.total_allocated_bytes() - before for _ in stays.table_parts(path)) < path.stat().st_size / 4
