@@ -2,12 +2,14 @@
 
 import asyncio
 import pickle
+import queue
 import threading
 import uuid
 import warnings
 import weakref
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, wait
+from contextlib import suppress
 from typing import Any
 
 from stsepr_mesa.batch.executor import describe_error
@@ -92,10 +94,14 @@ def _receive(desk: str, label: Hashable, letter: bytes) -> None:
 
 
 def _perform(desk: str, parcel: bytes) -> Any:
+    """A break is returned, not raised: Dask would keep its traceback, and with that all that was kept."""
     if (found := _DESKS.get(desk)) is None:
-        raise CrewBrokenError("A worker was restarted")
+        return CrewBrokenError("A worker was restarted")
     function, arguments = pickle.loads(parcel)
-    return function(found, *arguments)
+    try:
+        return function(found, *arguments)
+    except CrewBrokenError as error:
+        return CrewBrokenError(str(error))
 
 
 class Crew:
@@ -111,17 +117,9 @@ class Crew:
 
     def open(self) -> None:
         """Wait until each worker has its desk."""
-
-        async def opened() -> None:
-            while not all(lease.done() for lease in self._leases):
-                await asyncio.sleep(0.01)
-
-        self._await(opened())
-        for lease in self._leases:
-            if lease.status == "error":
-                raise InputError(
-                    f"A worker cannot run this version of stsepr-mesa. {describe_error(lease.exception())}"
-                )
+        for lease in self._as_done(self._leases):
+            if lease.status != "finished":
+                self._fetch(lease)  # which raises its error
 
     def submit(self, address: str, function: Callable[..., Any], *arguments: Any) -> Any:
         """Begin `function(desk, *arguments)` on a worker."""
@@ -131,33 +129,49 @@ class Crew:
             return self._client.submit(_perform, self._name + address, parcel, workers=[address], pure=False)
 
     def results(self, tasks: Iterable[Any]) -> list[Any]:
-        """Of what was submitted."""
-        return self._await(self._client.gather(list(tasks), asynchronous=True))
+        """Of what was submitted. The first failure is raised at once, since the others may wait for it."""
+        tasks = list(tasks)
+        fetched = {task.key: self._fetch(task) for task in self._as_done(tasks)}
+        return [fetched[task.key] for task in tasks]
 
     def call(self, address: str, function: Callable[..., Any], *arguments: Any) -> Any:
         """Submit, and wait for the result."""
         return self.results([self.submit(address, function, *arguments)])[0]
 
-    def _await(self, work: Any) -> Any:
-        """Dask would wait for ever for a lost worker to come back."""
+    def _as_done(self, tasks: Sequence[Any]) -> Iterator[Any]:
+        """Dask's own would wait for ever for a lost worker to come back."""
+        done = queue.SimpleQueue[Any]()
+        for task in tasks:
+            task.add_done_callback(done.put)
+        for _ in tasks:
+            while True:
+                with suppress(queue.Empty):
+                    task = done.get(timeout=_LOOK_UP)
+                    break
+                self._check()
+            yield task
+
+    def _fetch(self, task: Any) -> Any:
         from distributed import KilledWorker
 
-        outcome = asyncio.run_coroutine_threadsafe(work, self._client.loop.asyncio_loop)
+        fetching = self._client.gather(task, asynchronous=True)
+        outcome = asyncio.run_coroutine_threadsafe(fetching, self._client.loop.asyncio_loop)
         try:
             while not wait([outcome], _LOOK_UP).done:
                 self._check()
-        finally:
-            outcome.cancel()
-        if outcome.cancelled() or outcome.exception():
-            self._check()
-        try:
-            return outcome.result()
-        except KilledWorker:
-            raise CrewBrokenError("A worker was lost") from None
-        except (CrewBrokenError, InputError, CancelledError):
+            result = outcome.result()
+        except (CrewBrokenError, InputError):
             raise
         except Exception as error:
+            self._check()  # a loss takes many forms
+            if isinstance(error, KilledWorker):  # and its successor has the same address
+                raise CrewBrokenError("A worker was lost") from None
             raise InputError(f"The run failed on the cluster. {describe_error(error)}") from error
+        finally:
+            outcome.cancel()
+        if isinstance(result, CrewBrokenError):
+            raise result
+        return result
 
     def _check(self) -> None:
         if self._client.status != "running":

@@ -157,6 +157,16 @@ def connect(address: str) -> Any:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
 
 
+def disconnect(client: Any) -> None:
+    """Quietly: closing a client whose scheduler has gone makes Dask log pages of tracebacks."""
+    log = logging.getLogger("distributed.client")
+    log.disabled, before = True, log.disabled
+    try:
+        client.close()
+    finally:
+        log.disabled = before
+
+
 def scheduler_lost(address: str) -> InputError:
     """The error for a client whose connection broke."""
     return InputError(f"The connection to the Dask scheduler at {address} was lost.")
@@ -171,7 +181,8 @@ def _on_cluster(parcel: Callable[[int], bytes], count: int, address: str) -> Out
     waiting = list(reversed(range(count)))
     running: dict[distributed.Future, int] = {}
     threads = None
-    with client:
+    with ExitStack() as cleanup:
+        cleanup.callback(disconnect, client)
         try:
             while waiting or running:
                 if client.status != "running":

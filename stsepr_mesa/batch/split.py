@@ -16,7 +16,7 @@ import numpy as np
 from stsepr_mesa.abm.network import SocialNetwork
 from stsepr_mesa.batch import part_tasks
 from stsepr_mesa.batch.crew import Crew, CrewBrokenError
-from stsepr_mesa.batch.executor import connect, scheduler_lost
+from stsepr_mesa.batch.executor import connect, disconnect, scheduler_lost
 from stsepr_mesa.batch.job import code_digest, without_sources
 from stsepr_mesa.batch.partition import partition
 from stsepr_mesa.core.arrays import rows_of
@@ -122,6 +122,9 @@ class SplitSimulation(Simulation):
         threads = self._workers()
         if not len(self.parts):
             self.parts = partition(self.setup, len(threads))
+            logger.warning(
+                "The people are split into a part for each worker: %d in all.", self.parts.max() + 1
+            )
         count, addresses = int(self.parts.max()) + 1, sorted(threads)
         self._holders = [addresses[number % len(addresses)] for number in range(count)]
         crew = self._crew = Crew(self._client, addresses[:count])
@@ -179,7 +182,7 @@ class SplitSimulation(Simulation):
         """Let the workers go. A later step would find new ones."""
         self._dismiss()
         if self._client:
-            self._client.close()
+            disconnect(self._client)
         self._client = None
 
     @property

@@ -1,9 +1,11 @@
 """One population on three real `dask worker`s on loopback, which the tests of this file share."""
 
+import gc
 import os
 import signal
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import distributed
 import numpy as np
@@ -11,12 +13,13 @@ import pandas as pd
 import pytest
 
 from stsepr_mesa import Checkpoint, InputError, MobilityModel, Scenario
-from stsepr_mesa.batch import crew, split
+from stsepr_mesa.batch import split
+from stsepr_mesa.batch.crew import CrewBrokenError
 from stsepr_mesa.batch.split import ClusterRun
 from stsepr_mesa.catalogue import CATALOGUE
 from stsepr_mesa.core import spill
 from stsepr_mesa.engine import memory
-from stsepr_mesa.engine.part import ties_matter
+from stsepr_mesa.engine.part import Part, ties_matter
 from stsepr_mesa.fitting.inputs import load_inputs
 from tests.baseline.cases import streets
 from tests.batch.test_cluster import started_cluster
@@ -108,21 +111,31 @@ def test_every_model_splits_exactly(cluster, name, more):
     assert isinstance(many.simulation.setup.parameters.records, Path)  # the table stays at home
 
 
+def test_friends_elsewhere_hear_what_a_silent_person_forgets(cluster):
+    """Someone with no move in sight forgets as a window is renewed, and not at a move."""
+    scenario = Scenario.load("nyc", people=1500, days=20, whole_days=False, memory_days=2, alpha=0.9)
+    assert_same(ClusterRun(scenario, cluster.address), MobilityModel(scenario, engine="compiled"))
+
+
 @pytest.mark.parametrize("fetched", [False, True])
 def test_a_run_outlives_a_killed_worker(cluster, monkeypatch, caplog, fetched):
-    scenario = Scenario.load("nyc", people=600, days=7)
+    scenario = Scenario.load("nyc", people=600, days=9)
 
     def progress(done, _):
-        monkeypatch.setattr(split, "_FETCH_EVERY", 0 if fetched and done < 60 else np.inf)
+        monkeypatch.setattr(split, "_FETCH_EVERY", 0 if fetched and not 60 < done < 140 else np.inf)
         if done == 110:  # a window has been handed over since
             kill_a_worker(cluster)
+        if done == 140:
+            cluster.add_workers(1)
+            cluster.client.wait_for_workers(WORKERS, timeout=120)
 
     many = ClusterRun(scenario, cluster.address, progress=progress)
     assert_same(many, MobilityModel(scenario, engine="compiled"))
     [said] = [message for message in caplog.messages if "goes back to" in message]
     assert (f"{many.clock.timestamps([many.clock.start])[0]:%Y-%m-%d}" in said) != fetched
+    assert len(set(many.simulation._holders)) == WORKERS - (not fetched)  # the new one takes over at a fetch
     deadline = time.monotonic() + 30  # those that waited for its letters must let go of their parts
-    while any(cluster.client.run(lambda: len(crew._DESKS)).values()):
+    while any(cluster.client.run(lambda: sum(type(each) is Part for each in gc.get_objects())).values()):
         assert time.monotonic() < deadline
         time.sleep(0.1)
 
@@ -150,7 +163,7 @@ def test_an_interrupted_run_resumes_on_fewer_workers(cluster, stsepr, monkeypatc
     assert not Path("many.unfinished").exists()
 
 
-def test_what_cannot_be_split_is_said(cluster, stsepr, monkeypatch):  # noqa: F811
+def test_what_cannot_be_done_is_said(cluster, stsepr, monkeypatch):  # noqa: F811
     scenario = Scenario.load("nyc", people=20, days=2)
     changing = stsepr(
         f"run nyc --people 20 --days 2 --set tie_formation=0.1 --no-report --scheduler {cluster.address}"
@@ -162,6 +175,11 @@ def test_what_cannot_be_split_is_said(cluster, stsepr, monkeypatch):  # noqa: F8
         Checkpoint(ClusterRun(scenario, cluster.address, finish=False), "alone").restore()
     with pytest.raises(InputError, match="until it has ended"):
         ClusterRun(scenario, cluster.address, finish=False).trajectories()
+    monkeypatch.setattr(
+        split.SplitSimulation, "_advance", Mock(side_effect=CrewBrokenError("No way through"))
+    )
+    with pytest.raises(InputError, match="The same hours have now failed 3 times"):
+        ClusterRun(scenario, cluster.address)
     monkeypatch.setattr(split, "code_digest", lambda: "another")
     with pytest.raises(InputError, match="another version"):
         ClusterRun(scenario, cluster.address)
