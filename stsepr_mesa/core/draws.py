@@ -1,4 +1,4 @@
-"""Random numbers as pure functions of (seed, person, move number, purpose).
+"""Random numbers as pure functions of the seed, the person, the time of the move and the use.
 
 No draw depends on the draws before it, so the order of people, the engine and the number of threads
 cannot change a result. The mixing function is SplitMix64's (Steele, Lea & Flood, OOPSLA 2014).

@@ -56,7 +56,11 @@ def read_area(
 def read_tiles(
     source: Source, *, relevance_column: str | None = None, encoding: str | None = None
 ) -> gpd.GeoDataFrame:
-    """Polygons or points in degrees, with `tile` ids and `relevance` where the source has them."""
+    """Polygons or points in degrees, with `tile` ids and `relevance` where the source has them.
+
+    A relevance may be 0, but not negative, missing or 0 throughout. Ids in a column called `tile` or
+    `tile_id` must be unique. If another column of ids has repeats or gaps, the tiles are numbered instead.
+    """
     table, tiles = read_features(source, _weights_in(relevance_column), encoding, "tiles")
     if column := table.find("place"):
         tiles["tile"] = table.ids(column)

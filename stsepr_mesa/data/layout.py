@@ -110,7 +110,7 @@ def _derived(cells: pd.Series, lasting: pd.Series | None, table: Table) -> str |
     """The role of a column that no model reads, if it follows from the others."""
     if table.is_known_format:  # which is known only by what its cells look like
         return "offset" if cells.name == "offset" else "filler"
-    if len(cells) < 2 or not (cells.dtype == "str" or cells.dtype.kind in "iuf"):
+    if len(cells) < 2 or not (pd.api.types.is_string_dtype(cells.dropna()) or cells.dtype.kind in "iuf"):
         return None
     numbers = as_numbers(cells)
     if lasting is not None:

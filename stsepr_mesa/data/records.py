@@ -43,6 +43,18 @@ def read_records(
     `attrs["columns"]` maps our names to those of the columns that were used.
     `attrs["layout"]` says how they were written; see `layout.py`.
     With `numbered`, the records of a single file keep its row numbers, in an index called `row`.
+
+    - A title above the header, empty rows, decimal commas, extra columns and the order of the rows make no
+      difference. `data/columns.py` lists the names that are recognised.
+    - Folders are searched at every depth, and in one that holds Parquet only that is read. Hidden files,
+      names that start with `_` and READMEs are passed over. A folder named like `date=2023-05-01` gives
+      its rows that column. Files that hold different tables are refused.
+    - A column whose values never recur, such as a row number called `id`, is not taken for the person.
+      One in which every id is written like `7.0` or `12,345` loses that formatting.
+    - Times lie in the years 1900 to 2199, and are kept to the microsecond. Unix times start in 1973.
+    - A local time that a clock change repeats or skips is read on the clock as it ran before the change.
+    - A spreadsheet's day numbers are refused, and so is a column that mixes day-first with month-first
+      dates, or times with and without an offset. If only a few times differ in that, they are left out.
     """
     zone = named_zone(timezone) if timezone else None
     check_keys("columns", columns or (), COLUMNS)

@@ -18,6 +18,7 @@ from stsepr_mesa.core.arrays import NONE
 from stsepr_mesa.core.clock import DAY, HOUR
 from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data import files
+from stsepr_mesa.data.values import as_strings
 from stsepr_mesa.space.sphere import haversine_km
 from stsepr_mesa.space.tessellation import Tessellation
 
@@ -363,7 +364,7 @@ def read_part(table: pd.DataFrame, name: str) -> Stays:
 
 def _as_words(column: pd.Series) -> pd.Categorical:
     """Categories of text in every part of a file, even one in which the column is empty."""
-    words = pd.Categorical(column if column.dtype == "category" else column.astype("str"))
+    words = pd.Categorical(column if column.dtype == "category" else as_strings(column))
     return words.as_unordered().rename_categories(words.categories.astype("str"))
 
 

@@ -12,6 +12,11 @@ _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _NO_VALUE = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "--", "?", "\\n", "<na>"]
 
 
+def as_strings(cells: pd.Series) -> pd.Series:
+    """Text, missing where the cell is. `astype` alone would write "nan" there under pandas 2."""
+    return cells.astype("str").where(cells.notna())
+
+
 def as_text(cells: pd.Series) -> pd.Series:
     """Stripped text, empty where the cell is."""
     if cells.dtype.kind == "f":
@@ -20,12 +25,13 @@ def as_text(cells: pd.Series) -> pd.Series:
             cells = cells.astype("Int64")  # one missing id makes pandas turn 7 into 7.0
     if cells.dtype.kind in "iu":
         cells = pc.cast(pa.array(cells), pa.large_string()).to_pandas().set_axis(cells.index)
-    return cells.astype("str").fillna("").str.strip()
+    return as_strings(cells).fillna("").str.strip()
 
 
 def as_ids(text: pd.Series) -> pd.Series:
     """Ids without what a keyboard, a spreadsheet or pandas added, so that they match between files."""
-    if not (in_ascii := text.str.isascii()).all():
+    in_ascii = pc.string_is_ascii(pa.array(text, pa.large_string())).to_numpy(zero_copy_only=False)
+    if not in_ascii.all():
         codes, others = text[~in_ascii].factorize()
         # macOS writes é as two characters, Windows as one.
         others = others.str.normalize("NFC").str.replace("[\u00a0\u202f]", " ", regex=True)

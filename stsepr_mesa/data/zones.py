@@ -67,5 +67,6 @@ def on_local_clock(times: pd.Series, zone: ZoneInfo) -> pd.Series:
     if changing.any():
         lead = pd.Timedelta(days=2)
         before = (times[changing] - lead).dt.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
+        local = local.copy()
         local[changing] = before + lead
     return local

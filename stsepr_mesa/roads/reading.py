@@ -17,6 +17,7 @@ from shapely.errors import ShapelyError
 
 from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data import files
+from stsepr_mesa.data.values import as_strings
 from stsepr_mesa.space.plane import DEGREES
 from stsepr_mesa.space.sphere import haversine_km
 
@@ -111,8 +112,8 @@ def read_segments(graph: nx.Graph, nodes: gpd.GeoSeries, name: str) -> gpd.GeoDa
     columns = {
         "start": start,
         "end": end,
-        "name": table["name"].map(_text, na_action="ignore").astype("str"),
-        "highway": table["highway"].map(_text, na_action="ignore").astype("str"),
+        "name": as_strings(table["name"].map(_text, na_action="ignore")),
+        "highway": as_strings(table["highway"].map(_text, na_action="ignore")),
         "metres": np.where(np.isfinite(metres) & (metres >= 0), metres, _metres(lines)),
         "speed_kph": np.where(np.isfinite(speed) & (speed > 0), speed, np.nan),
     }

@@ -16,6 +16,7 @@ from stsepr_mesa.data.layout import Layout
 from stsepr_mesa.data.records import COLUMNS
 from stsepr_mesa.data.tables import Source, Table, read_table
 from stsepr_mesa.data.times import is_clock, read_times
+from stsepr_mesa.data.values import as_strings
 from stsepr_mesa.data.zones import UTC_NAMES, carried_zone, in_zone, named_zone, zone_at
 from stsepr_mesa.sources.columns import ROLES, assign_roles, missing
 from stsepr_mesa.sources.settings import SourceSettings
@@ -172,7 +173,7 @@ def _stations_in_rows(
             )
         places = read_positions(replace(table, chosen=chosen))
         if column is None:
-            names = (places["lat"].astype("str") + " " + places["lng"].astype("str")).fillna("")
+            names = (as_strings(places["lat"]) + " " + as_strings(places["lng"])).fillna("")
         else:
             names = table.ids(column)
         placed = places.notna().all(axis=1) & ~is_off_the_globe(places) & places.any(axis=1) & (names != "")

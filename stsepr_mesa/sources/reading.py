@@ -39,6 +39,14 @@ def read_source(records: Source, settings: SourceSettings) -> tuple[pd.DataFrame
     """The screened trajectory table and, for stations and towers, their points, whose ids it has in `tile`.
 
     Where the data show trips, a column `hop` marks each row that was reached by one from the row before.
+
+    - A bot has ten times the records of the ninth decile of people, and at least 500, and 30 a day.
+    - Stray dates are at most 5% of the records at either end, beyond a gap of a week or more. A service
+      that slowly gains users stays whole, and so do records with an outage.
+    - Places are refused if they lie at sea but would be on land when swapped, if a usual move is over
+      100 km and the columns look like metres, or if over a tenth of the moves exceed 1,200 km/h.
+    - A trip that ends after the same card's next one starts is kept, and ends at that start.
+    - Cells at one position are one tower, and a cell with several positions keeps its earliest.
     """
     with _refusing_surveys(records, settings):
         rows, stations = _read(records, settings)

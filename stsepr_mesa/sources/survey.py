@@ -63,6 +63,16 @@ def read_survey(records: Source, settings: SourceSettings) -> Survey:
     """Read the trips in `records` and the people in `settings.persons`, and say what was understood.
 
     Beside the columns of a `Survey`, its people have a `respondent`: one number for all days of one person.
+
+    - Trips are ordered by `sequence`, or by time if there is none or it often contradicts the times. If
+      only whole hours are given, each trip leaves at a drawn moment of its hour.
+    - Numbered weekdays may count from Sunday or Monday, so the two on which few people commute are taken
+      for the weekend. A day without a name counts as a weekday.
+    - Negative codes mean no answer. A person's weight is shared among their days.
+    - A home is the first that is known of: its coordinates, the end of a trip home, its zone's centre, and
+      the day's first origin.
+    - A survey lacks ages, modes or places if at most a tenth are known, a kind of day if it has under 30
+      whole ones, days at home if under 1% have no trip, and travel times if a quarter of trips have none.
     """
     table, listing = read_tables(records, settings)
     centres = zone_centres(settings)

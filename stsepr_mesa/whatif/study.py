@@ -104,7 +104,7 @@ def run_study(
         ring = pd.Series(pd.Categorical.from_codes(rings(tiles, frame.affected), RINGS), name="distance")
         by_ring = paired(*(side.groupby(ring, observed=True).sum() for side in visits)).reset_index()
     runs = {
-        name: side.set_axis(pd.Index(numbers, name="seed"), axis=1).stack()
+        name: side.set_axis(pd.Index(numbers, name="seed"), axis=1).stack(future_stack=True)
         for name, side in zip(("baseline", "what_if"), periods, strict=True)
     }
     del facts["Seed"], description["seed"]
@@ -165,4 +165,7 @@ def _in_use(sides: list[list[pd.Series]]) -> pd.DataFrame:
 
 
 def _by_seed(tables: list[pd.DataFrame], rows: str) -> pd.DataFrame:
-    return pd.concat([table.rename_axis(index=rows, columns="measure").stack() for table in tables], axis=1)
+    return pd.concat(
+        [table.rename_axis(index=rows, columns="measure").stack(future_stack=True) for table in tables],
+        axis=1,
+    )

@@ -141,7 +141,7 @@ def test_mixing_shows_the_school_diagonal_and_the_parents_bands():
     mixing = age_mixing(stays, people=people).query("days == 'weekday'")
     matrix = {
         name: rows.pivot(index="age", columns="contact_age", values="contacts")
-        for name, rows in mixing.groupby("setting")
+        for name, rows in mixing.groupby("setting", observed=True)
     }
     for age in (5, 10):
         assert sum(matrix.values()).loc[age].idxmax() == matrix["school"].loc[age].idxmax() == age

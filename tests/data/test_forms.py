@@ -1,6 +1,7 @@
 """Positions and times in less usual forms."""
 
 import shutil
+from zoneinfo import ZoneInfo
 
 import geopandas as gpd
 import pytest
@@ -54,7 +55,7 @@ def test_each_gpx_file_is_a_person(tmp_path):
         legs = "".join(f"<trk><trkseg>{''.join(leg)}</trkseg></trk>" for leg in (points[:9], points[9:]))
         (tmp_path / f"{uid}.gpx").write_text(f'<?xml version="1.0"?><gpx version="1.1">{legs}</gpx>')
     expected = tracks().assign(
-        datetime=tracks()["datetime"].dt.tz_localize("UTC").dt.tz_convert("Europe/Rome")
+        datetime=tracks()["datetime"].dt.tz_localize("UTC").dt.tz_convert(ZoneInfo("Europe/Rome"))
     )
     assert_frame_equal(read_records(tmp_path), expected)
     assert_frame_equal(read_records(tmp_path / "p0.gpx"), expected[:30])

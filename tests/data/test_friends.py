@@ -11,7 +11,7 @@ def read(tmp_path):
     def read(text, name="friends.csv"):
         (tmp_path / name).write_text(text, encoding="utf-8")
         friends = read_friends(tmp_path / name)
-        assert friends.dtypes.to_dict() == {"source": "str", "target": "str"}
+        assert friends.dtypes.to_dict() == dict.fromkeys(["source", "target"], pd.Series(["text"]).dtype)
         return friends.to_numpy().tolist()
 
     return read

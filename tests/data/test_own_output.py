@@ -9,7 +9,7 @@ from stsepr_mesa.data.records import read_records
 from stsepr_mesa.engine.tables import ACTION_NAMES
 from tests.data.made_up import visits
 
-HOUR = pd.Timedelta(hours=1)
+HOUR = pd.Timedelta(hours=1).as_unit("us")
 IN_UTC = visits().assign(datetime=lambda frame: frame["datetime"].dt.tz_localize("UTC"))
 
 

@@ -1,3 +1,5 @@
+from zoneinfo import ZoneInfo
+
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
@@ -100,6 +102,6 @@ def test_a_geolife_tree(tmp_path, caplog):
     (folder / "2.plt").write_text(heading + "45.1,7.6,0\n")
     (folder / "3.plt").write_text(heading)
     records = read_records(tmp_path)
-    local = tracks()["datetime"].dt.tz_localize("UTC").dt.tz_convert("Europe/Rome")
+    local = tracks()["datetime"].dt.tz_localize("UTC").dt.tz_convert(ZoneInfo("Europe/Rome"))
     assert_frame_equal(records, tracks().assign(uid=["000"] * 30 + ["001"] * 30, datetime=local))
     assert f"row 7 of {folder / '2.plt'}" in caplog.messages[0]

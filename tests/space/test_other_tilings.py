@@ -155,7 +155,9 @@ def test_a_point_on_a_corner_is_on_one_of_the_tiles_that_meet_there(tiling):
     tile = tiles.locate(corners["y"].to_numpy(), corners["x"].to_numpy())
     assert len(tile) > 20
     assert (tile >= 0).all()
-    assert shapely.distance(tiles.geometry().to_numpy()[tile], shapely.points(corners)).max() < 2e-5
+    assert (
+        shapely.distance(tiles.geometry().to_numpy()[tile], shapely.points(corners.to_numpy())).max() < 2e-5
+    )
 
 
 @each_tiling
