@@ -13,7 +13,26 @@ validation:
 
 theme:
   name: readthedocs
+  navigation_depth: 2
   highlightjs: false  # it would come from another host
+
+extra_css: [code.css, manual.css]
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_source: false
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            docstring_section_style: list
+            docstring_options: {warnings: false}  # signatures have the types, and not every argument needs words
+            filters: ["!^_"]
 
 markdown_extensions:
   - pymdownx.superfences
@@ -23,34 +42,44 @@ markdown_extensions:
 
 nav:
   - Home: index.md
+  - start.md
   - Guides:
+      - guides/researchers.md
+      - guides/teachers.md
       - guides/epidemiologists.md
       - guides/planners.md
       - guides/data-owners.md
-  - Reference:
+  - Running:
       - reference/scenarios.md
-      - reference/settings.md
-      - reference/commands.md
+      - reference/app.md
+      - reference/what-if.md
+      - reference/batch.md
+      - reference/extending.md
+      - reference/performance.md
+  - Input:
       - reference/your-data.md
       - reference/kinds-of-data.md
-      - reference/trips.md
       - reference/surveys.md
       - reference/census.md
       - reference/maps.md
-      - reference/models.md
+  - Models:
       - reference/sts-epr-plus.md
       - reference/whole-days.md
+      - reference/models.md
+      - reference/scikit-mobility.md
+  - Realism:
       - reference/measures.md
-      - reference/days-report.md
       - reference/verification.md
       - reference/reproduction.md
-      - reference/what-if.md
-      - reference/contacts.md
+  - Output:
       - reference/exports.md
+      - reference/contacts.md
       - reference/privacy.md
-      - reference/app.md
-      - reference/batch.md
-      - reference/performance.md
-      - reference/extending.md
-      - reference/scikit-mobility.md
-  - architecture.md
+  - Look-up:
+      - reference/settings.md
+      - reference/commands.md
+      - reference/python.md
+      - reference/definitions.md
+  - Developing:
+      - architecture.md
+      - adding.md

@@ -1,6 +1,7 @@
-"""MkDocs hooks, which write the reference of settings and commands from the code as the site is built."""
+"""MkDocs hooks, which write parts of the reference from the code as the site is built."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
@@ -8,18 +9,24 @@ import typer
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 from pydantic.fields import FieldInfo
+from pygments.formatters import HtmlFormatter
 
 from stsepr_mesa import Scenario
+from stsepr_mesa.catalogue import CATALOGUE
 from stsepr_mesa.cli import commands
 from stsepr_mesa.engine.parameters import Choices
 from stsepr_mesa.interventions import InterventionSettings
+from stsepr_mesa.metrics.days.measures import day_measures
+from stsepr_mesa.metrics.registry import MEASURES
 from stsepr_mesa.movement import RULES
 from stsepr_mesa.people import ATTRIBUTES
 from stsepr_mesa.schedulers import SCHEDULERS
 from stsepr_mesa.sources.settings import SourceSettings
 from stsepr_mesa.space.settings import MapSettings
+from stsepr_mesa.verify.settings import Protocol
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
+_HEAD = ["| Key | Default | Meaning |", "|---|---|---|"]
 _MODELS = (
     "These defaults are those of `sts-epr`. Another model brings its own, which `stsepr models` lists, and\n"
     "`sts-epr-plus` fits `rho`, `gamma`, `alpha` and `loyalty`. See [Models](models.md)."
@@ -45,9 +52,17 @@ def _choices(kind: object) -> list[str]:
     return [choice for part in get_args(kind) for choice in _choices(part)]
 
 
+def _written(value: object) -> str:
+    return "none" if value is None else json.dumps(round(value, 3) if isinstance(value, float) else value)
+
+
+def _bins(labels: Sequence[str], unit: str) -> str:
+    shown = labels if len(labels) < 6 else [*labels[:3], "…", labels[-1]]
+    return f"{unit}: {', '.join(shown)}"
+
+
 def _row(key: str, field: FieldInfo) -> str:
-    value = round(field.default, 3) if isinstance(field.default, float) else field.default
-    default = "" if value in (None, (), {}) else f"`{json.dumps(value)}`"
+    default = "" if field.default in (None, (), {}) else f"`{_written(field.default)}`"
     choices = ", ".join(f"`{choice}`" for choice in _choices(field.annotation))
     how_many = "Any" if get_origin(field.annotation) in (tuple, dict) else "One"
     return f"| `{key}` | {default} | {field.description}{f' {how_many} of {choices}.' if choices else ''} |"
@@ -65,8 +80,7 @@ def settings() -> str:
         sections.append((title, opening, rows))
     base = "| `base` |  | In a file: the scenario that this one extends. |"
     sections.insert(0, ("The run", "", [base, *(_row(*pair) for pair in left.items())]))
-    head = ["| Key | Default | Meaning |", "|---|---|---|"]
-    blocks = ([f"## {title}", opening, "\n".join(head + rows)] for title, opening, rows in sections if rows)
+    blocks = ([f"## {title}", opening, "\n".join(_HEAD + rows)] for title, opening, rows in sections if rows)
     return "\n\n".join(text for block in blocks for text in block if text)
 
 
@@ -79,15 +93,46 @@ def options() -> str:
     return "\n\n".join(sections)
 
 
+def protocol() -> str:
+    """The keys that only `stsepr verify` has."""
+    return "\n".join(_HEAD + [_row(*pair) for pair in Protocol.model_fields.items()])
+
+
+def models() -> str:
+    """Each named model, with the settings that make it and its source."""
+    sections = []
+    for name, model in CATALOGUE.items():
+        values = Scenario.load("nyc", model=name)
+        shown = {key: getattr(values, key) for key in ("scheduler", *model.tunable)}
+        keys = ", ".join(f"`{key} = {_written(value)}`" for key, value in shown.items())
+        sections.append(f"**`{name}`**. {model.summary} *{model.citation}.*<br>{keys}")
+    return "\n\n".join(sections)
+
+
+def measures() -> str:
+    """What each histogram of records counts, and in which bins."""
+    rows = [
+        f"| `{name}` | {each.meaning} | {_bins(each.labels, each.unit)} |" for name, each in MEASURES.items()
+    ]
+    return "\n".join(["| Measure | Meaning | Bins |", "|---|---|---|", *rows])
+
+
+def days() -> str:
+    """What each table of days counts."""
+    rows = [f"| `{each.key}` | {each.meaning} |" for each in day_measures([], frozenset())]
+    return "\n".join(["| Measure | Meaning |", "|---|---|", *rows])
+
+
 def on_files(files: Files, config: MkDocsConfig) -> None:
-    """Put the lessons on the site, to be downloaded."""
+    """Add the colours of code, and the lessons to download."""
+    files.append(File.generated(config, "code.css", content=HtmlFormatter().get_style_defs(".highlight")))
     for notebook in NOTEBOOKS.glob("*.ipynb"):
         files.append(File.generated(config, f"notebooks/{notebook.name}", abs_src_path=str(notebook)))
 
 
 def on_page_markdown(markdown: str, **_: object) -> str:
     """Fill each `<!-- name -->` with what the function of that name writes."""
-    for write in (settings, options):
+    for write in (settings, protocol, options, models, measures, days):
         if (mark := f"<!-- {write.__name__} -->") in markdown:
             markdown = markdown.replace(mark, write())
     return markdown.replace("../notebooks/", "notebooks/")  # the site has them one folder further down
