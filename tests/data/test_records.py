@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import zipfile
+from zoneinfo import ZoneInfo
 
 import geopandas as gpd
 import numpy as np
@@ -35,7 +36,7 @@ CLEAN = pd.DataFrame(
         "lng": [-73.91, -73.92, -73.93, -73.94, -73.95, -73.96],
     }
 )
-LOCAL = CLEAN.assign(datetime=CLEAN["datetime"].dt.tz_localize(ZONE))
+LOCAL = CLEAN.assign(datetime=CLEAN["datetime"].dt.tz_localize(ZoneInfo(ZONE)))
 UTC = LOCAL["datetime"].dt.tz_convert("UTC")
 SECONDS = UTC.astype("int64") // 10**6
 CSV = CLEAN.to_csv(index=False, lineterminator="\n")
@@ -292,7 +293,7 @@ def test_only_isolated_impossible_fixes_are_left_out(kilometres, minutes, droppe
 
 @pytest.mark.parametrize("zone", [None, "UTC", ZONE])
 def test_our_own_trajectories_come_back_unchanged(tmp_path, zone):
-    times = CLEAN["datetime"].dt.tz_localize(zone)
+    times = CLEAN["datetime"].dt.tz_localize(zone and ZoneInfo(zone))
     ours = CLEAN.assign(datetime=times, leaving_datetime=times.shift(-1), tile=range(6))
     ours["action"] = ["start", *["social_return"] * 5]
     ours.to_parquet(tmp_path / "whole.parquet")
