@@ -14,6 +14,7 @@ validation:
 theme:
   name: readthedocs
   navigation_depth: 2
+  sticky_navigation: false
   highlightjs: false  # it would come from another host
 
 extra_css: [code.css, manual.css]
@@ -29,7 +30,7 @@ plugins:
             show_source: false
             members_order: source
             merge_init_into_class: true
-            separate_signature: true
+            show_bases: false
             docstring_section_style: list
             docstring_options: {warnings: false}  # signatures have the types, and not every argument needs words
             filters: ["!^_"]

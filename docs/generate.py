@@ -1,7 +1,6 @@
 """MkDocs hooks, which write parts of the reference from the code as the site is built."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
@@ -17,6 +16,7 @@ from stsepr_mesa.cli import commands
 from stsepr_mesa.engine.parameters import Choices
 from stsepr_mesa.interventions import InterventionSettings
 from stsepr_mesa.metrics.days.measures import day_measures
+from stsepr_mesa.metrics.kinds import Distribution, Zoned
 from stsepr_mesa.metrics.registry import MEASURES
 from stsepr_mesa.movement import RULES
 from stsepr_mesa.people import ATTRIBUTES
@@ -56,9 +56,12 @@ def _written(value: object) -> str:
     return "none" if value is None else json.dumps(round(value, 3) if isinstance(value, float) else value)
 
 
-def _bins(labels: Sequence[str], unit: str) -> str:
+def _bins(measure: Distribution) -> str:
+    if isinstance(measure, Zoned):
+        return "by zone"
+    labels = measure.labels
     shown = labels if len(labels) < 6 else [*labels[:3], "…", labels[-1]]
-    return f"{unit}: {', '.join(shown)}"
+    return f"{measure.unit}: {', '.join(shown)}"
 
 
 def _row(key: str, field: FieldInfo) -> str:
@@ -111,9 +114,7 @@ def models() -> str:
 
 def measures() -> str:
     """What each histogram of records counts, and in which bins."""
-    rows = [
-        f"| `{name}` | {each.meaning} | {_bins(each.labels, each.unit)} |" for name, each in MEASURES.items()
-    ]
+    rows = [f"| `{name}` | {each.meaning} | {_bins(each)} |" for name, each in MEASURES.items()]
     return "\n".join(["| Measure | Meaning | Bins |", "|---|---|---|", *rows])
 
 

@@ -46,7 +46,7 @@ def test_the_report_is_one_inert_file_beside_its_scores(comparison, tmp_path):
         assert f'{row.value:.4f}<small title="noise floor">{row.floor:.4f}<' in page
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::DeprecationWarning:pyproj")
 def test_one_record_against_none():
     record = line(("x", 0, 0)).assign(lat=51.5, lng=-0.1)
     page = render_report(compare(record, record.assign(action="start")), title="t", series=ticks("2024", 2))

@@ -9,7 +9,7 @@ from stsepr_mesa.space.places import Places
 from stsepr_mesa.space.squares import SquareTiles
 from tests.metrics.tables import KM
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::DeprecationWarning:pyproj")  # under NumPy 2.0
 
 
 def block(side):
