@@ -75,7 +75,7 @@ def _prints(shown, *values):
     assert printed == shown, f"The manual shows {shown!r}, but the example prints {printed!r}."
 
 def _stsepr(arguments, shown):
-    import contextlib, doctest, io, os
+    import contextlib, io, os, re
     from stsepr_mesa.cli import main
     console = io.StringIO()
     with contextlib.redirect_stdout(console), contextlib.redirect_stderr(console):
@@ -83,9 +83,9 @@ def _stsepr(arguments, shown):
             main(arguments)
         except SystemExit as end:
             assert not end.code, (arguments, console.getvalue())
-    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-    is_shown = doctest.OutputChecker().check_output("...".join(["", *shown, ""]), console.getvalue(), flags)
-    assert not shown or is_shown, f"The manual shows {shown}, but the command prints {console.getvalue()}"
+    pieces = [re.escape(" ".join(piece.split())) for line in shown for piece in line.split("...")]
+    is_shown = re.search(".*".join(pieces), " ".join(console.getvalue().split()))
+    assert is_shown, f"The manual shows {shown}, but the command prints {console.getvalue()}"
     assert "--out" not in arguments or os.path.getsize(arguments[arguments.index("--out") + 1]), arguments
 """
 WITH_EXAMPLES = [page for page in PAGES if program(page)]
