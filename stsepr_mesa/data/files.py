@@ -126,7 +126,7 @@ def _zipped_layer(path: Path) -> str | None:
 def read_plt(path: Path, encoding: str | None) -> pd.DataFrame:
     """A track of GeoLife, numbered by its lines. The folder above `Trajectory` is the person."""
     rows = b"".join(_whole(path, encoding).splitlines(keepends=True)[_PLT_HEADING:])
-    cells = Grid(rows, str(path)).cells(rows).reindex(columns=[*_PLT_COLUMNS]).fillna("").astype("str")
+    cells = Grid(rows, str(path)).cells(rows).reindex(columns=[*_PLT_COLUMNS], fill_value="").fillna("")
     track = cells[(cells != "").any(axis=1)].rename(columns=_PLT_COLUMNS)
     track.index += _PLT_HEADING
     folder = path.absolute().parent
