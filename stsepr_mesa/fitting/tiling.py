@@ -139,6 +139,8 @@ def _laid(
     gridded = scenario.given.keys() & {"tiling", "tile_size", "grid_crs", "boundary"}
     if scenario.tiling == "zones":
         return Tiling((census or _census(scenario)).zones)
+    if census and scenario.stations is not None and scenario.tiling != "voronoi":
+        raise InputError('stations needs records, or tiling = "voronoi".')
     if census and scenario.tiles is None and scenario.stations is None:
         if scenario.tiling == "voronoi":
             return _in_cells(scenario, Tiling(census.zones))
