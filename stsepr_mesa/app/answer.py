@@ -33,9 +33,10 @@ def answer(baseline: MobilityModel, what_if: MobilityModel) -> dict[str, Any]:
     if before.lives != after.lives:
         headline = _headline(visits[1] - visits[0], frame.affected)
     during = [tally.periods.loc["during"].dropna() for tally in tallies]
-    named = [side.rename(lambda key: f"{EFFECTS[key].title} ({EFFECTS[key].per})") for side in during]
     tables.append(_table("What people did", "hours a person a day", before.activities, after.activities))
-    tables.append(_table("Other measures", "", *named))
+    others = _table("Other measures", "", *during)
+    others["rows"] = [[EFFECTS[key].title, *values, EFFECTS[key].per] for key, *values in others["rows"]]
+    tables.append(others | {"note": "Contact time counts an hour with three others as three hours."})
     begins, ends = map(written, what_if.clock.timestamps(frame.edges[1:3]))
     return {
         "headline": headline,
@@ -52,7 +53,10 @@ def _headline(change: np.ndarray, affected: np.ndarray) -> str:
         return overall
     if inside >= 0:
         return f"The area had {_more(inside)} visits, and the rest of the map {_more(outside)}. {overall}"
-    return f"{-inside:,.0f} visits were displaced from the area. The rest of the map had {_more(outside)}."
+    displaced = f"{-inside:,.0f} visits were displaced from the area."
+    if 0 < outside < -inside:
+        return f"{displaced} {outside:,.0f} went elsewhere, and {-inside - outside:,.0f} were not made."
+    return f"{displaced} The rest of the map had {_more(outside)}."
 
 
 def _more(count: float) -> str:

@@ -41,6 +41,15 @@ _EXAMPLES = {
     "station_columns": "station=code, lat=y, lng=x",
     "zone_columns": "zone=code, population=total",
 }
+_UNITS = {"max_speed": "km/h"} | dict.fromkeys(("max_trip", "dwell", "pause"), "minutes")
+_UNITS |= dict.fromkeys(("tile_size", "dwell_radius", "camera_radius", "cell_radius"), "metres")
+_GLOSSES = {
+    "uid": "person or card",
+    "datetime": "when",
+    "end_datetime": "arrival",
+    "origin": "station",
+    "destination": "station",
+}
 _MAIN = ("kind", "timezone", "day_first", "encoding", "tiling", "tile_size", "keep_ids")
 _MORE = (
     *("recorded_in", "trust", "max_speed", "min_people", *PAIRS, "entry_value", "max_trip"),
@@ -116,13 +125,14 @@ class DataDialog(anywidget.AnyWidget):
 def _state(draft: Draft, preview: Preview, sample: list[list[str]], refusal: str) -> dict[str, Any]:
     usual, roles = _ROLES.get(preview.kind or "", _OF_POINTS)
     named = draft.settings.get("columns", {})
-    headers = [(None, "by its name"), *((name, name) for name in (sample or [[]])[0])]
+    headers = [(None, "find it by name"), *((name, name) for name in (sample or [[]])[0])]
     columns = [
         {
             "kind": "choice",
             "ask": "column",
             "key": role,
             "label": role,
+            "aside": _GLOSSES.get(role),
             "value": named.get(role),
             "options": headers,
             "more": role not in (*usual, *named),
@@ -149,7 +159,7 @@ def _state(draft: Draft, preview: Preview, sample: list[list[str]], refusal: str
 def _field(key: str, value: Any) -> dict[str, Any]:
     about = Scenario.model_fields[key]
     field = {"ask": "set", "key": key, "label": title_of(key), "value": value, "more": key in _MORE}
-    field["help"] = in_page_words(about.description or "")
+    field |= {"help": in_page_words(about.description or ""), "aside": _UNITS.get(key)}
     if key in _CHOICES:
         return field | {"kind": "choice", "options": list(_CHOICES[key].items())}
     if about.annotation is bool:

@@ -57,15 +57,15 @@ class Draft:
         others = {other: path for other, path in self.files.items() if other != key}
         is_map = key == "records" or (key == "zones" and "records" not in self.files)
         earlier = self.files if key in self.files else self._earlier
-        elsewhere = is_map and bool(earlier) and earlier.get(key, Path()).name != name
-        if elsewhere:  # what went with other data does not go with these
-            others = {other: path for other, path in others.items() if path != earlier.get(other)}
-        if twin := next((other for other, path in others.items() if path.name == name), None):
-            raise InputError(f"“{FILES[twin]}” and “{FILES[key]}” are both called {name}. Rename one.")
         path = self.workspace.new_folder() / name
         try:
             with writing(name):
                 path.write_bytes(content)
+            elsewhere = is_map and bool(earlier) and not self._corrects(path, earlier.get(key))
+            if elsewhere:  # what went with other data does not go with these
+                others = {other: file for other, file in others.items() if file != earlier.get(other)}
+            if twin := next((other for other, file in others.items() if file.name == name), None):
+                raise InputError(f"“{FILES[twin]}” and “{FILES[key]}” are both called {name}. Rename one.")
         except InputError:
             shutil.rmtree(path.parent)
             raise
@@ -78,11 +78,14 @@ class Draft:
 
     def remove(self, key: str) -> None:
         """Do without one of the files. The records take the names of their columns with them."""
+        files, self.remark = {other: path for other, path in self.files.items() if other != key}, ""
         if key == "records":
             self._earlier = self.files
             self.set("columns", None)
-        self._keep({other: path for other, path in self.files.items() if other != key})
-        self.remark = ""
+            if "zones" in files and "persons" not in files:  # they are now a census, and a place of their own
+                files = {other: path for other, path in files.items() if other in ("zones", "commutes")}
+                self.remark = self._start_afresh({*files, key})
+        self._keep(files)
 
     def set(self, key: str, value: Any) -> None:
         """Say how to read the files, or with None leave it to them. `preview` tells if it is wrong."""
@@ -102,18 +105,7 @@ class Draft:
 
     def sample(self) -> list[list[str]]:
         """The header and first rows of the records as they are written, if they can be read as a table."""
-        if "records" not in self.files:
-            return []
-        with suppress(InputError):  # which the preview shows
-            encoding = Scenario(
-                records=self.files["records"], encoding=self.settings.get("encoding")
-            ).encoding
-            with closing(read_blocks(self.files["records"], COLUMNS, encoding=encoding)) as blocks:  # type: ignore[type-var]
-                if table := without_notes(lambda: next(blocks, None)):
-                    frame = table.frame.iloc[:_ROWS, :_COLUMNS]
-                    rows = [[str(cell)[:_CHARACTERS] for cell in row] for row in frame.to_numpy()]
-                    return [list(map(str, frame.columns)), *rows]
-        return []
+        return self._first_rows(self.files["records"]) if "records" in self.files else []
 
     def preview(self) -> Preview:
         """Read the files, without fitting anything."""
@@ -126,8 +118,8 @@ class Draft:
                 tables = read_tables(scenario)
                 if "records" in self.files:
                     kind, lines = tables.kind, accounts[-1]
-                elif "zones" in self.files:
-                    lines["Census"] = describe_zones(read_census(scenario, needs_residents=True))
+                if "zones" in self.files and kind != "survey":
+                    lines["Census"] = describe_zones(read_census(scenario, "records" not in self.files))
                 if "stations" in self.files and tables.stations is not None:
                     lines["Stations"] = f"{len(tables.stations):,}"
                 if tables.friends is not None:
@@ -145,6 +137,23 @@ class Draft:
     def discard(self) -> None:
         """Delete the files that never came into use."""
         self._keep({})
+
+    def _first_rows(self, path: Path) -> list[list[str]]:
+        with suppress(InputError):  # which the preview shows
+            encoding = Scenario(records=path, encoding=self.settings.get("encoding")).encoding
+            with closing(read_blocks(path, COLUMNS, encoding=encoding)) as blocks:  # type: ignore[type-var]
+                if table := without_notes(lambda: next(blocks, None)):
+                    frame = table.frame.iloc[:_ROWS, :_COLUMNS]
+                    rows = [[str(cell)[:_CHARACTERS] for cell in row] for row in frame.to_numpy()]
+                    return [list(map(str, frame.columns)), *rows]
+        return []
+
+    def _corrects(self, new: Path, old: Path | None) -> bool:
+        """Two cities' files may have one name, so the first rows must be much the same too."""
+        if old is None or old.name != new.name or not old.exists():
+            return False
+        before, after = ({cell for row in self._first_rows(path)[1:] for cell in row} for path in (old, new))
+        return 2 * len(before & after) >= len(before)
 
     def _keep(self, files: dict[str, Path]) -> None:
         for path in {*self.files.values()} - {*files.values(), *self.workspace.choices.uploads.values()}:

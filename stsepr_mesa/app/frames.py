@@ -1,5 +1,6 @@
 """What changes with each tick: where everyone is, their latest trips, and the charts' week."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -14,20 +15,26 @@ PLAYED_HOURS = 3  # of a longer stride, the browser plays only the end
 
 
 class Frames:
-    """One model's frames. It remembers the hours that it has counted, and counts each once."""
+    """One model's frames. It remembers the hours that it has counted, and counts each once.
 
-    def __init__(self, model: MobilityModel) -> None:
+    The charts show the latest week. Once the run is over, they go back to the week from the tick `focus`.
+    """
+
+    def __init__(self, model: MobilityModel, focus: int | None = None) -> None:
         self.model, self._tick = model, 0
-        self._doing = np.zeros((0, len(ACTIVITIES)), int)
+        self._last = model.clock.ticks if focus is None else min(focus + CHART_HOURS, model.clock.ticks)
+        self._doing = np.zeros((model.clock.ticks, len(ACTIVITIES)), int)
 
     def latest(self) -> dict[str, Any]:
         """With large arrays as bytes. Someone who is on their way has their destination's tile."""
         model, run = self.model, self.model.simulation
-        new = range(max(self._tick, run.tick - CHART_HOURS), run.tick)
+        new = range(max(self._tick, min(run.tick, self._last) - CHART_HOURS), run.tick)
         lives = lives_since(run, min(new.start * HOUR, run.now))
-        self._tick, self._doing = run.tick, np.vstack([self._doing, lives.hourly(new)])[-CHART_HOURS:]
+        self._tick, self._doing[new.start : new.stop] = run.tick, lives.hourly(new)
         last, world, now = np.diff(lives.person, append=-1) != 0, run.world, model.now
         since = max(new.start, run.tick - PLAYED_HOURS)
+        end = run.tick if model.running else min(self._last, run.tick)
+        week, charted = slice(max(end - CHART_HOURS, 0), end), model.clock.tick_starts[end]
         series = model.collector.model_vars
         return {
             "tick": run.tick,
@@ -36,14 +43,15 @@ class Frames:
             "running": model.running,
             "date": f"{now:%A} {now.day} {now:%B %Y}",
             "time": f"{now:%H:%M}",
-            "zone": now.tzname() or "",
-            "week_hour": now.weekday() * 24 + now.hour,
+            "zone": re.sub("^(?=[+-])", "UTC", now.tzname() or ""),  # some zones have no name, only "-03"
+            "week_hour": charted.weekday() * 24 + charted.hour,
+            "charted": f"until {charted.day} {charted:%B}" * (end < run.tick),
             "tiles": _packed(lives.tile[last], "<i4"),
             "purposes": _packed(lives.purpose[last], "u1"),
             "actions": _packed(world.activities["action"][world.people["cursor"] - 1], "u1"),
             "trips": _trips(lives, since),
-            "series": {name: _packed(counts[-CHART_HOURS:], "<f4") for name, counts in series.items()},
-            "doing": {name: _packed(self._doing[:, at], "<f4") for at, name in enumerate(ACTIVITIES)},
+            "series": {name: _packed(counts[week], "<f4") for name, counts in series.items()},
+            "doing": {name: _packed(self._doing[week, at], "<f4") for at, name in enumerate(ACTIVITIES)},
         }
 
 

@@ -15,9 +15,11 @@ from stsepr_mesa.app.network import network_drawing
 from stsepr_mesa.app.portrait import portrait
 from stsepr_mesa.app.realism import measurement
 from stsepr_mesa.app.scene import scene
+from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.interventions.base import Box
 from stsepr_mesa.model import MobilityModel
+from stsepr_mesa.whatif.plan import period_edges
 
 OPENSTREETMAP = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"
 _STEPPING_SECONDS = 0.08  # for one request, so that the next click is not kept waiting
@@ -71,7 +73,9 @@ class LiveMap(anywidget.AnyWidget):
         with self.hold_sync():
             self.scenes = [scene(model, label) for model, label in zip(models, labels, strict=True)]
             self.models, self._run = models, self._run + 1
-            self._frames, self._what_if, self._asked = list(map(Frames, models)), is_what_if(models), False
+            self._what_if, self._asked = is_what_if(models), False
+            focus = int(period_edges(models[1])[1] // HOUR) if self._what_if else None
+            self._frames = [Frames(model, focus) for model in models]
             self.refresh()
 
     def advance(self, hours: int = 1, seconds: float = float("inf")) -> None:

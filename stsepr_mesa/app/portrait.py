@@ -12,11 +12,13 @@ from stsepr_mesa.app.lives import lives_since
 from stsepr_mesa.core.clock import DAY, HOUR
 from stsepr_mesa.data.survey import MODES, PURPOSES
 from stsepr_mesa.engine.tables import move_table
+from stsepr_mesa.metrics.verdict import FEWEST_DAYS
 from stsepr_mesa.person import Person
 
 _TRAIL, _PAST, _FUTURE, _PLACES, _FRIENDS = 12, 5, 2, 5, 100
 _DAYS, _HOUSEMATES = 2, 20
 _NAMED = ("work", "education", "shop", "leisure")  # purposes that the diary gives in words
+_BY = {"walk": " on foot", "bike": " by bike", "car": " by car", "transit": " by transit"}
 _DEEDS = {
     "start": "Started at home",
     "home": "Went home",
@@ -62,9 +64,15 @@ def portrait(person: Person) -> dict[str, Any]:
     from_home = model.space.distances_km(person.home)
 
     def place(tile: int) -> str:
-        return (
-            "home" if tile == person.home else f"tile {model.tiles.ids[tile]}, {from_home[tile]:.1f} km out"
-        )
+        return "home" if tile == person.home else f"{from_home[tile]:.1f} km, tile {model.tiles.ids[tile]}"
+
+    def visited(entry: Any) -> str:
+        if entry.purpose not in _NAMED:
+            return place(entry.tile)
+        return f"{entry.purpose}, {'near home' if entry.tile == person.home else place(entry.tile)}"
+
+    def planned(entry: Any) -> str:
+        return entry.purpose if entry.purpose in _NAMED else entry.trip.replace("away", "an outing")
 
     deed = last["action"]
     if (deed, last["purpose"]) == ("work", "education"):
@@ -79,6 +87,8 @@ def portrait(person: Person) -> dict[str, Any]:
         "home": person.home,
         "home_id": str(model.tiles.ids[person.home]),
         "action": last["action"],
+        "purpose": last["purpose"] if whole_days else None,
+        "under_way": _under_way(person),
         "decision": decision(
             deed,
             None if pd.isna(last["corrected_from"]) else last["corrected_from"],
@@ -92,14 +102,14 @@ def portrait(person: Person) -> dict[str, Any]:
             {
                 "time": f"{_date(entry.datetime)}, {entry.datetime:%H:%M}",
                 "action": None,
-                "place": f"planned: {entry.purpose if entry.purpose in _NAMED else entry.trip}",
+                "place": f"planned: {planned(entry)}",
             }
             if pd.isna(entry.action)
             else {
                 "time": f"{_date(entry.datetime)}, {entry.datetime:%H:%M}",
                 "action": entry.action,
                 "purpose": entry.purpose if whole_days else None,
-                "place": f"{entry.purpose}, " * (entry.purpose in _NAMED) + place(entry.tile),
+                "place": visited(entry),
             }
             for entry in diary.iloc[max(0, made - _PAST) : made + _FUTURE].itertuples()
         ],
@@ -109,11 +119,22 @@ def portrait(person: Person) -> dict[str, Any]:
             for tile, count in visits.most_common(_PLACES)
         ],
         "degree": len(friends),
+        "too_early": model.simulation.now - model.clock.start < FEWEST_DAYS * DAY,  # to tell who is alike
         "friends": [
             {"uid": friend.uid, "index": friend.index, "similarity": ties[friend.uid]["weight"]}
             for friend in friends[:_FRIENDS]
         ],
     }
+
+
+def _under_way(person: Person) -> str:
+    """The trip that they are on, if any."""
+    run = person.model.simulation
+    lives = lives_since(run, run.now, slice(person.index, person.index + 1))
+    if lives.arrival[-1] <= run.now:
+        return ""
+    mode = _BY.get(MODES[lives.mode[-1] - 1], "") if lives.mode[-1] else ""
+    return f"On the way{mode}, arriving at {person.model.clock.timestamps(lives.arrival[-1:])[0]:%H:%M}."
 
 
 def _days(person: Person) -> list[dict[str, Any]]:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import shapely
+from scipy.spatial import KDTree
 
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.interventions.base import InArea
@@ -15,7 +16,7 @@ from stsepr_mesa.whatif.plan import areas, span
 
 _RADIUS = 6_378_137  # of Web Mercator's sphere
 _POLE = 85.05  # where it ends
-_POINT_ROOM = 40  # metres around a tile that is only a point
+_POINT_ROOM = 40, 400  # metres around a tile that is only a point, as its neighbours allow
 _OUTLYING = 0.05  # the share of relevance that the first view leaves out on each side
 
 
@@ -33,7 +34,8 @@ def scene(model: MobilityModel, label: str) -> dict[str, Any]:
     centres = project(tiles[["lng", "lat"]].to_numpy())
     points, shapes = shapely.points(centres), shapely.transform(tiles.geometry.to_numpy(), project)
     dots = shapely.get_dimensions(shapes) < 2
-    shapes[dots] = shapely.buffer(points[dots], _POINT_ROOM, quad_segs=3)
+    apart = KDTree(centres).query(centres[dots], 2)[0][:, 1]
+    shapes[dots] = shapely.buffer(points[dots], np.clip(0.45 * apart, *_POINT_ROOM), quad_segs=3)
     room = shapely.distance(points, shapely.boundary(shapes)) * shapely.contains(shapes, points)
     parts, tile_of_part = shapely.get_parts(shapes, return_index=True)
     rings, part_of_ring = shapely.get_rings(parts, return_index=True)

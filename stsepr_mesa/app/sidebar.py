@@ -13,6 +13,7 @@ from stsepr_mesa.app.wording import in_page_words, plan_title
 from stsepr_mesa.app.workspace import OWN_RECORDS, SHARED, has_map
 from stsepr_mesa.catalogue import CATALOGUE
 from stsepr_mesa.data.survey import PURPOSES
+from stsepr_mesa.fitting.fitters import RIDES
 from stsepr_mesa.interventions import INTERVENTIONS
 from stsepr_mesa.interventions.base import ForPurpose, Intervention
 from stsepr_mesa.interventions.dates import written
@@ -27,6 +28,7 @@ _CITIES = {
     "santiago": "Santiago",
 }
 _MAIN = ("rho", "gamma", "alpha")
+_OF_VISITS = (*_MAIN, "loyalty")  # riders choose their stations by habits of their own
 _OFFERS: dict[str, tuple[str, dict[str, Any]]] = {
     "Close schools": ("closures", {"purpose": "education"}),
     "Close workplaces": ("closures", {"purpose": "work"}),
@@ -40,6 +42,8 @@ _OFFERS: dict[str, tuple[str, dict[str, Any]]] = {
 def sidebar(tab: Tab) -> list[Any]:
     """The controls from top to bottom, for the run that is being edited."""
     tunable = CATALOGUE[tab.model.scenario.model].tunable
+    if tab.model.parameters.scheduler == RIDES:
+        tunable = tuple(key for key in tunable if key not in _OF_VISITS)
     run = f" of run {'AB'[tab.side]}" if len(tab.workspace.choices.sides) == 2 else ""
     mechanisms = [key for key in tunable if is_mechanism(key)]
     others = [key for key in tunable if key not in (*_MAIN, *mechanisms)]
@@ -47,10 +51,10 @@ def sidebar(tab: Tab) -> list[Any]:
     offers = (Button(label, partial(tab.intervene, *offer)) for label, offer in _OFFERS.items())
     return [
         _notes(tab.workspace.notes),
-        box("what-if", *_what_if(tab)),
         box("group", _city(tab), tab.data, _setting(tab, "people"), _setting(tab, "seed")),
-        box("group", *_model(tab), *(_setting(tab, key) for key in _MAIN if key in tunable)),
         _section("What if", box("offers", *offers), box("help", "Or press “Close an area” on the map.")),
+        box("what-if", *_what_if(tab)),
+        box("group model", *_model(tab), *(_setting(tab, key) for key in _MAIN if key in tunable)),
         _section(f"Mechanisms{run}", *(_setting(tab, key) for key in mechanisms)),
         _section(f"More settings{run}", _setting(tab, "days"), *(_setting(tab, key) for key in others)),
         _section(
@@ -90,7 +94,8 @@ def _fitted(model: MobilityModel, key: str) -> tuple[float | None, str]:
         return round(float(np.average(rates, weights=types[:, -1])), 1), "fitted mean"
     if (value := getattr(model.parameters, key)) is None:
         return None, ""
-    return round(value, 2), "fitted" * (profile.reference is not None)  # else they are the paper's
+    is_own = profile.reference is not None and "habits" in profile.fits  # else borrowed, or the paper's
+    return round(value, 2), "fitted" * is_own
 
 
 def _what_if(tab: Tab) -> list[Any]:

@@ -55,6 +55,7 @@ _PHRASES = [
     (rf", such as (?:{_WORDS}|{_KEYS}) = \{{[^}}]*\}}|(?<=setting): columns = \{{[^}}]*\}}", lambda _: ""),
     (r"(?:Set|set) day_first to true or false", lambda found: f"{found[0][:3]} “{title_of('day_first')}”"),
     (rf"\bin the ({_WORDS}|{_KEYS}) setting", lambda found: f"under “{title_of(found[1])}”"),
+    (rf": kind = {_KIND}", lambda _: ""),
     (rf"(?<=as )kind = {_KIND}", lambda found: f"“{KINDS[found[1]]}”"),
     (rf"\b([Ss]et) kind = {_KIND}", lambda found: f"{found[1]} “{title_of('kind')}” to “{KINDS[found[2]]}”"),
     (_KIND, lambda found: f"“{KINDS[found[1]]}”"),
@@ -66,7 +67,7 @@ _PHRASES = [
     (rf"^({'|'.join(Scenario.model_fields)})(?= = )", lambda found: f"“{title_of(found[1])}”"),
     (r"(?<=”) = |(?<=” )= ", lambda _: " "),
     (rf"^({'|'.join(_PLANS)}), number (\d+),?", lambda found: f"{_PLANS[found[1]]} {found[2]}"),
-    (r"(?<=\. )timing_from names", lambda found: f"In a scenario file, {found[0]}"),
+    (r"(?<=\.) timing_from names another [^.]*\.|; ride_mode sets another", lambda _: ""),  # it has neither
     (r'^\w+ with purpose = "(\w+)"', lambda found: f"An intervention for {found[1]}"),
     (r"until must come after from", lambda _: "“Until” must come after “From”"),
     (r"(?<![\w.])\d+\.\d{10,}\b", lambda found: f"{float(found[0]):.3g}"),

@@ -19,7 +19,7 @@ from stsepr_mesa.data.settings_files import overlay
 from stsepr_mesa.engine.parameters import Parameters
 from stsepr_mesa.fitting.fitters import needed_fits
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs
-from stsepr_mesa.fitting.profile import Profile
+from stsepr_mesa.fitting.profile import USUAL_PERIOD, Profile
 from stsepr_mesa.interventions import INTERVENTIONS
 from stsepr_mesa.interventions.base import InArea, Intervention
 from stsepr_mesa.model import MobilityModel
@@ -199,7 +199,7 @@ class Workspace:
                 read[key] = inputs, reading_notes = read.get(key) or self._read.get(key) or _load(scenario)
                 with collect_notes() as building_notes:
                     models.append(MobilityModel(_within_limits(scenario, inputs), inputs=inputs))
-                notes += reading_notes + building_notes
+                notes += building_notes + reading_notes  # what is borrowed matters most, and comes first
         except InputError as error:
             raise InputError(without_folders(str(error), choices.uploads)) from None
         for path in set(self.choices.uploads.values()) - set(choices.uploads.values()):
@@ -272,7 +272,10 @@ def _stated(scenario: Scenario, key: str) -> str:
 
 def _load(scenario: Scenario) -> Loaded:
     with collect_notes() as notes:
-        return load_inputs(scenario), notes
+        inputs = load_inputs(scenario)
+        if inputs.profile.reference is None and inputs.profile.start == USUAL_PERIOD[0]:
+            note("The data have no dates. The calendar stands for ordinary weeks, with no holidays.")
+    return inputs, notes
 
 
 def _inputs_key(scenario: Scenario) -> str:

@@ -13,6 +13,7 @@ from tests.app.actions import (
     download,
     enter,
     eventually,
+    finish,
     press,
     shows,
     unfold,
@@ -60,3 +61,24 @@ def test_a_city_goes_to_work_and_a_person_has_a_household_and_a_day(page):
     choose(page, "City", "New York's census")
     expect(page.locator(".time")).to_contain_text(re.compile("00:00E[SD]T"))
     assert "Census" in download(page, "Report").read_text(encoding="utf-8")
+
+
+def test_where_says_who_stayed_and_who_hopped(page):
+    use_model(page, "where")
+    finish(page)
+    model = MobilityModel(Scenario.load("nyc", model="where", people=150, days=7), engine="compiled")
+    last_two = model.run().groupby("uid")["tile"].agg(lambda tiles: tiles.iloc[-2:].diff().iloc[-1])
+    for steps, words in ((last_two == 0, "Stayed in the same place."), (last_two.abs() > 0, "Hopped to the")):
+        enter(page, "Find an id", steps.index[steps][0])
+        expect(page.locator(".decision")).to_contain_text(words)
+
+
+def test_friends_have_a_similarity_only_once_there_is_enough_to_tell(page):
+    model = MobilityModel(Scenario.load("nyc", model="sts-epr", people=150, days=7))
+    model.run_to_end()
+    uid, friend, similarity = max(model.network.G.edges(data="weight"), key=lambda tie: tie[2])
+    enter(page, "Find an id", uid)
+    expect(page.get_by_role("heading", name="Friends")).to_contain_text("too little to tell")
+    expect(page.locator(".friends small")).to_have_count(0)
+    finish(page)
+    expect(page.locator(".friends button").first).to_have_text(f"{friend}{similarity:.2f}")

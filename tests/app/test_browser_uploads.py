@@ -1,6 +1,7 @@
 """The dialog for one's own data, in real Chromium."""
 
 import html
+import re
 
 import pandas as pd
 import pytest
@@ -124,6 +125,11 @@ def test_trips_then_a_survey_then_visits_each_leave_nothing_to_the_next(page, tm
     apply(page)
     expect(page.locator(".extent")).to_contain_text("44 people")
     expect(page.locator(".time")).to_contain_text("JST")
+    use_model(page, "sts-epr-plus")  # whose people ride, and neither explore nor return
+    expect(page.locator(".notes[role=status]")).to_contain_text("people ride")
+    expect(page.locator(".setting-rho")).to_have_count(0)
+    use_model(page, "sts-epr")
+    expect(page.locator(".setting-rho")).to_have_count(1)
 
     upload(page, Records=tmp_path / "visits.csv")
     expect(page.locator(".preview .notes")).to_contain_text(
@@ -142,3 +148,53 @@ def test_trips_then_a_survey_then_visits_each_leave_nothing_to_the_next(page, tm
     expect(page.locator(".understood")).to_contain_text("Travel survey")
     apply(page)
     expect(chosen(page, "City")).to_have_text("Your data: survey")
+
+
+@pytest.mark.parametrize(
+    ("kind", "person", "place"), [("Phone towers", "uid", "tower"), ("Camera passages", "plate", "camera")]
+)
+def test_towers_and_cameras_load_with_their_stations(page, tmp_path, kind, person, place):
+    visits = wanderers(12, 7).rename(columns={"uid": person})
+    visits[place] = visits.groupby(["lat", "lng"]).ngroup()
+    visits[[person, "datetime", place]].to_csv(tmp_path / "seen.csv", index=False)
+    visits[[place, "lat", "lng"]].drop_duplicates().to_csv(tmp_path / "sites.csv", index=False)
+    upload(page, Records=tmp_path / "seen.csv", Stations=tmp_path / "sites.csv")
+    choose(page, "Kind of data", kind)
+    expect(page.locator(".understood")).to_contain_text(f"Read as{kind}")
+    expect(page.locator(".understood")).to_contain_text(f"Stations{visits[place].nunique()}")
+    apply(page)
+    finish(page)
+    expect(page.locator(".extent")).to_have_text("12 people · finished")
+
+
+def test_gps_fixes_become_stops(page, tmp_path):
+    visits = wanderers(8, 3).set_index("datetime").groupby("uid")[["lat", "lng"]]
+    visits.resample("1min").ffill().to_csv(tmp_path / "fixes.csv")
+    upload(page, Records=tmp_path / "fixes.csv")
+    expect(page.locator(".refusal")).to_contain_text("may be visits or raw GPS fixes. Set “Kind of data”")
+    choose(page, "Kind of data", "GPS fixes")
+    expect(page.locator(".understood")).to_contain_text(re.compile(r"GPS fixes.*8, with \d+ stops"))
+    apply(page)
+    finish(page)
+    expect(page.locator(".extent")).to_have_text("8 people · finished")
+
+
+def test_a_census_loads_with_its_commutes(page, tmp_path):
+    rows = [f"z{n},{48.85 + 0.01 * (n % 3)},{2.35 + 0.01 * (n // 3)},{10 + n}" for n in range(9)]
+    (tmp_path / "tracts.csv").write_text("\n".join(["zone,lat,lng,folk", *rows]))
+    flows = ["home_zone,work_zone,workers", *(f"z{n},z4,5" for n in range(9))]
+    (tmp_path / "flows.csv").write_text("\n".join(flows))
+    use_model(page, "sts-epr-plus")
+    upload(page, Zones=tmp_path / "tracts.csv", Commutes=tmp_path / "flows.csv")
+    expect(page.locator(".refusal")).to_contain_text("“Zone columns”")
+    unfold(page, "More ways of reading")
+    enter(page, "Zone columns", "population=folk")
+    expect(page.locator(".understood")).to_contain_text("9 zones with 126 residents")
+    apply(page)
+    expect(page.locator(".extent")).to_contain_text("126 people")
+    expect(page.locator(".notes[role=status]")).to_contain_text("The data have no dates")
+    finish(page)
+    unfold(page, "Download")
+    work = pd.read_parquet(download(page, "Stays (Parquet)")).query("purpose == 'work'")
+    assert len(work) > 20
+    assert (work["tile"] == "z4").mean() > 0.6  # as the commutes say; without them, about a ninth

@@ -21,6 +21,7 @@ from tests.app.actions import (
     eventually,
     field,
     finish,
+    picture,
     press,
     shows,
     unfold,
@@ -107,6 +108,10 @@ def test_a_closure_is_answered_in_figures_and_on_the_map_and_named_in_its_files(
     expect(chosen(page, "Shade tiles by")).to_have_text("change in visits")
     tiles = page.locator("canvas.tiles").last
     eventually(page, lambda: shows(tiles, "#6f9fcb") and shows(tiles, "#ec9560"))
+    expect(field(page, "People in A by")).to_be_checked()
+    with_people = picture(page, "canvas.people")
+    field(page, "People in A by").uncheck()
+    eventually(page, lambda: picture(page, "canvas.people") != with_people)
 
     with page.expect_download() as saving:
         press(page, "Report")

@@ -89,6 +89,34 @@ def test_the_chart_and_the_trips_are_those_of_the_stays(name):
     assert seen > 5
 
 
+@pytest.mark.parametrize("stride", [5, 1000])
+def test_a_finished_what_if_charts_the_week_of_its_intervention(stride):
+    curfew = {"hours": (18, 5), "from": "2012-04-12", "until": "2012-04-14"}
+    models = [nyc(people=40, days=20, curfews=curfews) for curfews in ([], [curfew])]
+    live, then = LiveMap(*models), LiveMap(nyc(people=40, days=20, curfews=[curfew]))
+    while models[1].running:
+        live.advance(stride)
+    then.advance(9 * 24)
+    shown, expected = live.frame["sides"][1], then.frame["sides"][0]
+    assert (shown["charted"], expected["charted"]) == ("until 19 April", "")
+    for key in "doing", "series", "week_hour":
+        assert shown[key] == expected[key]
+
+
+def test_someone_on_a_trip_is_said_to_be_on_the_way():
+    model = nyc(model="sts-epr-plus", people=40, days=1)
+    for _ in range(8):
+        model.step()
+    now, said = model.now, {one.uid: portrait(one)["under_way"] for one in model.people}
+    model.run_to_end()
+    stays = model.stays()
+    coming = stays[(stays.groupby("uid")["leaving_datetime"].shift() < now) & (stays["datetime"] > now)]
+    assert len(coming) > 0
+    assert {uid: text[-6:-1] for uid, text in said.items() if text} == dict(
+        zip(coming["uid"], coming["datetime"].dt.strftime("%H:%M"), strict=True)
+    )
+
+
 def test_a_hop_to_the_same_place_is_called_a_stay():
     model = nyc(model="where", people=40, days=3)
     model.run_to_end()

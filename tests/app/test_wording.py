@@ -19,6 +19,8 @@ from stsepr_mesa.app.wording import in_page_words
             "Name it under “Columns”.",
         ),
         ('closures with purpose = "shop" would do nothing.', "An intervention for shop would do nothing."),
+        ('They are read as raw GPS fixes: kind = "vehicle".', "They are read as raw GPS fixes."),
+        ("Days are borrowed. timing_from names another survey's profile.", "Days are borrowed."),
         # The user's own names stay as they are.
         ("timezone.csv has no 'set kind'. Its columns are 'timezone', 'tile_size'.", None),
     ],

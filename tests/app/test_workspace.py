@@ -13,6 +13,7 @@ from stsepr_mesa.app.realism import measurement
 from stsepr_mesa.app.scene import scene
 from stsepr_mesa.app.workspace import Workspace
 from stsepr_mesa.cli import main
+from tests.helpers import wanderers
 
 pytestmark = pytest.mark.slow
 
@@ -208,11 +209,30 @@ def test_a_corrected_file_keeps_its_friendships_and_another_does_not(space, own_
     assert (set(draft.files), draft.settings) == ({"records", "friends"}, {})
 
 
-def test_zones_alone_are_a_census(space):
+def test_another_citys_file_of_the_same_name_keeps_nothing(space, own_files):
+    records, friends, _ = own_files
+    draft = Draft(space)
+    draft.add("records", "a.csv", records.read_bytes())
+    draft.add("friends", friends.name, friends.read_bytes())
+    draft.set("timezone", "Europe/Paris")
+    draft.add("records", "a.csv", wanderers()[["uid", "datetime", "lat", "lng"]].to_csv(index=False).encode())
+    assert (set(draft.files), draft.settings) == ({"records"}, {})
+
+
+def test_zones_alone_are_a_census_and_keep_nothing_of_the_records(space, own_files):
     rows = [f"z{n},{48.85 + 0.01 * (n % 3)},{2.35 + 0.01 * (n // 3)},{10 + n}" for n in range(9)]
     draft = Draft(space)
+    draft.add("records", "a.csv", own_files[0].read_bytes())
+    draft.set("timezone", "Asia/Tokyo")
     draft.add("zones", "tracts.csv", "\n".join(["zone,lat,lng,population", *rows]).encode())
     assert "126" in draft.preview().lines["Census"]
+    draft.remove("records")
+    assert "126" in draft.preview().lines["Census"]
+    assert draft.settings == {}
+    draft.add("stations", "stops.csv", b"id,lat,lng\n1,48.85,2.35\n")
+    with pytest.raises(InputError, match="stations needs records"):
+        draft.apply()
+    draft.remove("stations")
     draft.apply()
     assert (space.place, len(space.models[0].people)) == ("tracts", 126)
 

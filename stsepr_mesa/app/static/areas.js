@@ -4,11 +4,11 @@ import { EARTH_RADIUS } from "./camera.js";
 
 const LEAST_PIXELS = 6; // a smaller box was a slip of the hand
 
-/** An area is filled while it is in force, and otherwise dashed, as it always is on the other run's map. */
+/** An area is filled while it is in force, and otherwise dashed, as it always is on the other run's map. The map of change outlines it. */
 export function paintAreas(context, { left, top, scale }, areas, inForce, onWhite) {
   context.save();
   for (const area of areas) {
-    const [path, active] = [new Path2D(), inForce(area)];
+    const [path, active] = [new Path2D(), onWhite || inForce(area)];
     let [west, north] = [Infinity, Infinity];
     for (const ring of area.rings) {
       ring.forEach(([x, y], corner) => {
@@ -17,12 +17,12 @@ export function paintAreas(context, { left, top, scale }, areas, inForce, onWhit
         path[corner ? "lineTo" : "moveTo"](x, y);
       });
     }
-    const colour = !active ? (onWhite ? "#1d2733" : "#d5deea") : area.closed ? "#ff6b5e" : "#ffe14d";
+    const colour = onWhite ? "#1d2733" : !active ? "#d5deea" : area.closed ? "#ff6b5e" : "#ffe14d";
     if (active && !onWhite) Object.assign(context, { fillStyle: `${colour}33` }).fill(path, "evenodd");
     context.setLineDash(active ? [] : [5, 4]);
     Object.assign(context, { strokeStyle: colour, lineWidth: active ? 2 : 1.2 }).stroke(path);
     if (!active) continue;
-    Object.assign(context, { font: "bold 12px Roboto, system-ui, sans-serif", strokeStyle: "#111925", lineWidth: 4 });
+    Object.assign(context, { font: "bold 12px Roboto, system-ui, sans-serif", strokeStyle: onWhite ? "#fff" : "#111925", lineWidth: 4 });
     context.strokeText(area.label, west, north - 6);
     Object.assign(context, { fillStyle: colour }).fillText(area.label, west, north - 6);
   }

@@ -92,7 +92,7 @@ export class Atlas {
     const streets = legend.showStreets.checked ? this.streets : null;
     for (const map of maps) {
       const own = map.tiles[shading] ? shading : "relevance"; // a baseline has no change
-      const showPeople = legend.showPeople.checked || own !== shading;
+      const showPeople = legend.showPeople.checked && own !== "change";
       map.draw({ shading: own, range: rangeOf(own), by, streets, showPeople, pointedAt: this.pointedAt });
     }
     const kinds = crowd.names[by].map((name, kind) => [name, crowd.colours[by][kind]]).filter((_, kind) => this.seen[by].has(kind));

@@ -1,8 +1,9 @@
 // What everyone did in the latest week, and the collector's counts, hour by hour.
 import { Surface, h, unpack } from "./dom.js";
-import { MUTED, RULE, SIDE_NAMES, actionColour, activityColour, keyed, sideColour } from "./palette.js";
+import { SIDE_NAMES, actionColour, activityColour, keyed, sideColour } from "./palette.js";
 
 const WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
+const [GRID, LABEL] = ["#2c3a50", "#a9b6c6"]; // on the map's dark ground, where travel's white shows
 
 /** A round number, no less than `value`, whose half is round too. */
 function ceiling(value) {
@@ -35,30 +36,31 @@ class TimeChart {
     const y = (value) => lower - (value / top) * (lower - upper);
     context.textAlign = "right";
     for (const value of [0, top / 2, top]) {
-      Object.assign(context, { fillStyle: RULE }).fillRect(left, Math.round(y(value)), right - left, 1);
+      Object.assign(context, { fillStyle: GRID }).fillRect(left, Math.round(y(value)), right - left, 1);
       const text = value >= 1000 ? `${value / 1000}k` : `${value}${this.unit}`;
-      Object.assign(context, { fillStyle: MUTED }).fillText(text, left - 5, y(value) + 4);
+      Object.assign(context, { fillStyle: LABEL }).fillText(text, left - 5, y(value) + 4);
     }
     context.textAlign = "left";
     for (let hour = 0; hour < span; hour++) {
       const ofWeek = (((weekHour - hours + hour) % 168) + 168) % 168;
-      if (ofWeek % 24) continue;
-      Object.assign(context, { fillStyle: RULE }).fillRect(Math.round(x(hour)), upper, 1, lower - upper + 4);
-      const day = WEEKDAYS[ofWeek / 24].slice(0, x(24) - left > 30 ? 3 : 1);
-      if (x(hour) + 8 * day.length < right) Object.assign(context, { fillStyle: MUTED }).fillText(day, x(hour) + 2, lower + 13);
+      if (ofWeek % (x(6) - left > 45 ? 6 : 24)) continue;
+      Object.assign(context, { fillStyle: GRID }).fillRect(Math.round(x(hour)), upper, 1, lower - upper + 4);
+      const text = ofWeek % 24 ? `${ofWeek % 24}:00` : WEEKDAYS[ofWeek / 24].slice(0, x(24) - left > 30 ? 3 : 1);
+      if (x(hour) + 8 * text.length < right) Object.assign(context, { fillStyle: LABEL }).fillText(text, x(hour) + 2, lower + 13);
     }
     if (!hours) {
-      Object.assign(context, { fillStyle: MUTED, textAlign: "center" }).fillText("Press Play to start the day.", (left + right) / 2, y(0.7 * top));
+      Object.assign(context, { fillStyle: "#fff", font: "14px Roboto, system-ui, sans-serif", textAlign: "center" }).fillText("Press Play to start the day.", (left + right) / 2, y(0.7 * top));
       return;
     }
     const trace = (values) => {
       context.beginPath();
+      context.moveTo(left, y(values[0]));
       values.forEach((value, hour) => context.lineTo(x(hour + moment), y(value)));
     };
     for (const { values, colour } of areas) {
       trace(values);
       context.lineTo(x(hours - 1 + moment), lower);
-      context.lineTo(x(moment), lower);
+      context.lineTo(left, lower);
       Object.assign(context, { fillStyle: colour }).fill();
     }
     // Of two lines the first is wide, so that it shows on both sides of the second where they agree.
@@ -75,8 +77,9 @@ export class Charts {
   choice = h("select", { ariaLabel: "Chart", onchange: () => (this.arrange(), this.update(this.sides)) },
     Object.entries(CHARTS).map(([value, text]) => h("option", { value }, text)));
   key = h(".keys");
+  period = h("b.period");
   plots = h(".plots");
-  element = h(".charts", {}, h(".keys", {}, this.choice, this.key), this.plots);
+  element = h(".charts", {}, h(".keys", {}, this.choice, this.period, this.key), this.plots);
 
   stage(scenes) {
     const wholeDays = (some) => some?.some((scene) => scene.whole_days);
@@ -98,6 +101,7 @@ export class Charts {
 
   update(sides) {
     this.sides = sides;
+    this.period.textContent = sides[0].charted && `The week ${sides[0].charted}`;
     const [chosen, used] = [this.choice.value, new Map()];
     const inPercent = this.charts[0].unit === "%";
     const series = (side, bytes) => unpack(Float32Array, bytes).map((v) => (inPercent ? (100 * v) / this.scenes[side].people : v));

@@ -96,7 +96,7 @@ export class Crowd {
       groups[kinds[i]].push(x, y);
       shown++;
     }
-    const radius = Math.max(0.7, Math.min(4.5, 0.12 * Math.sqrt((width * height) / (shown + 1))));
+    const radius = Math.max(0.7, Math.min(4.5, 0.14 * Math.sqrt((width * height) / (shown + 1))));
     groups.forEach((points, kind) => {
       context.fillStyle = this.colours[this.by][kind];
       for (let i = 0; i < points.length; i += 2) {

@@ -46,8 +46,9 @@ function render({ model, el }) {
   const invitation =
     "Choose or drop files. The run goes on as it is until you press Apply. Files stay on this computer, " +
     `may have up to ${model.get("limit") / 1e6} MB, and the app's copies are deleted when the tab closes.`;
+  const beginning = h("p.help", {}, "Begin with Records, such as a CSV file of who was where and when. For a census, begin with Zones. The other files are extras.");
   const rows = h(".rows", { tabIndex: 0, role: "region", ariaLabel: "First rows" }, sample);
-  const preview = h(".preview", { tabIndex: 0, role: "region", ariaLabel: "What was understood" }, h("h3", {}, "What was understood"), problem, lines, notes, rows);
+  const preview = h(".preview", { tabIndex: 0, role: "region", ariaLabel: "What was understood" }, h("h3", {}, "What was understood"), beginning, problem, lines, notes, rows);
   const dialog = h(
     "dialog.data",
     { ariaLabel: "Your data" },
@@ -91,6 +92,7 @@ function render({ model, el }) {
       arrange(more, state[name].filter((field) => field.more).map(inputFor));
       [parts[name].hidden, more.parentNode.hidden] = [!state[name].length, !more.children.length];
     }
+    beginning.hidden = state.files.some((file) => file.name);
     problem.textContent = state.problem;
     lines.replaceChildren(...state.lines.flatMap(([label, text]) => [h("dt", {}, label), h("dd", {}, text)]));
     notes.replaceChildren(...state.notes.map((note) => h("p", {}, note)));

@@ -3,11 +3,13 @@ import { h } from "./dom.js";
 
 const QUIET = 250; // milliseconds; arrow keys move a slider many times, and each value costs a new run
 
+const caption = (name, label, aside) => name.replaceChildren(label, aside ? h("small", {}, aside) : "");
+
 function choice(report) {
   let values = [];
   const [name, select] = [h("span.name"), h("select", { onchange: () => report(values[select.selectedIndex]) })];
-  function show({ label, value, options }) {
-    name.textContent = select.ariaLabel = label;
+  function show({ label, aside, value, options }) {
+    caption(name, (select.ariaLabel = label), aside);
     const listed = JSON.stringify(options);
     if (listed !== select.listed) select.replaceChildren(...options.map(([, text]) => h("option", {}, text)));
     [select.listed, values] = [listed, options.map(([each]) => each)];
@@ -28,8 +30,9 @@ function entry(report) {
   input.addEventListener("input", () => (typing = true));
   input.addEventListener("blur", () => (typing = false));
   input.addEventListener("change", () => ((typing = false), report(input.value.trim() || null)));
-  function show({ label, value, placeholder }) {
-    [name.textContent, input.placeholder] = [label, placeholder];
+  function show({ label, aside, value, placeholder }) {
+    caption(name, (input.ariaLabel = label), aside);
+    input.placeholder = placeholder;
     if (!typing && input.value !== value) input.value = value;
   }
   return { element: h("label.field", {}, name, input), show };

@@ -12,11 +12,12 @@ export class Legend {
     this.showPeople = h("input", { type: "checkbox", checked: true });
     this.showStreets = h("input", { type: "checkbox", onchange: () => onStreets(this.showStreets.checked) });
     [this.colours, this.ramp, this.marks] = [h(".keys.colours"), h(".ramp"), h(".keys.marks")];
+    this.whose = h("span");
     const warning = `Fetches images from ${streets.host}, which learns the area that you look at`;
     this.element = h(
       ".legend",
       {},
-      h(".keys", {}, h("label", {}, this.showPeople, "People by"), this.colouring, this.colours),
+      h(".keys", {}, h("label", {}, this.showPeople, this.whose), this.colouring, this.colours),
       h(".keys", {}, h("label", {}, "Tiles by", this.shading), this.ramp, h("label", { title: warning }, this.showStreets, "Streets (online)")),
       this.marks,
     );
@@ -24,7 +25,7 @@ export class Legend {
 
   shade(name) {
     this.shading.value = name;
-    this.showPeople.checked = name === "relevance"; // people would hide the very tiles that they fill
+    this.showPeople.checked = name !== "occupancy"; // people would hide the very tiles that they fill
   }
 
   /** The change in visits is known only once a what-if has finished. */
@@ -41,8 +42,14 @@ export class Legend {
     this.shown = shown;
     this.colours.replaceChildren(...kinds.map(([name, colour]) => keyed(name, colour)));
     this.marks.replaceChildren(...marks.map(([name, meaning]) => h("span", {}, h(`i.mark.mark-${name}`), meaning)));
+    this.whose.textContent = shading === "change" ? "People in A by" : "People by";
     const [low, high] = range.map((end) => end.toLocaleString("en", { maximumSignificantDigits: 3 }));
-    if (shading === "change") this.ramp.replaceChildren(`${high} fewer`, h("span", {}, CHANGE_RAMP.map(swatch)), `${high} more, in B`);
-    else this.ramp.replaceChildren(low, h("span", { title: "On a logarithmic scale" }, RAMPS[shading].map(swatch)), high);
+    const [least, most] = {
+      relevance: ["quiet", "popular"],
+      occupancy: [low, `${high} people`],
+      change: [`${high}+ fewer`, `${high}+ more, in B`],
+    }[shading];
+    const title = shading === "change" ? "" : `From ${low} to ${high}, on a logarithmic scale`;
+    this.ramp.replaceChildren(least, h("span", { title }, (RAMPS[shading] ?? CHANGE_RAMP).map(swatch)), most);
   }
 }

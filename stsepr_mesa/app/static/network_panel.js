@@ -41,10 +41,11 @@ export class NetworkPanel {
     const network = this.model.get("network");
     if (network.key !== key) return;
     this.network = network;
+    const around = network.uids.length > 1 ? "with friends and friends of friends" : "who has no friends";
     const who =
       network.centre === null
         ? `All ${crowd.count} people.`
-        : `The ${network.uids.length} of ${grouped(crowd.count)} people fewest friendships away from person ${network.centre}.`;
+        : `Person ${network.centre}, ${around}: ${network.uids.length} of ${grouped(crowd.count)} people.`;
     this.caption.textContent = `${who} Point at a dot to ring that person on the map, or click to follow them.`;
     this.draw();
   }
@@ -56,7 +57,8 @@ export class NetworkPanel {
     const [across, down] = [this.surface.width, this.surface.height].map((size, axis) => {
       const values = positions.map((position) => position[axis]);
       const [low, high] = [Math.min(...values), Math.max(...values)];
-      return (value) => 12 + (size - 24) * (high > low ? (value - low) / (high - low) : 0.5);
+      const extent = Math.min(size - 24, 60 * Math.sqrt(values.length)); // a few people stay close together
+      return (value) => size / 2 + extent * (high > low ? (value - low) / (high - low) - 0.5 : 0);
     });
     const points = (this.points = positions.map(([x, y]) => [across(x), down(y)]));
     const chosen = uids.indexOf(this.selected);

@@ -23,14 +23,13 @@ const ACTIVITY_COLOURS = {
 };
 export const INK = "#1d2733";
 export const MUTED = "#5d6b7a";
-export const RULE = "#e3e7ec";
 export const REAL = "#c3d1e2";
 // These two are the colours of a study's report: baseline and what-if, and from fewer visits to more.
 const SIDE_COLOURS = ["#3d6a98", "#d9622b"];
 export const CHANGE_RAMP = ["#17406f", "#6f9fcb", "#e9ebee", "#ec9560", "#a3300b"];
 export const SIDE_NAMES = ["A", "B"];
 export const RAMPS = {
-  relevance: ["#253144", "#2c3a50", "#35465f", "#405471", "#4d6486", "#5f789d", "#7a93b7"],
+  relevance: ["#26303e", "#2b3645", "#313d4d", "#384456", "#424e61", "#4f5c70", "#616f84"],
   occupancy: ["#3b2a63", "#63307f", "#923a85", "#c24a78", "#ea6b62", "#fba56e", "#fde3a3"],
 };
 export const EMPTY_TILE = "#1b2535";

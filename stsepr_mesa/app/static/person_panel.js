@@ -10,7 +10,10 @@ export class PersonPanel {
     const find = () => ask({ ask: "select", uid: search.value.trim() || null });
     search.addEventListener("keydown", ({ key }) => key === "Enter" && find());
     search.addEventListener("input", () => search.value || find());
-    const onclick = () => ask({ ask: "select", side: this.side, index: Math.floor(Math.random() * this.people) });
+    const onclick = () => {
+      search.value = "";
+      ask({ ask: "select", side: this.side, index: Math.floor(Math.random() * this.people) });
+    };
     this.card = h(".card");
     // Friends are redrawn as their similarity changes, so a press is taken at once, not as a click.
     const friendAt = (event) => event.target.closest("[data-index]")?.dataset.index ?? -1;
@@ -59,25 +62,26 @@ function timeline(days) {
   });
   const hours = h(".hours", { ariaHidden: true }, [0, 6, 12, 18, 24].map((hour) => h("span", {}, String(hour))));
   const done = new Set(days.flatMap(({ spans }) => spans.map((span) => span[2])));
-  const key = h(".keys", {}, [...done].map((name) => keyed(name, activityColour(name))), h("span", {}, h("i.record"), "record"));
+  const recorded = days.some(({ records }) => records.length) ? [h("i.record"), "became a record"] : "no record on these days";
+  const key = h(".keys", {}, [...done].map((name) => keyed(name, activityColour(name))), h("span", {}, recorded));
   return h(".timeline", {}, bars.flat(), h("span"), hours, key);
 }
 
 function chip({ uid, index }, aside) {
-  const button = h("button", { title: "Follow this person" }, h("span", {}, uid), h("small", {}, aside));
+  const button = h("button", { title: "Follow this person" }, h("span", {}, uid), aside && h("small", {}, aside));
   button.dataset.index = index;
   return button;
 }
 
 function describe(person) {
-  const decision = h("p.decision", {}, person.decision);
-  decision.style.borderColor = actionColour(person.action);
+  const decision = h("p.decision", {}, person.decision, person.under_way && h("small", {}, person.under_way));
+  decision.style.borderColor = activityColour(person.purpose) ?? actionColour(person.action);
   const diary = person.diary.map(({ time, action, purpose, place }) =>
     h(
       action ? "li" : "li.planned",
-      { title: action?.replace("_", " ") ?? "" },
+      { title: [place, action?.replace("_", " ")].filter(Boolean).join(": ") },
       h("time", {}, time),
-      swatch(purpose ? activityColour(purpose) : action ? actionColour(action) : "#dde2e8"),
+      swatch(activityColour(purpose) ?? (action ? actionColour(action) : "#dde2e8")),
       h("span", {}, place, action && !purpose && !["home", "work", "start"].includes(action) && h("small", {}, ` ${action.replace("_", " ")}`)),
     ),
   );
@@ -86,22 +90,24 @@ function describe(person) {
     row.style.setProperty("--share", `${(100 * visits) / person.places[0].visits}%`);
     return row;
   });
-  const friends = person.friends.map((friend) => chip(friend, friend.similarity.toFixed(2)));
+  const alike = !person.too_early && person.friends.some((friend) => friend.similarity > 0);
+  const friends = person.friends.map((friend) => chip(friend, alike && friend.similarity.toFixed(2)));
+  const likeness = alike ? ", with mobility similarity" : person.too_early ? "; too little to tell how alike" : "; none has a similarity above 0";
   const heading = (text, aside) => h("h3", {}, text, h("small", {}, aside));
-  const listed = friends.length < person.degree ? `the ${friends.length} most alike of ${person.degree}` : person.degree;
+  const listed = friends.length < person.degree ? `${friends.length} of ${person.degree}` : person.degree;
   return [
     h("h2", { tabIndex: -1 }, h("span", {}, `Person ${person.uid}`), h("small", {}, `${person.about && `${person.about}, `}home on tile ${person.home_id}`)),
     decision,
     heading("Days", "by the hour"),
     timeline(person.days),
     ...(person.household
-      ? [heading("Household", person.household.length ? "" : "lives alone"), h(".chips.household", {}, person.household.map((one) => chip(one, one.about)))]
+      ? [heading("Household", person.household.length ? "" : "nobody else in this run"), h(".chips.household", {}, person.household.map((one) => chip(one, one.about)))]
       : []),
     heading("Diary", "departures, with distance from home"),
     h("ol.diary", {}, diary),
-    heading("Most visited", `of ${person.known} ${person.known === 1 ? "place" : "places"}`),
+    heading("Most visited", `of ${person.known} ${person.known === 1 ? "place" : "places"}, with distance from home`),
     h("ol.places", {}, places),
-    heading("Friends", person.degree ? `${listed}, with mobility similarity` : "none"),
+    heading("Friends", person.degree ? `${listed}${likeness}` : "none"),
     h(".chips.friends", {}, friends),
   ];
 }

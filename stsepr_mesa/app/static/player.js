@@ -45,7 +45,7 @@ export class Player {
     this.waiting = false;
     const running = sides.some((side) => side.running);
     if (!running || problem) this.switchTo("paused");
-    if (!running && [this.play, this.step, this.finish].includes(document.activeElement)) this.speed.focus();
+    if (!running && [this.play, this.step, this.finish].some((button) => button.matches(":focus-visible"))) this.speed.focus();
     for (const button of [this.play, this.step, this.finish]) button.disabled = !running;
     const longest = scenes.findIndex((scene) => scenes.every((other) => other.ticks <= scene.ticks));
     const [{ date, time, zone, tick }, { ticks, people }] = [sides[longest], scenes[longest]];

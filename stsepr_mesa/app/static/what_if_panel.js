@@ -2,20 +2,23 @@
 import { h } from "./dom.js";
 import { CHANGE_RAMP } from "./palette.js";
 
-function amount(value, signDisplay = "auto") {
-  const digits = Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3, maximumFractionDigits: 3, roundingPriority: "lessPrecision" };
-  return value.toLocaleString("en", { ...digits, signDisplay }).replace("-", "−");
+/** To three figures of its row's largest value, and at most two decimals. */
+function amount(value, largest, signDisplay = "auto") {
+  const digits = largest >= 100 ? 0 : largest >= 10 ? 1 : 2;
+  return value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay }).replace("-", "−");
 }
 
-function differences({ title, unit, rows }) {
+function differences({ title, unit, rows, note }) {
   const most = unit && Math.max(...rows.map(([, a, b]) => Math.abs(b - a))); // only rows of one unit compare
-  const line = ([label, a, b]) => {
-    const change = h("td.change", {}, amount(b - a, "exceptZero"));
+  const counts = rows.every(([, a, b]) => Number.isInteger(a) && Number.isInteger(b));
+  const line = ([label, a, b, per]) => {
+    const largest = counts ? Infinity : Math.max(a, b);
+    const change = h("td.change", {}, amount(b - a, largest, "exceptZero"));
     if (most) change.style.setProperty("--bar", `${CHANGE_RAMP[b > a ? 3 : 1]} ${(100 * Math.abs(b - a)) / most}%`);
-    return h("tr", {}, h("th", { scope: "row" }, label), h("td", {}, amount(a)), h("td", {}, amount(b)), change);
+    return h("tr", {}, h("th", { scope: "row" }, label, per && h("small", {}, per)), [a, b].map((value) => h("td", {}, amount(value, largest))), change);
   };
   const head = h("tr", {}, h("td"), ["Baseline", "What if", "Change"].map((name) => h("th", { scope: "col" }, name)));
-  return [h("h3", {}, title, h("small", {}, unit)), h("table", {}, head, rows.map(line))];
+  return [h("h3", {}, title, h("small", {}, unit)), h("table", {}, head, rows.map(line)), ...(note ? [h("p.aside", {}, note)] : [])];
 }
 
 export class WhatIfPanel {
@@ -39,7 +42,7 @@ export class WhatIfPanel {
     }
     this.element.replaceChildren(
       h("p.verdict", { role: "status" }, answer.headline),
-      h("p.aside", {}, `${answer.period}, with one seed. For intervals over many seeds, give the scenario file to stsepr whatif.`),
+      h("p.aside", {}, `${answer.period}, with one seed. For intervals over many seeds, download the scenario file and run `, h("code", {}, "stsepr whatif"), "."),
       ...answer.tables.flatMap(differences),
     );
   }
