@@ -7,20 +7,31 @@ from rich.console import Console
 from rich.progress import (
     BarColumn,
     Progress,
+    ProgressColumn,
     SpinnerColumn,
+    Task,
     TaskProgressColumn,
     TextColumn,
     TimeElapsedColumn,
 )
 
+from stsepr_mesa.core.messages import compiling
+
 Advance = Callable[[int, int], None]
+
+
+class _Compiling(ProgressColumn):
+    """Says why the bar stands still."""
+
+    def render(self, task: Task) -> str:
+        return "compiling, first time only" if compiling.is_set() else ""
 
 
 @contextmanager
 def stages() -> Iterator[Callable[[str], Advance]]:
     """Yields a function that starts a named stage and returns its (done, total) callback."""
     text = TextColumn("{task.description}", markup=False)
-    columns = SpinnerColumn(), text, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    columns = SpinnerColumn(), text, BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), _Compiling()
     console = Console(stderr=True)
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
 

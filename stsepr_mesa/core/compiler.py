@@ -7,21 +7,26 @@ is optimised once with all its helpers, and a large tuple is one pointer.
 
 import gc
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
 import llvmlite.binding as llvm
 import numba
 from numba import types
-from numba.core import cgutils, codegen, compiler, imputils
+from numba.core import cgutils, codegen, compiler, imputils, typed_passes, untyped_passes
 from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.typing import templates
 from numba.extending import NativeValue, lower_builtin, models, register_model, typeof_impl, unbox
 
+from stsepr_mesa.core.messages import compiling
+
 T = TypeVar("T", bound=type)
 
 OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+# Passes for comprehensions and array expressions, which code that allocates nothing cannot have.
+_FOR_NEW_ARRAYS = untyped_passes.InlineClosureLikes, typed_passes.NopythonRewrites
 
 
 class _Translation(codegen.JITCodeLibrary):
@@ -55,21 +60,56 @@ class _Program(codegen.JITCodeLibrary):
         self._linking_libraries.clear()
         super().finalize()
 
+    def _optimize_final_module(self) -> None:
+        """Without the first of numba's two rounds, which only prepares for pruning reference counts."""
+        passes = self._codegen._module_pass_manager()
+        manager, *builder = passes if isinstance(passes, tuple) else [passes]  # a pair from numba 0.62 on
+        manager.run(self._final_module, *builder)
+
+
+class _Flags(compiler.Flags):
+    """numba compiles `min` and the like anew for each set of flags, though only two of ours matter."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Flags) and (self.nrt, self.error_model) == (other.nrt, other.error_model)
+
+    def __hash__(self) -> int:
+        return hash(self.nrt)
+
 
 class _Pipeline(compiler.Compiler):
     """numba's usual passes, which write into one of the two libraries above."""
 
+    def define_pipelines(self) -> list[Any]:
+        (pipeline,) = super().define_pipelines()
+        if not self.state.flags.nrt:
+            pipeline.passes = [each for each in pipeline.passes if each[0] not in _FOR_NEW_ARRAYS]
+        return [pipeline]
+
     def compile_extra(self, function: Any) -> Any:
         kind = _Translation if self.state.flags.no_compile else _Program
         self.state.library = kind(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.flags = _Flags(self.state.flags)
         self.state.library.enable_object_caching()
-        collecting = gc.isenabled()
-        gc.disable()  # it would take a tenth of the time, and find little
-        try:
+        with nullcontext() if compiling.is_set() else _outermost():
             return super().compile_extra(function)
-        finally:
-            if collecting:
-                gc.enable()
+
+
+@contextmanager
+def _outermost() -> Iterator[None]:
+    """Show that compiling goes on, and put off collecting garbage, which would take a fifth of the time."""
+    collecting = gc.isenabled()
+    compiling.set()
+    gc.disable()
+    try:
+        yield
+    finally:
+        compiling.clear()
+        if not gc.get_freeze_count():  # these two leave the new objects for the next full collection
+            gc.freeze()
+            gc.unfreeze()
+        if collecting:
+            gc.enable()
 
 
 class Kernel(CPUDispatcher):
@@ -90,7 +130,8 @@ def _translated(function: Any, kinds: tuple[Any, ...]) -> Any:
     cpu_target.options.parse_as_flags(flags, {"nopython": True, "_nrt": False, **OPTIONS})
     flags.no_compile = flags.no_cpython_wrapper = True
     contexts = cpu_target.typing_context, cpu_target.target_context
-    return compiler.compile_extra(*contexts, function, kinds, None, flags, {}, pipeline_class=_Pipeline)
+    result = compiler.compile_extra(*contexts, function, kinds, None, flags, {}, pipeline_class=_Pipeline)
+    return result._replace(type_annotation=None, metadata=None)
 
 
 def _widened(kind: Any) -> Any:
@@ -183,7 +224,8 @@ def _unpack(kind: Any, given: Any, place: Any, c: Any) -> Any:
             failed = builder.or_(failed, _unpack(member, c.pyapi.tuple_getitem(given, index), field, c))
         return failed
     if isinstance(kind, types.Array):
-        error = c.pyapi.numba_array_adaptor(given, builder.bitcast(place, cgutils.voidptr_t))
+        uncounted = c.context.subtarget(enable_nrt=False).get_python_api(builder)
+        error = uncounted.numba_array_adaptor(given, builder.bitcast(place, cgutils.voidptr_t))
         size = c.context.make_array(kind)(c.context, builder, ref=place).itemsize
         expected = size.type(c.context.get_abi_sizeof(c.context.get_data_type(kind.dtype)))
         return builder.or_(cgutils.is_not_null(builder, error), builder.icmp_unsigned("!=", size, expected))

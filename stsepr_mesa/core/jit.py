@@ -12,7 +12,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, lower_builtin, type_callable
 
 from stsepr_mesa.core.compiler import OPTIONS, Kernel, helper_type
 
@@ -106,6 +106,27 @@ def only_with(family: str, otherwise: Any = None) -> Callable[[F], F]:
         return function
 
     return decorate
+
+
+def either(condition: Any, yes: Any, no: Any) -> Any:
+    """`yes if condition else no`, with no jump in compiled code. LLVM would make one, and guess it wrong."""
+    return yes if condition else no
+
+
+@type_callable(either)
+def _type_either(context: Any) -> Any:
+    def typer(condition: Any, yes: Any, no: Any) -> Any:
+        kind = context.unify_types(yes, no)
+        return kind(numba.boolean, kind, kind)
+
+    return typer
+
+
+@lower_builtin(either, numba.boolean, numba.types.Number, numba.types.Number)
+def _lower_either(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    choice = builder.select(*arguments)
+    choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+    return choice
 
 
 @intrinsic

@@ -10,6 +10,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 logger = logging.getLogger("stsepr_mesa")
+compiling = threading.Event()  # set while a kernel is compiled, for whatever shows progress
 # For each collector: its notes, and the short forms of the names in them.
 _collectors: ContextVar[tuple[tuple[list[str], dict[str, str]], ...]] = ContextVar("collectors", default=())
 

@@ -7,7 +7,7 @@ from typing import Any
 from stsepr_mesa.core.arrays import record
 from stsepr_mesa.core.compiler import by_reference
 from stsepr_mesa.movement import RULES
-from stsepr_mesa.movement.base import FITTED, OTHERS
+from stsepr_mesa.movement.base import FITTED, OTHERS, RIDES
 
 
 def declared(kind: str) -> dict[str, Any]:
@@ -107,20 +107,20 @@ class World(_Arrays):
 class PublishedWorld(World):
     """For the published models."""
 
-    left_out = (FITTED,)
+    left_out = (FITTED, RIDES)
     visit = record(**_VISIT)
 
 
 class FittedWorld(World):
     """For the default model."""
 
-    left_out = (OTHERS,)
+    left_out = (OTHERS, RIDES)
 
 
 def world_for(rules: Collection[str]) -> type[World]:
     """The class that has the least code beside that of these rules."""
-    fitted = {"plus", "company", "weighted_returns", "whole_days", "rides"}
-    if fitted.isdisjoint(rules):
+    fitted = {"plus", "company", "weighted_returns", "whole_days"}
+    if fitted.isdisjoint(rules) and "rides" not in rules:
         return PublishedWorld
     shared = {"epr", "fitted_map", "reach", "memory", "changing_ties", "kinds_of_ties"}
     return FittedWorld if (fitted | shared).issuperset(rules) else World

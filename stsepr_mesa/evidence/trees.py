@@ -259,7 +259,13 @@ def _lower_indexable(context: Any, builder: Any, signature: Any, arguments: Any)
 @jitable
 def find_leaf(tree: np.ndarray, situation: Any) -> int:
     """Where the situation's leaf begins. A situation is a tuple of whole numbers, none negative."""
-    at, values = np.uint64(0), _indexable(situation)  # unsigned, which spares a check for negative indices
+    return _descend(tree, _indexable(situation))
+
+
+@jitable
+def _descend(tree: np.ndarray, values: Any) -> int:
+    """Compiled once, for situations of every kind."""
+    at = np.uint64(0)  # unsigned, which spares a check for negative indices
     while tree[at] != LEAF:
         test, right = tree[at + np.uint64(1)], tree[at + np.uint64(2)]
         at += np.uint64(3 if _goes_left(values[tree[at]], test) else right)
@@ -279,7 +285,11 @@ def quantile(tree: np.ndarray, situation: Any, share: float, barred: int) -> flo
 
     `barred` has a bit for each answer that is left out.
     """
-    at = find_leaf(tree, situation)
+    return _leaf_quantile(tree, find_leaf(tree, situation), share, barred)
+
+
+@jitable
+def _leaf_quantile(tree: np.ndarray, at: int, share: float, barred: int) -> float:
     total, first, count = tree[at + 1], tree[at + 2], tree[at + 3]
     for place in range(count if barred else 0):
         total -= tree[at + 4 + place] * (barred >> (first + place) & 1)

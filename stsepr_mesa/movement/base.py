@@ -18,7 +18,7 @@ from stsepr_mesa.space.tessellation import Tessellation
 World = Any  # the arrays of a run, which `engine/state.py` puts together from what the rules declare
 Run = Any  # an `engine.setup.Setup`: the run's parameters, seed, clock, scheduler, tiles and relevance
 # Families of code that some runs do without; see `core.jit.only_with` and `engine.state.world_for`.
-FITTED, OTHERS = "sts-epr-plus and whole days", "the rules of other authors"
+FITTED, RIDES, OTHERS = "sts-epr-plus and whole days", "entries and exits", "the rules of other authors"
 BORROW = ', or borrow a city\'s timing with timing_from = "nyc"'  # advice for `Learnt.fit`
 
 

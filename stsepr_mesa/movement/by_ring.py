@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from stsepr_mesa.core.arrays import NONE, record
+from stsepr_mesa.core.compiler import by_reference
 from stsepr_mesa.core.draws import Key, branch, search, uniform
 from stsepr_mesa.core.jit import jitable, kernel
 from stsepr_mesa.movement.tree import box_chords2, build_tree, ring_at, ring_between, skip, tile_rows
@@ -22,6 +23,7 @@ _DEEPEST = 40  # a tree's levels; a walk can always be finished with so many mor
 _ATTEMPTS = 200
 
 
+@by_reference
 class Ground(NamedTuple):
     """A map's tree, as `World` also has it."""
 

@@ -14,10 +14,10 @@ from stsepr_mesa.core.draws import Stream, branch, exponential
 from stsepr_mesa.core.jit import jitable, only_with
 from stsepr_mesa.data.survey import MODES
 from stsepr_mesa.movement.base import (
-    FITTED,
     HOME,
     INDIVIDUAL_EXPLORATION,
     INDIVIDUAL_RETURN,
+    RIDES,
     STAY,
     WORK,
     Learnt,
@@ -76,7 +76,7 @@ class WithRides(Rule):
         }
 
 
-@only_with(FITTED, False)
+@only_with(RIDES, False)
 def is_tap(world: World, person: Row) -> bool:
     """Whether the activity being decided is an entry or an exit."""
     return world.rules[0].rides and world.activities[person.cursor].tile != NONE
@@ -88,7 +88,7 @@ def _is_aboard(world: World, person: Row) -> bool:
     return last.lead != purposes.UNSEEN and last.action > HOME and last.purpose == purposes.OTHER
 
 
-@only_with(FITTED, NONE)
+@only_with(RIDES, NONE)
 def select_action(world: World, person: Row) -> int:
     """A tap explores if its station is new to the person. Someone who did not enter makes no exit."""
     activity = world.activities[person.cursor]
@@ -138,7 +138,7 @@ def _preferred(world: World, person: Row, planned: int) -> int:
     return winner
 
 
-@only_with(FITTED, NONE)
+@only_with(RIDES, NONE)
 def select_station(world: World, person: Row) -> int:
     """The planned station, or else the nearest to it that is open. With none, a ride still has its exit."""
     activity = world.activities[person.cursor]
@@ -153,7 +153,7 @@ def select_station(world: World, person: Row) -> int:
     return nearest
 
 
-@only_with(FITTED, False)
+@only_with(RIDES, False)
 def sets_out(world: World, person: Row, action: int, tile: int) -> bool:
     """Fill in a ride, or the walk from its exit to a door on the same tile, and say whether this is one."""
     return world.rules[0].rides and _sets_out(world, person, action, tile)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from stsepr_mesa.core.arrays import NONE, Row, firsts, rows_of
 from stsepr_mesa.core.clock import Clock
+from stsepr_mesa.core.compiler import by_reference
 from stsepr_mesa.core.components import Component
 from stsepr_mesa.core.jit import jitable
 
@@ -41,6 +42,7 @@ def due_times(start: np.ndarray, lead: np.ndarray) -> np.ndarray:
     return start + np.maximum(lead, 0)
 
 
+@by_reference
 class Schedule(NamedTuple):
     """Some people's activities in columns: one person after another, each in order of time.
 
@@ -139,6 +141,7 @@ def opening(keys: np.ndarray, clock: Clock, **more: Any) -> np.ndarray:
     return rows_of(key=keys, time=clock.start, purpose=HOME, **more)
 
 
+@by_reference
 class Page(NamedTuple):
     """What `follow` writes on, until it is full."""
 

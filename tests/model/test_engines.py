@@ -11,7 +11,7 @@ import pytest
 
 from stsepr_mesa import InputError, MobilityModel, Person, Scenario, load_inputs
 from stsepr_mesa.catalogue import CATALOGUE
-from stsepr_mesa.core import compiler, jit
+from stsepr_mesa.core import compiler, jit, messages
 from tests.helpers import Timetable, on_map, ring_of_friends, scattered, simulate, wanderers
 
 RECORDS, FRIENDS = wanderers(), ring_of_friends()
@@ -59,14 +59,15 @@ def test_the_engines_agree_exactly(model, settings):
     ("model", "settings"), [("sts-epr", OPTIONS), ("geosim-gravity", OPTIONS), ("timegeo", {})]
 )
 def test_threads_do_not_change_the_result(model, settings, monkeypatch):
-    monkeypatch.setattr("stsepr_mesa.engine.simulation._PEOPLE_PER_THREAD", 400)
+    monkeypatch.setattr("stsepr_mesa.engine.simulation._PEOPLE_PER_THREAD", 100)
     scenario = Scenario(records=RECORDS, model=model, people=30_000, days=1, **settings)
     inputs = load_inputs(scenario)
-    one, *more = (
-        MobilityModel(scenario, engine="compiled", inputs=inputs, threads=n).run() for n in (1, 2, 4)
-    )
+    models = [MobilityModel(scenario, engine="compiled", inputs=inputs, threads=n) for n in (1, 2, 4)]
+    one, *more = (each.run() for each in models)
     assert one.loc[one["action"] != "start", "datetime"].dt.hour.value_counts().max() > 2000
     assert all(one.equals(other) for other in more)
+    counts, *others = (each.datacollector.get_model_vars_dataframe() for each in models)
+    assert all(counts.equals(other) for other in others)
 
 
 @pytest.mark.slow
@@ -117,7 +118,7 @@ def test_the_compile_cache_notices_an_edit_to_a_callee_in_another_file(tmp_path)
     rules = tmp_path / "tiny" / "rules"
     rules.mkdir(parents=True)
     rules.with_name("core").mkdir()
-    for module in (jit, compiler):
+    for module in (jit, compiler, messages):
         source = Path(module.__file__)
         (tmp_path / "tiny" / "core" / source.name).write_text(
             source.read_text().replace("stsepr_mesa", "tiny")

@@ -1,0 +1,75 @@
+"""What `core/compiler.py` changes about numba."""
+
+import gc
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from numba.core.event import Listener, install_listener
+from rich.progress import Progress
+
+from stsepr_mesa.cli.progress import _Compiling
+from stsepr_mesa.core.compiler import Kernel, by_reference
+from stsepr_mesa.core.jit import bound, either, jitable, only_with
+
+
+@by_reference
+class Tables(NamedTuple):
+    values: np.ndarray
+    nested: tuple
+    left_out = ("extras",)
+
+
+@only_with("extras", 7)
+def _extra(tables):
+    return tables.no_such_field
+
+
+@jitable
+def _picked(tables, index):
+    if index >= len(tables.values):
+        raise IndexError("too far")
+    offsets, doubled = tables.nested
+    return either(doubled, 2, 1) * tables.values[index] + offsets[1, 0] + _extra(tables)
+
+
+@pytest.fixture(scope="module")
+def pick():
+    return Kernel(lambda tables, index: _picked(tables, np.int8(index)))
+
+
+TABLES = Tables(np.arange(10.0)[::2], (np.array([[0, 0], [100, 0]]), True))
+
+
+def test_helpers_read_a_tuple_by_reference(pick):
+    assert pick(TABLES, 3) == 2 * 6 + 100 + 7
+    assert pick(Tables(np.array([5], np.int16), (TABLES.nested[0], False)), 0) == 5 + 100 + 7
+
+
+def test_an_error_in_a_helper_reaches_python(pick):
+    with pytest.raises(IndexError, match="too far"):
+        pick(TABLES, 5)
+
+
+@pytest.mark.parametrize("values", [np.zeros(5, np.int8), None])
+def test_a_bound_kernel_refuses_a_field_of_another_size(pick, values):
+    with pytest.raises(TypeError, match="new type"):
+        bound(pick, TABLES, 0)(TABLES._replace(values=values), 0)
+
+
+def test_progress_says_when_it_waits_for_compiling():
+    bar, shown = Progress(), set()
+    bar.add_task("Simulating")
+    (task,) = bar.tasks
+
+    class Watcher(Listener):
+        def on_start(self, event):
+            shown.add(_Compiling().render(task))
+
+        on_end = on_start
+
+    with install_listener("numba:run_pass", Watcher()):
+        Kernel(lambda: 1)()
+    assert shown == {"compiling, first time only"}
+    assert not _Compiling().render(task)
+    assert gc.isenabled()
