@@ -7,6 +7,7 @@ import pandas as pd
 
 from stsepr_mesa.abm.friends import Friends
 from stsepr_mesa.metrics.kinds import minutes
+from stsepr_mesa.metrics.loops import in_turn
 from stsepr_mesa.metrics.outages import Outages
 from stsepr_mesa.metrics.registry import samples
 from stsepr_mesa.metrics.summary import Summary, Totals
@@ -25,18 +26,23 @@ def summarise_parts(
     zones: Zones | None,
 ) -> Summary:
     """What `summarise` gives for the whole table, from parts with tile numbers and whole people."""
-    totals = Totals(tiles, outages, zones)
-    for part in parts:
+
+    def measured(part: pd.DataFrame) -> tuple[Totals, tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
         placed = is_placement(part)
-        person = np.cumsum(placed) - 1
-        part = outages.leave_out(part[~placed])
+        kept = ~(placed | outages.cover(part["datetime"])) if outages.spans else ~placed
+        own, part = Totals(tiles, outages, zones), part[kept]
         tracks = Tracks(part, zones)
-        totals.count(tracks)
+        own.count(tracks)
         for sample in samples(tracks, None):
-            totals.add(sample)
+            own.add(sample)
+        minute = minutes(part["datetime"].to_numpy("datetime64[us]").view(np.int64))
+        return own, (int(placed.sum()), (np.cumsum(placed) - 1)[kept], part["tile"].to_numpy(), minute)
+
+    totals = Totals(tiles, outages, zones)
+    for own, records in in_turn(measured, parts):
+        totals.merge(own)
         if friends:
-            minute = minutes(part["datetime"].to_numpy("datetime64[us]").view(np.int64))
-            friends.add(int(placed.sum()), person[part.index], part["tile"].to_numpy(), minute)
+            friends.add(*records)
     for sample in friends.samples() if friends else ():
         totals.add(sample)
     return totals.summary()

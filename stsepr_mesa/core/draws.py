@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from stsepr_mesa.core.jit import jitable, kernel
+from stsepr_mesa.core.jit import either, jitable, kernel
 
 Key = Any  # an unsigned 64-bit integer, or an array of them
 
@@ -60,7 +60,7 @@ def search(cumulative: np.ndarray, first: int, stop: int, value: float) -> int:
     count = stop - first
     while count > 1:  # with no branch on the value, which a processor could not predict
         half = count >> 1
-        first += half * (cumulative[np.uint64(first + half - 1)] <= value)
+        first = either(cumulative[np.uint64(first + half - 1)] <= value, first + half, first)
         count -= half
     return first
 

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from stsepr_mesa.data.stays import MICROS, Stays
+from stsepr_mesa.metrics.loops import find_bins
 from stsepr_mesa.metrics.similarity import friend_pairs
 from stsepr_mesa.metrics.zones import Zones
 
@@ -124,7 +125,9 @@ class Distribution(Measure):
 
     def bin_of(self, values: ArrayLike) -> np.ndarray:
         """The number of each value's bin."""
-        return np.searchsorted(np.array(self.edges) - ROUNDING, values, side="right")
+        flat, bins = np.require(np.ravel(values), float, ["W"]), np.empty(np.size(values), np.int64)
+        find_bins(np.array([*self.edges, np.inf]) - ROUNDING, flat, bins)
+        return bins.reshape(np.shape(values))[()]
 
     def histogram(self, values: ArrayLike, weights: np.ndarray | None = None) -> np.ndarray:
         """The count, or the total weight, in each bin."""
@@ -168,7 +171,7 @@ class Zoned(Distribution):
 
     def bin_of(self, values: ArrayLike) -> np.ndarray:
         """A value is the number of its cell."""
-        return np.minimum(values, self.cells).astype(np.int64)
+        return np.minimum(values, self.cells).astype(np.int64, copy=False)
 
     def cells_of(self, records: Stays, zone: np.ndarray, /) -> tuple[np.ndarray, np.ndarray]:
         """The person and the cell of each thing counted, given each record's zone."""

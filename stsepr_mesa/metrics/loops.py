@@ -3,17 +3,23 @@
 A loop whose last arguments are `first` and `stop` does those people only, so that threads can share the work.
 """
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
 
+from stsepr_mesa.core.draws import search
 from stsepr_mesa.core.jit import allocating_kernel, jitable, kernel
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM
 
+T = TypeVar("T")
+R = TypeVar("R")
+
 _ROWS_PER_THREAD = 200_000
+_MOST_AHEAD = 4  # one thread makes the things, and could not keep more busy
 _SMALL = 0.01  # radians; below this the series are right to the last digit, and much quicker
 _NO_KM = 1e-9  # rounding leaves less of a person in one place, and errors are shares of the truth
 _FEW = 256  # up to so many values, counting the smaller ones beats a sort that branches
@@ -29,6 +35,36 @@ def in_threads(work: Callable[[int, int], Any], count: int, rows: int | None = N
         return list(pool.map(work, cuts[:-1], cuts[1:]))
 
 
+def in_turn(work: Callable[[T], R], things: Iterable[T]) -> Iterator[R]:
+    """As `map`, on threads. It runs only a few things ahead, so that they need not all be in memory."""
+    threads, pending = min(numba.config.NUMBA_NUM_THREADS, _MOST_AHEAD), deque[Future[R]]()
+    with ThreadPoolExecutor(threads) as pool:
+        for thing in things:
+            pending.append(pool.submit(work, thing))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+@kernel
+def find_bins(tops: np.ndarray, values: np.ndarray, bins: np.ndarray) -> None:
+    """The first bin whose top exceeds each value, or else the last. It takes a fifth of numpy's time."""
+    for row, value in enumerate(values):
+        bins[row] = len(tops) - 1 if np.isnan(value) else search(tops, 0, len(tops), value)
+
+
+@kernel
+def count_finely(
+    values: np.ndarray, bits: np.ndarray, shift: int, lowest: int, counts: np.ndarray, least: np.ndarray
+) -> None:
+    """Count values by their leading `bits`, from those of `lowest` on, and keep the least of each bin."""
+    for row, value in enumerate(values):
+        index = np.uint64(min(max((bits[row] >> shift) - lowest, 0), len(counts) - 1))
+        counts[index] += 1
+        least[index] = min(least[index], value)
+
+
 @kernel
 def group_rows(
     heads: np.ndarray, owner: np.ndarray, free: np.ndarray, rows: np.ndarray, first: int, stop: int
@@ -41,15 +77,28 @@ def group_rows(
                 free[person] += 1
 
 
+@kernel
+def in_order(bounds: np.ndarray, time: np.ndarray, first: int, stop: int) -> bool:
+    """Whether each person's times are sorted already. A run's are, and so it never compiles the sort."""
+    while first < stop and not _steps_back(time[bounds[first] : bounds[first + 1]]):
+        first += 1
+    return first == stop
+
+
+@jitable
+def _steps_back(times: np.ndarray) -> int:
+    steps = 0
+    for index in range(1, len(times)):
+        steps += times[index] < times[index - 1]
+    return steps
+
+
 @allocating_kernel
 def sort_by_time(bounds: np.ndarray, time: np.ndarray, rows: np.ndarray, first: int, stop: int) -> None:
     """Sort both arrays within each person."""
     for person in range(first, stop):
         times, own = time[bounds[person] : bounds[person + 1]], rows[bounds[person] : bounds[person + 1]]
-        backwards = 0
-        for index in range(1, len(times)):
-            backwards += times[index] < times[index - 1]
-        if not backwards:
+        if not _steps_back(times):
             continue
         given, given_rows = times.copy(), own.copy()
         if len(times) > _FEW:

@@ -12,6 +12,7 @@ from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.data.outages import OutageRule
 from stsepr_mesa.data.stays import Stays, count_rows
 from stsepr_mesa.metrics.kinds import Distribution, Sample, Zoned
+from stsepr_mesa.metrics.loops import count_finely
 from stsepr_mesa.metrics.noise import floor_of_halves
 from stsepr_mesa.metrics.outages import NO_OUTAGES, Outages
 from stsepr_mesa.metrics.registry import MEASURES, samples
@@ -146,9 +147,12 @@ class _Median:
         self._least = np.full(len(self._counts), np.inf)
 
     def add(self, values: np.ndarray) -> None:
-        bins = (values.view(np.int64) >> self._SHIFT).clip(self._LOWEST, self._HIGHEST) - self._LOWEST
-        np.add.at(self._counts, bins, 1)
-        np.minimum.at(self._least, bins, values)
+        values = np.require(values, float, ["C", "W"])
+        count_finely(values, values.view(np.int64), self._SHIFT, self._LOWEST, self._counts, self._least)
+
+    def merge(self, other: Self) -> None:
+        self._counts += other._counts
+        np.minimum(self._least, other._least, out=self._least)
 
     def value(self) -> float:
         below = np.cumsum(self._counts)
@@ -170,6 +174,12 @@ class _Tally:
         self._sum, self.count = self._sum + float(values.sum()), self.count + len(values)
         if self._median:
             self._median.add(values)
+
+    def merge(self, other: Self) -> None:
+        self.histogram += other.histogram
+        self._sum, self.count = self._sum + other._sum, self.count + other.count
+        if self._median and other._median:
+            self._median.merge(other._median)
 
     def typical(self) -> float:
         if self._median:
@@ -208,7 +218,17 @@ class Totals:
             visits = records.visits
             self._tile_visits[visits.index] += visits.to_numpy()
             self._people += len(records.people)
-            self._ends |= {pd.Timestamp(end(records.wall_clock)).floor("h") for end in (np.min, np.max)}
+            wall = records.wall_clock.view(np.int64)  # numpy takes ten times as long over dates
+            self._ends |= {pd.Timestamp(end(wall), unit="us").floor("h") for end in (np.min, np.max)}
+
+    def merge(self, other: Self) -> None:
+        """Take over the totals of other people."""
+        for key, tally in other._tallies.items():
+            if self._tallies.setdefault(key, tally) is not tally:
+                self._tallies[key].merge(tally)
+        self._tile_visits += other._tile_visits
+        self._people += other._people
+        self._ends |= other._ends
 
     def hours(self) -> np.ndarray:
         """How often each hour of the week was observed, from the first record to the last."""

@@ -143,7 +143,8 @@ class Tracks(Stays):
     def start(self) -> np.ndarray:
         """Each record's time. Asking for it also sorts `_grouped` by time."""
         time = _take(self._instants("datetime"), self._grouped)
-        over_people(self, loops.sort_by_time, self.bounds, time, self._grouped)
+        if not all(over_people(self, loops.in_order, self.bounds, time)):
+            over_people(self, loops.sort_by_time, self.bounds, time, self._grouped)
         return time
 
     @cached_property

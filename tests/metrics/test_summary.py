@@ -24,6 +24,14 @@ def test_bins_have_open_ends_and_a_label_each(measure):
     assert len(set(measure.labels)) == measure.bins
 
 
+@pytest.mark.parametrize("key", ["jump_length", "mobility_similarity", "company"])
+def test_a_bin_holds_its_lower_edge(key):
+    edges = np.array(MEASURES[key].edges)
+    assert MEASURES[key].bin_of(edges).tolist() == list(range(1, len(edges) + 1))
+    assert MEASURES[key].bin_of(edges - 1e-6).tolist() == list(range(len(edges)))
+    assert MEASURES[key].bin_of([-np.inf, np.inf, np.nan]).tolist() == [0, len(edges), len(edges)]
+
+
 def test_changing_a_bin_needs_a_new_format_version():
     edges = {
         key: [f"{edge:.6g}" for edge in MEASURES[key].edges] for key in list(MEASURES)[:11]

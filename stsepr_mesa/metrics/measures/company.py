@@ -2,24 +2,46 @@
 
 import numpy as np
 
-from stsepr_mesa.core.jit import allocating_kernel
+from stsepr_mesa.core.jit import kernel, prefetch
 from stsepr_mesa.metrics.kinds import Social, Trails
+from stsepr_mesa.metrics.loops import in_threads
 from stsepr_mesa.metrics.scores import jensen_shannon
 
 _MINUTES, _MOST = 60, 3
 _CLOSE_FACTOR = 1.5
 _NEVER = -(2**40)
+_AHEAD = 4  # pairs
 
 
-@allocating_kernel
 def friends_present(
     bounds: np.ndarray, tile: np.ndarray, minute: np.ndarray, tiles: int, pairs: np.ndarray
 ) -> np.ndarray:
-    """One sweep through both friends' records, which notes when the other was last seen on each tile."""
-    present, seen = np.zeros(len(tile), np.uint8), np.full(tiles, _NEVER)
+    """For each record of some `Trails`, how many friends were there too, up to three."""
+    trails, present = Trails(bounds, tile, minute), np.zeros(len(tile), np.uint8)
+
+    def count(first: int, stop: int) -> None:
+        _count_friends(trails, pairs, np.full(tiles, _NEVER), present, first, stop)
+
+    in_threads(count, len(bounds) - 1, len(tile))
+    return present
+
+
+@kernel
+def _count_friends(
+    trails: Trails, pairs: np.ndarray, seen: np.ndarray, present: np.ndarray, first: int, stop: int
+) -> None:
+    """One sweep through both friends' records, which notes when the other was last `seen` on each tile."""
+    bounds, tile, minute = trails
     for pair in range(len(pairs)):
+        for end in range(2):  # the friends of someone lie anywhere in memory
+            prefetch(bounds, pairs[min(pair + 2 * _AHEAD, len(pairs) - 1), end], 0)
+            soon = bounds[pairs[min(pair + _AHEAD, len(pairs) - 1), end]]
+            prefetch(tile, soon, 0)
+            prefetch(minute, soon, 0)
         for end in range(2):
             person, friend = pairs[pair, end], pairs[pair, 1 - end]
+            if not first <= person < stop:
+                continue
             theirs = bounds[friend]
             for row in range(bounds[person], bounds[person + 1]):
                 while theirs < bounds[friend + 1] and minute[theirs] <= minute[row] + _MINUTES:
@@ -29,7 +51,6 @@ def friends_present(
                     present[row] += 1
             for row in range(bounds[friend], theirs):
                 seen[tile[row]] = _NEVER
-    return present
 
 
 class Company(Social):
