@@ -44,6 +44,8 @@ class Clock:
             return self.wall_end
         if not self.changes:
             return elapsed
+        if elapsed >= 0 and elapsed % HOUR == 0:  # asked in every tick
+            return self._tick_walls[elapsed // HOUR]
         return int((self.timestamps([elapsed])[0].tz_localize(None) - self.wall_origin).total_seconds())
 
     def noon_after(self, elapsed: int) -> int:
@@ -66,6 +68,10 @@ class Clock:
     def tick_starts(self) -> pd.DatetimeIndex:
         """The local time at which each tick begins, and the last one ends."""
         return self.timestamps(np.arange(self.ticks + 1) * HOUR)
+
+    @cached_property
+    def _tick_walls(self) -> list[int]:
+        return (self.tick_starts.tz_localize(None) - self.wall_origin).total_seconds().astype(int).tolist()
 
     @property
     def week_offset(self) -> int:

@@ -211,6 +211,7 @@ def _parameters(setup: Setup) -> np.ndarray:
     strictness = ("nothing", "current", "home", "run").index(given.exclude)
     values = {
         "end": setup.clock.end,
+        "to_the_week": setup.clock.week_offset,
         "distance_exponent": given.distance_exponent,
         "home_limit": setup.journey_limit,  # the way home is a journey too
         "coming_at": NEVER,

@@ -20,7 +20,7 @@ from stsepr_mesa.engine.friendships import Friendships
 from stsepr_mesa.engine.log import KEPT, Log, Window
 from stsepr_mesa.engine.planner import Part, Planner
 from stsepr_mesa.engine.setup import Setup, build_world, person_rows, scratch
-from stsepr_mesa.engine.tick import AT_HOME, Calendar, book_everyone, commit, decide, place
+from stsepr_mesa.engine.tick import AT_HOME, Calendar, book_everyone, commit, decide, list_due, place
 from stsepr_mesa.engine.timeline import Timeline
 from stsepr_mesa.engine.window import laid_out, with_room
 from stsepr_mesa.movement.base import HOME, HOP
@@ -50,8 +50,7 @@ class Simulation:
         self.logged = np.zeros(people, np.int32)  # how many of a person's moves are in those
         self.left = np.full(people, NEVER, np.int32)  # when a person was removed
         self.calendar = Calendar(
-            first=np.full(ticks + 1, NONE, np.int32),
-            following=np.zeros(people, np.int32),
+            next_tick=np.full(people, NONE, np.int32),
             due=np.zeros(people, np.int64),
             tally=np.zeros((ticks + 1, AT_HOME + 1), np.int64),
         )
@@ -69,8 +68,8 @@ class Simulation:
         return ThreadPoolExecutor(self._threads)
 
     @cached_property
-    def _compiled_commit(self) -> Callable[..., int]:
-        return bound(commit, self.world, self.calendar, self.calendar.due, 0)
+    def _compiled_commit(self) -> Callable[..., None]:
+        return bound(commit, self.world, self.calendar, self.calendar.due, 0, self.calendar.tally[0])
 
     @cached_property
     def _compiled_decide(self) -> Callable[..., None]:
@@ -106,15 +105,16 @@ class Simulation:
     def step(self, deciding: Callable[[np.ndarray, int], None] | None = None) -> None:
         """One hour. `deciding(due, until)` replaces the compiled decisions."""
         self.world = self.timeline.applied(self.world, self.setup, self.tick * HOUR, self.pool.map)
-        now = self.tick * HOUR
-        self.world.rules["to_the_week"] = self.clock.week_offset + self.clock.wall(now) - now
+        if self.clock.changes:
+            now = self.tick * HOUR
+            self.world.rules["to_the_week"] = self.clock.week_offset + self.clock.wall(now) - now
         if self.joining:
             self.settle()
         edited, renewed = self.edited, self.planner.is_due(self.tick)
         if renewed:
             self.next_window()
         placed = self._make_room_for_placed() if self.placed else {}
-        if edited or renewed:
+        if edited or renewed or self._due_count == NONE:
             self._due_count, self.edited = book_everyone(self.world, self.calendar, self.tick), False
         self.friendships.begin_tick(self.world, self.tick)
         due, until = self.calendar.due[: self._due_count], min((self.tick + 1) * HOUR, self.clock.end)
@@ -124,8 +124,9 @@ class Simulation:
         finally:
             self.in_tick = False
         self.world = self.friendships.end_tick(self.world, self.tick, self.left)
-        self._due_count = self._compiled_commit(self.world, self.calendar, due, self.tick)
+        self._commit(due)
         self.tick += 1
+        self._due_count = list_due(self.calendar.next_tick, self.tick, self.calendar.due)
         if edited or self.edited:  # the tally follows moves, and knows nothing of other changes
             self.settle()
             people = self.world.people
@@ -143,6 +144,23 @@ class Simulation:
         self._compiled_decide(self.world, own, until)
         for task in tasks:
             task.result()
+
+    def _commit(self, due: np.ndarray) -> None:
+        world, calendar, tick = self.world, self.calendar, self.tick
+        tally, threads = calendar.tally[tick + 1], min(self._threads, len(due) // (4 * _PEOPLE_PER_THREAD))
+        tally[AT_HOME] = calendar.tally[tick, AT_HOME]
+        if threads < 2:
+            return self._compiled_commit(world, calendar, due, tick, tally)
+        own, *others = np.array_split(due, threads)
+        rows = np.zeros((len(others), 4 * len(tally)), tally.dtype)  # wide, so that none shares a cache line
+        tasks = [
+            self.pool.submit(self._compiled_commit, world, calendar, part, tick, row)
+            for part, row in zip(others, rows, strict=True)
+        ]
+        self._compiled_commit(world, calendar, own, tick, tally)
+        for task in tasks:
+            task.result()
+        tally += rows.sum(axis=0)[: len(tally)]
 
     def similarity(self, a: int, b: int) -> float:
         """The mobility similarity of two people, now. Another thread may ask for it."""
@@ -248,7 +266,7 @@ class Simulation:
 
         self.logged, self.left = longer(self.logged), longer(self.left, NEVER)
         self.calendar = self.calendar._replace(
-            following=longer(self.calendar.following), due=longer(self.calendar.due)
+            next_tick=longer(self.calendar.next_tick, NONE), due=longer(self.calendar.due)
         )
         people = np.zeros(before + count, self.world.people.dtype)
         people[:before], people[before:] = self.world.people, person_rows(setup, new)
@@ -327,12 +345,12 @@ class Simulation:
             columns = {"first": window.first, "lengths": window.lengths, **window.columns}
             columns |= {} if window.people is None else {"people": window.people}
             arrays |= {f"window {number} {name}": values for name, values in columns.items()}
-        return arrays | self.calendar._asdict() | self.friendships.state()
+        return arrays | {"tally": self.calendar.tally} | self.friendships.state()
 
     def restore(self, arrays: Mapping[str, Any]) -> None:
         """Continue from the `state` of a run with the same setup, to which the same people were added."""
         self.settle()
-        self.tick, self._due_count, edited, written, windows = arrays["position"].tolist()
+        self.tick, _, edited, written, windows = arrays["position"].tolist()
         self.edited, self.planner.written, self.world.rules["written"] = bool(edited), written, written
         self.world = self.world._replace(
             **{name: arrays[name] for name in ("people", "activities", "visits", "ties")}
@@ -343,7 +361,8 @@ class Simulation:
             dict(arrays["placed"].tolist()),
         )
         self.planner.state, self.planner.whereabouts = arrays["schedules"], arrays["whereabouts"]
-        self.calendar = Calendar(*(arrays[name] for name in Calendar._fields))
+        self.calendar = self.calendar._replace(tally=arrays["tally"])
+        self._due_count = NONE  # the next step fills the calendar
         self.timeline.set_relevance(arrays["relevance"])
         self.friendships.restore(arrays)
         logged: list[dict[str, Any]] = [{} for _ in range(windows)]

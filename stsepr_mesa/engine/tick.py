@@ -6,6 +6,7 @@ import numpy as np
 
 from stsepr_mesa.core.arrays import NEVER, NONE, Row
 from stsepr_mesa.core.clock import HOUR
+from stsepr_mesa.core.compiler import by_reference
 from stsepr_mesa.core.jit import jitable, kernel, prefetch
 from stsepr_mesa.engine.phases import next_time, plan, select_action, select_or_correct
 from stsepr_mesa.engine.state import ACTIVITY, PERSON
@@ -21,12 +22,12 @@ _AHEAD, _ROW = 4, ACTIVITY.itemsize
 _LINES = (*range(0, PERSON.itemsize, 64), PERSON.itemsize - 1)  # a byte in each cache line of a person's row
 
 
+@by_reference
 class Calendar(NamedTuple):
-    """Who is due when: for each tick a linked list of people, so that no tick scans everyone."""
+    """Who is due when. Scanning a number a person is quicker than following a list all over memory."""
 
-    first: np.ndarray  # by tick
-    following: np.ndarray  # by person
-    due: np.ndarray  # the list of the current tick, written out
+    next_tick: np.ndarray  # by person; `NONE` if no move is scheduled
+    due: np.ndarray  # begins with the people of the current tick, in order
     tally: np.ndarray  # row 0 is the start, row t + 1 is tick t
 
 
@@ -46,7 +47,9 @@ def _look_ahead(world: World, due: np.ndarray, place: int) -> Row:
 def decide(world: World, due: np.ndarray, until: int) -> None:
     """The compiled twin of `Person.step`."""
     for place, who in enumerate(due):
-        prefetch_places(world, _look_ahead(world, due, place))
+        soon = _look_ahead(world, due, place)
+        prefetch_places(world, soon)
+        prefetch(world.ties, soon.ties, 0)
         time = next_time(world, world.people[who])
         while time < until:
             action, tile = select_or_correct(world, who, select_action(world, who))
@@ -64,25 +67,22 @@ def _publish(world: World, person: Row) -> None:
 @jitable
 def _book(world: World, calendar: Calendar, who: int) -> None:
     time = next_time(world, world.people[who])
-    if time < world.rules[0].end:
-        calendar.following[who] = calendar.first[time // HOUR]
-        calendar.first[time // HOUR] = who
-
-
-@jitable
-def _list_due(calendar: Calendar, tick: int) -> int:
-    count, who = 0, calendar.first[tick]
-    while who != NONE:
-        calendar.due[count] = who
-        count, who = count + 1, calendar.following[who]
-    return count
+    calendar.next_tick[who] = time // HOUR if time < world.rules[0].end else NONE
 
 
 @kernel
-def commit(world: World, calendar: Calendar, due: np.ndarray, tick: int) -> int:
-    """Publish and count the tick's moves, book everyone's next, and return how many are due next tick."""
-    tally = calendar.tally[tick + 1]
-    tally[AT_HOME] = calendar.tally[tick, AT_HOME]
+def list_due(next_tick: np.ndarray, tick: int, due: np.ndarray) -> int:
+    """Write down who is due in a tick, and return how many they are."""
+    count = np.uint64(0)
+    for who, booked in enumerate(next_tick):
+        due[count] = who
+        count += np.uint64(booked == tick)
+    return np.intp(count).item()
+
+
+@kernel
+def commit(world: World, calendar: Calendar, due: np.ndarray, tick: int, tally: np.ndarray) -> None:
+    """Publish these people's moves, add them to a row of the tally, and book everyone's next."""
     for place, who in enumerate(due):
         prefetch(world.visits, _look_ahead(world, due, place).slot, 0)
         person = world.people[who]
@@ -101,7 +101,6 @@ def commit(world: World, calendar: Calendar, due: np.ndarray, tick: int) -> int:
             _publish(world, person)
         company.announce(world, person)
         _book(world, calendar, who)
-    return _list_due(calendar, tick + 1)
 
 
 @kernel
@@ -124,12 +123,10 @@ def place(world: World, first: int) -> None:
 @kernel
 def book_everyone(world: World, calendar: Calendar, tick: int) -> int:
     """Fill the calendar anew, and return how many are due in this tick."""
-    for later in range(len(calendar.first)):
-        calendar.first[later] = NONE
     for who in range(len(world.people)):
         person = world.people[who]
         if world.rules[0].memory and next_time(world, person) < world.rules[0].end:
             forget(world, person, next_time(world, person))
             _publish(world, person)
         _book(world, calendar, who)
-    return _list_due(calendar, tick)
+    return list_due(calendar.next_tick, tick, calendar.due)

@@ -13,7 +13,7 @@ import numpy as np
 
 from stsepr_mesa.core.arrays import NONE, Row, record
 from stsepr_mesa.core.draws import Key, branch, exponential, search, uniform
-from stsepr_mesa.core.jit import allocating_kernel, jitable
+from stsepr_mesa.core.jit import allocating_kernel, jitable, prefetch
 from stsepr_mesa.movement.base import Sampling, World, origin_of
 from stsepr_mesa.movement.reach import in_reach
 from stsepr_mesa.movement.tree import arc_km, box_chords2, build_tree, distance_km, draw_in_node, tile_rows
@@ -101,6 +101,8 @@ def draw_by_gravity(world: World, person: Row, reach: float, key: Key, new: bool
     """Another tile; with `new`, one that the person can explore."""
     row = world.blocks[origin_of(world, person)]
     count = len(row)
+    for index in range(0, count, 4):  # all at once, where a search would wait for one after another
+        prefetch(row, index, 0)
     while count > 0 and row[count - 1].near > reach:
         count -= 1
     if count == 0 or row[count - 1].cumulative == 0:

@@ -16,7 +16,7 @@ from stsepr_mesa.core.arrays import NONE, Row
 from stsepr_mesa.core.clock import HOUR
 from stsepr_mesa.core.components import Settings
 from stsepr_mesa.core.draws import Key, uniform
-from stsepr_mesa.core.jit import jitable, prefetch
+from stsepr_mesa.core.jit import either, jitable, prefetch
 from stsepr_mesa.movement.base import (
     FOR_ACTION,
     FOR_CONTACT,
@@ -157,7 +157,7 @@ def select_contact(world: World, person: Row, squares: int, by_degree: bool) -> 
                 tie.expiry = now + world.rules[0].lifetime
             weight = float(tie.similarity)
         total += weight
-        chosen = person.ties + index if uniform(key, 1 + index) * total < weight else chosen
+        chosen = either(uniform(key, 1 + index) * total < weight, person.ties + index, chosen)
     return world.ties[chosen]
 
 
@@ -192,7 +192,7 @@ def social_choice(
             if in_reach(world, person, visit.tile, reach):
                 weight = visit.shown * pull(world, person, exploring, visit.tile)
                 total += weight
-                chosen = visit.tile if uniform(key, index) * total < weight else chosen
+                chosen = either(uniform(key, index) * total < weight, visit.tile, chosen)
     clear_index(world, person)
     person.out_of_reach = exploring and candidates and chosen == NONE
     return chosen
