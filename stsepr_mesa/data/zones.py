@@ -30,12 +30,17 @@ def carried_zone(cells: pd.Series) -> ZoneInfo | None:
         return None
 
 
-def zone_at(records: pd.DataFrame, name: str) -> ZoneInfo:
-    """The zone in which most records lie."""
+def zone_of(lat: float, lng: float) -> str:
+    """The name of the zone at a place."""
     import tzfpy
 
+    return tzfpy.get_tz(lng, lat) or "UTC"
+
+
+def zone_at(records: pd.DataFrame, name: str) -> ZoneInfo:
+    """The zone in which most records lie."""
     sample = records.iloc[np.linspace(0, len(records) - 1, min(len(records), _SAMPLE)).astype(int)]
-    zones = [tzfpy.get_tz(lng, lat) or "UTC" for lat, lng in zip(sample["lat"], sample["lng"], strict=True)]
+    zones = list(map(zone_of, sample["lat"], sample["lng"]))
     counts = Counter(zones)
     zone = named_zone(counts.most_common(1)[0][0])
     same_clock = [

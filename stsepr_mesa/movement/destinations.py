@@ -17,6 +17,7 @@ from stsepr_mesa.schedulers.days import ADULT, AGE_BANDS, YEARS
 from stsepr_mesa.schedulers.days_fit import MOST_WEIGHT, homes, steps_of
 from stsepr_mesa.space.relevance import counted_relevance
 from stsepr_mesa.space.rings import RING_KM, RINGS
+from stsepr_mesa.space.tessellation import Tessellation
 
 # The kinds of place. The first four are anchors.
 WORKPLACE, PRIMARY, SECONDARY, COLLEGE, SHOP, LEISURE, ELSEWHERE = range(7)
@@ -72,12 +73,19 @@ def visits(records: Stays, scope: Scope) -> list[Tally]:
 
 
 def estimate_destinations(sums: Sums) -> tuple[Commutes, Destinations]:
+    """From the households, and the sums of `visits`."""
+    *counts, rings = sums(visits)
+    return balanced_destinations(sums.scope.tiles, sums(homes), counts, rings)
+
+
+def balanced_destinations(
+    tiles: Tessellation, residents: np.ndarray, counts: list[np.ndarray], rings: np.ndarray
+) -> tuple[Commutes, Destinations]:
     """By trial from the homes, until distances and the visits to each region are the real ones.
 
     This balances a gravity model at both ends. Without it, remote places would get too few.
     """
-    residents, (*counts, rings) = sums(homes), sums(visits)
-    ground = Ground.of(sums.scope.tiles)
+    ground = Ground.of(tiles)
     pulls, weights = zip(
         *(_balanced(ground, residents, counts[kind], rings[kind], kind) for kind in range(KINDS)), strict=True
     )

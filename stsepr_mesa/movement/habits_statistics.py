@@ -81,14 +81,20 @@ def sleepers(records: Stays, scope: Scope, appeal: np.ndarray) -> OnTiles:
     return OnTiles(np.arange(len(records.people)), home, appeal=appeal)
 
 
-@remembered
-def _steps(records: Stays) -> np.ndarray:
-    """Each person's step of records, and of radius of gyration."""
+def gyration_km(records: Stays) -> np.ndarray:
+    """Each person's radius of gyration."""
     person, count = records.person, records.counts
     points = unit_vectors(*records.tiles.to_numpy().T)[records.tile]
     centre = np.column_stack([np.bincount(person, axis) / count for axis in points.T])
-    km = EARTH_RADIUS_KM * np.sqrt(np.bincount(person, ((points - centre[person]) ** 2).sum(axis=1)) / count)
-    return np.digitize([count, km], _STEPS)
+    return EARTH_RADIUS_KM * np.sqrt(
+        np.bincount(person, ((points - centre[person]) ** 2).sum(axis=1)) / count
+    )
+
+
+@remembered
+def _steps(records: Stays) -> np.ndarray:
+    """Each person's step of records, and of radius of gyration."""
+    return np.digitize([records.counts, gyration_km(records)], _STEPS)
 
 
 def sizes(records: Stays, scope: Scope) -> list[Tally]:

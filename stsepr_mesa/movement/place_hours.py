@@ -10,6 +10,7 @@ from stsepr_mesa.data.stays import Stays
 from stsepr_mesa.evidence.groups import pair_numbers
 from stsepr_mesa.evidence.sums import OnTiles, Scope, Sums
 from stsepr_mesa.schedulers.usual_times import is_weekend
+from stsepr_mesa.space.partition import halves
 from stsepr_mesa.space.sphere import unit_vectors
 
 # Morning, midday, afternoon, evening and night; on weekdays, and then at weekends.
@@ -43,9 +44,9 @@ def estimate(sums: Sums) -> tuple[np.ndarray, np.ndarray]:
     while uncut:
         tiles, around = uncut.pop()
         own = _shares(visitors[tiles].sum(axis=0) + _PRIOR_VISITORS * around)
-        halves = [tiles[half] for half in _halves(points[tiles], visitors[tiles].sum(axis=1))]
-        if min(visitors[half].sum() for half in halves) >= fewest:
-            uncut += [(half, own) for half in halves]
+        sides = [tiles[half] for half in halves(points[tiles], visitors[tiles].sum(axis=1))]
+        if min(visitors[half].sum() for half in sides) >= fewest:
+            uncut += [(half, own) for half in sides]
         else:
             area[tiles] = len(shares)
             shares.append(own)
@@ -68,10 +69,3 @@ def _shares(counts: np.ndarray) -> np.ndarray:
 
 def _bounded(hours: np.ndarray) -> np.ndarray:
     return np.clip(hours, _WEAKEST, _STRONGEST)
-
-
-def _halves(points: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
-    """Positions of the points on either side of their weighted median, along their widest axis."""
-    spread = weights @ np.abs(points - weights @ points / max(weights.sum(), 1e-9))
-    order = np.argsort(points[:, spread.argmax()], kind="stable")
-    return np.split(order, [np.abs(np.cumsum(weights[order]) - weights.sum() / 2).argmin() + 1])

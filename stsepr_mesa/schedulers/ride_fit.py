@@ -9,7 +9,7 @@ from stsepr_mesa.core.draws import Stream, person_keys, uniforms, weighted_choic
 from stsepr_mesa.data.stays import MONDAY
 from stsepr_mesa.data.survey import MODES
 from stsepr_mesa.evidence.groups import significant
-from stsepr_mesa.evidence.sums import Scope, Sums
+from stsepr_mesa.evidence.sums import Sums
 from stsepr_mesa.evidence.trees import FEWEST_IN_LEAF, NO_TREE, grow, leaf
 from stsepr_mesa.schedulers import ride_statistics as statistics
 from stsepr_mesa.schedulers.next_ride import riders, trial
@@ -26,12 +26,13 @@ from stsepr_mesa.schedulers.ride_habits import (
     period_of,
 )
 from stsepr_mesa.space.rings import RING_KM, RINGS
+from stsepr_mesa.space.tessellation import Tessellation
 
 _TREE_RIDES, _TRIAL_RIDES, _TRIAL_RIDERS, _ROUNDS = 50_000, 150_000, 100_000, 10
 _PRIOR = 2.0  # counts added on both sides of a ratio, so that thin cells move little
 _FREE, _WAYS = [*range(FROM_HOME), TO_SECOND], [0, 1, 2, 0, 1, 2, 2]  # rows of `pulls`, and of all legs
 _FAINTEST = 1e-6  # pull
-_BIKE_KMH, _ROUND_TRIPS = 12, 0.015  # a bus is as slow in a straight line, but seldom ends where it began
+BIKE_KMH, _ROUND_TRIPS = 12, 0.015  # a bus is as slow in a straight line, but seldom ends where it began
 
 
 def estimate_rides(sums: Sums) -> RideHabits | None:
@@ -71,7 +72,7 @@ def estimate_rides(sums: Sums) -> RideHabits | None:
     )
     targets = sums(statistics.targets, sampled=True)
     for turn in range(_ROUNDS):
-        made, step = _tried(habits, sums.scope, days, turn), 1 - 0.7 * turn / _ROUNDS
+        made, step = tried(habits, sums.scope.tiles, days, turn), 1 - 0.7 * turn / _ROUNDS
         habits = _steadied(_adjusted(habits, made, taps, targets, step), made, days[0], step)
     return RideHabits._make([*trees.values(), *map(significant, habits[len(trees) : -1]), mode])
 
@@ -127,23 +128,25 @@ def _speeds(rides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     speed = np.average(np.log(RING_KM * HOUR) - mean, weights=counts)
     steady = np.log(RING_KM * HOUR) - speed  # for the rings with few rides
     seconds = np.exp((counts * mean + 10 * steady) / (counts + 10))
-    cycling = np.exp(speed) < _BIKE_KMH and rides[RINGS].sum() > _ROUND_TRIPS * rides.sum()
+    cycling = np.exp(speed) < BIKE_KMH and rides[RINGS].sum() > _ROUND_TRIPS * rides.sum()
     return np.maximum.accumulate(np.maximum(seconds, 1)), np.array(
         MODES.index("bike" if cycling else "transit")
     )
 
 
-def _tried(habits: RideHabits, scope: Scope, days: np.ndarray, seed: int) -> statistics.Taps:
-    """The rides of some synthetic people over the same days."""
+def tried(
+    habits: RideHabits, tiles: Tessellation, days: np.ndarray, seed: int, most: int = _TRIAL_RIDES
+) -> statistics.Taps:
+    """At most so many rides of some synthetic people, over days that are numbered from a Monday."""
     clock = Clock(MONDAY.item() + timedelta(days=int(days[0])), len(days))
-    network, keys = Network.of(habits, scope.tiles), person_keys(seed, Stream.DIARIES, _TRIAL_RIDERS)
+    network, keys = Network.of(habits, tiles), person_keys(seed, Stream.DIARIES, _TRIAL_RIDERS)
     days_each = np.average(np.arange(len(habits.riding_days)), weights=habits.riding_days)
-    keys = keys[: int(_TRIAL_RIDES / days_each)]
-    rows = riders(network, scope.tiles, weighted_choice(habits.homes, uniforms(keys)), keys)
-    people, person, *columns = trial(network, rows, clock, _TRIAL_RIDES)
+    keys = keys[: int(most / days_each)]
+    rows = riders(network, tiles, weighted_choice(habits.homes, uniforms(keys)), keys)
+    people, person, *columns = trial(network, rows, clock, most)
     times, stations = np.array(columns[:2]) + days[0] * DAY, np.array(columns[2:])
     own = rows["own_station"][:people], rows["second_station"][:people]
-    return statistics.Taps(person, times, stations, scope.tiles.lat, scope.tiles.lng, *own)
+    return statistics.Taps(person, times, stations, tiles.lat, tiles.lng, *own)
 
 
 def _ratio(real: np.ndarray, made: np.ndarray) -> np.ndarray:

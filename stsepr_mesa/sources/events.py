@@ -62,7 +62,7 @@ def read_events(source: Source, settings: SourceSettings) -> tuple[pd.DataFrame,
         rows = table.leave_out(rows, rows["end_time"] < rows["time"], "ending before the start")
         if rows.empty:
             raise table.nothing_left("records")
-        rows = without_unclosed(table, rows, settings.max_trip)
+        rows = without_unclosed(table, rows, settings)
     rows = _in_order(table, rows)
     if "entry" in rows:
         rows = pair(table, rows, settings.max_trip)

@@ -33,15 +33,13 @@ def find_stops(fixes: pd.DataFrame, settings: SourceSettings, name: str) -> pd.D
         )
     fixes, track = _tracks(fixes)
     points = unit_vectors(fixes["lat"], fixes["lng"])
-    minutes = microseconds(fixes["datetime"])
-    minutes = (minutes - minutes.min()) / MINUTE
-    first, last, leaving = _stops(
-        track, minutes, points, settings.dwell_radius / _EARTH_METRES, dwell, pause
-    ).T
+    times, radius = microseconds(fixes["datetime"]), settings.dwell_radius / _EARTH_METRES
+    first, last, leaving = _stops(track, times, points, radius, dwell * MINUTE, pause * MINUTE).T
     if not len(first):
         raise InputError(f"No vehicle in {name} stops for dwell = {dwell:g} minutes. Set a shorter dwell.")
-    totals = np.cumsum(np.vstack([np.zeros(3), points - points[0]]), axis=0)
-    lat, lng = lat_lng((totals[last + 1] - totals[first]) / (last + 1 - first)[:, None] + points[0])
+    ends = np.column_stack([first, last + 1]).ravel()
+    totals = np.add.reduceat(np.vstack([points, np.zeros(3)]), ends)[::2]
+    lat, lng = lat_lng(totals / (last + 1 - first)[:, None])
     note(f"{name}: {len(fixes):,} GPS fixes make {len(first):,} stops.")
     stops = pd.DataFrame(
         {
@@ -76,7 +74,7 @@ def _tracks(fixes: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
 
 @standalone
 def _stops(
-    track: np.ndarray, minutes: np.ndarray, points: np.ndarray, radius: float, dwell: float, pause: float
+    track: np.ndarray, times: np.ndarray, points: np.ndarray, radius: float, dwell: float, pause: float
 ) -> np.ndarray:
     """Each stop's first fix, its last fix, and the fix at whose time it ends.
 
@@ -88,7 +86,7 @@ def _stops(
     paused = pause < np.inf
     for last in range(len(track)):
         goes_on = last + 1 < len(track) and track[last + 1] == track[last]
-        silent = minutes[last + 1] - minutes[last] >= pause if goes_on else pause < np.inf
+        silent = times[last + 1] - times[last] >= pause if goes_on else pause < np.inf
         paused |= silent
         if goes_on:
             apart = 0.0
@@ -96,7 +94,7 @@ def _stops(
                 apart += (points[last + 1, axis] - points[first, axis]) ** 2
             if apart <= radius**2:
                 continue
-        if paused or minutes[last] - minutes[first] >= dwell:
+        if paused or times[last] - times[first] >= dwell:
             stops[count] = first, last, last + (goes_on and silent)
             count += 1
         first, paused = last + 1, not goes_on and pause < np.inf

@@ -25,7 +25,7 @@ def screen(
     settings = settings or SourceSettings.model_validate({})
     if settings.kind != "vehicle":  # among fixes, a busy id is only a tracker that logs more often
         records = without_bots(records, settings)
-    if "dates" not in settings.trust:
+    if "dates" not in settings.trust and not settings.each_alone:
         records = _without_strays(records)
     if "places" not in settings.trust:
         check_places(records, settings, name)
@@ -36,7 +36,7 @@ def screen(
 def without_bots(records: pd.DataFrame, settings: SourceSettings) -> pd.DataFrame:
     """The records of all ids but those that are far too busy to be a person."""
     bot = bot_rows(records, settings)
-    if not bot.any():
+    if settings.each_alone or not bot.any():
         return records
     counts = records["uid"][bot].value_counts()
     note(

@@ -1,7 +1,7 @@
 """How to read a file of records."""
 
 import zoneinfo
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
@@ -21,6 +21,8 @@ class SourceSettings(BaseModel):
     """The part of a scenario that says what kind its records are, and how they are written."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # Whether to do without the cleaning in which some people's rows set a threshold for the others'.
+    each_alone: ClassVar[bool] = False
 
     kind: Kind = Field("check-ins", description="What the records are; `vehicle` means raw GPS fixes.")
     timezone: str | None = Field(None, description="The local zone, such as America/New_York.")

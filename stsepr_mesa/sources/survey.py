@@ -62,7 +62,7 @@ def looks_like_survey(records: Source, settings: SourceSettings) -> bool:
 def read_survey(records: Source, settings: SourceSettings) -> Survey:
     """Read the trips in `records` and the people in `settings.persons`, and say what was understood.
 
-    Beside the columns of a `Survey`, its people have a `respondent`: one number for all days of one person.
+    Beside the columns of a `Survey`, its people have a `respondent` and a `dwelling`, the same on all days.
 
     - Trips are ordered by `sequence`, or by time if there is none or it often contradicts the times. If
       only whole hours are given, each trip leaves at a drawn moment of its hour.
@@ -85,13 +85,14 @@ def read_survey(records: Source, settings: SourceSettings) -> Survey:
         persons = read_ids(listing).join([read_traits(listing, settings), homes])
 
     days, rows, has_every_day = match_days(rows, table, persons, listing)
-    trips, form = as_diaries(rows, table, form)
+    trips, form = as_diaries(rows, table, form, settings.each_alone)
     for each in filter(None, (table, listing)):
         each.report()
     homes = find_homes(days, trips)
     trips[AXES] = find_destinations(trips, homes)
-    whole = are_whole(days, trips, table)
-    people = describe_people(days, trips, (listing or table).name).join(homes).assign(whole=whole)
+    whole = are_whole(days, trips, table, settings.each_alone)
+    people = describe_people(days, trips, (listing or table).name, settings.each_alone)
+    people = people.join(homes).assign(whole=whole)
     trips = trips[["person", "departure", "arrival", "purpose", "mode", *AXES]].reset_index(drop=True)
 
     survey = Survey(people, trips, _lacks(people, trips, has_every_day))

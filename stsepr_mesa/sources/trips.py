@@ -6,6 +6,7 @@ import pandas as pd
 from stsepr_mesa.core.messages import note
 from stsepr_mesa.data.cleaning import microseconds
 from stsepr_mesa.data.tables import Table
+from stsepr_mesa.sources.settings import SourceSettings
 
 MINUTE = 60 * 10**6  # microseconds
 _BEYOND_LONG = 10  # times the ninth decile of the trips' durations
@@ -30,10 +31,11 @@ def pair(table: Table, rows: pd.DataFrame, max_trip: float) -> pd.DataFrame:
     return join_ends(rows, np.flatnonzero(opens), np.flatnonzero(opens) + 1)
 
 
-def without_unclosed(table: Table, trips: pd.DataFrame, max_trip: float) -> pd.DataFrame:
+def without_unclosed(table: Table, trips: pd.DataFrame, settings: SourceSettings) -> pd.DataFrame:
     """A bike that came back after weeks made no trip of weeks. Where long trips are usual, they stay."""
     minutes = (microseconds(trips["end_time"]) - microseconds(trips["time"])) / MINUTE
-    limit = max(max_trip, _BEYOND_LONG * np.quantile(minutes, 0.9, method="lower"))
+    usual = 0 if settings.each_alone else np.quantile(minutes, 0.9, method="lower")
+    limit = max(settings.max_trip, _BEYOND_LONG * usual)
     reason = f"with a trip of over {limit:,.0f} minutes, which was probably not closed in time; see max_trip"
     return table.leave_out(trips, minutes > limit, reason)
 

@@ -5,6 +5,7 @@ import pandas as pd
 
 from stsepr_mesa.core.arrays import NONE
 from stsepr_mesa.core.clock import DAY
+from stsepr_mesa.core.draws import uniforms
 from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data.survey import DAWN, PURPOSES
 from stsepr_mesa.data.tables import Table, are_few
@@ -30,6 +31,11 @@ def read_ids(table: Table) -> pd.DataFrame:
         households = unpadded(table.ids(table.chosen["household"]))
         ids["household"] = households.where(households != "")
     return ids
+
+
+def own_draws(ids: pd.DataFrame) -> np.ndarray:
+    """A number from 0 to 1 for each row of ids, which is the same whoever else is in the survey."""
+    return uniforms(pd.util.hash_pandas_object(ids, index=False).to_numpy(copy=True))
 
 
 def match_days(

@@ -5,11 +5,12 @@ import pandas as pd
 
 from stsepr_mesa.core.clock import DAY, HOUR
 from stsepr_mesa.data.survey import PURPOSES
+from stsepr_mesa.sources.diaries.days import own_draws
 
 _SLIPS = 0.1  # where more of the days run backwards, rows or numbers do not follow the order of the trips
 
 
-def in_order(trips: pd.DataFrame) -> pd.DataFrame:
+def in_order(trips: pd.DataFrame, each_alone: bool) -> pd.DataFrame:
     """By `person`, then by `sequence` or else by time. `doubtful` marks an order that is likely a slip.
 
     A day is a circle that is cut at dawn, so the trips before dawn with which a diary opens go to its end.
@@ -25,8 +26,11 @@ def in_order(trips: pd.DataFrame) -> pd.DataFrame:
     time = trips["departure"].groupby(person).ffill().fillna(0)
     backwards = (time.groupby(person).diff() < 0).groupby(person).any()
     several = person.value_counts().reindex(backwards.index) > 1
-    is_ordered = backwards.sum() <= _SLIPS * several.sum()
-    by_time = trips["sequence"].isna() | (backwards.sum() > max(1, 3 * _SLIPS * several.sum()))
+    is_ordered = not each_alone and backwards.sum() <= _SLIPS * several.sum()
+    misnumbered = (
+        person.map(backwards) if each_alone else backwards.sum() > max(1, 3 * _SLIPS * several.sum())
+    )
+    by_time = trips["sequence"].isna() | misnumbered
     # Of two trips that leave together, the one that arrives at once was first.
     takes_time = by_time & ((trips["duration"] != 0) | trips["arrival"].isna())
     trips = trips.assign(time=time.where(by_time, 0), takes_time=takes_time)
@@ -41,7 +45,7 @@ def spread_over_hours(trips: pd.DataFrame) -> pd.DataFrame:
     """Ordered trips that give only the hour leave at drawn moments of it, in order and after any arrival."""
     person, hour = trips["person"], trips["departure"]
     run = ((person.diff() != 0) | (hour.diff() != 0)).cumsum().to_numpy()
-    draws = np.random.default_rng(0).random(len(trips))
+    draws = own_draws(trips[["within", "uid", "which"]].assign(trip=person.groupby(person).cumcount()))
     duration = trips["duration"].fillna(0)
     travelled = duration.groupby(person).cumsum() - duration
     # Each leaves early enough for the later ones to leave within their hours, and then after the earlier.

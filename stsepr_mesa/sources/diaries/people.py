@@ -6,25 +6,26 @@ import pandas as pd
 from stsepr_mesa.core.arrays import NONE
 from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data.survey import PURPOSES
+from stsepr_mesa.sources.diaries.days import own_draws
 
 _WORK, _EDUCATION = PURPOSES.index("work"), PURPOSES.index("education")
 _QUIETER = 0.7  # a day of the weekend has under this share of the commuters of any other
 _ADULT = 18
 
 
-def describe_people(days: pd.DataFrame, trips: pd.DataFrame, name: str) -> pd.DataFrame:
-    """The columns of a `Survey`'s people that need no place or time."""
+def describe_people(days: pd.DataFrame, trips: pd.DataFrame, name: str, each_alone: bool) -> pd.DataFrame:
+    """The columns of a `Survey`'s people that need no place or time. `each_alone`, weights are not scaled."""
     commutes = days.index.isin(trips.loc[trips["purpose"].isin([_WORK, _EDUCATION]), "person"])
-    return days[["household", "respondent"]].assign(
+    return days[["household", "respondent", "dwelling"]].assign(
         age=_ages(days, (trips["purpose"] == _WORK).mean() > 0.05, name),
         weekday=_weekdays(days, pd.Series(commutes), name),
-        weight=_weights(days, name),
+        weight=_weights(days, name, each_alone),
     )
 
 
 def _ages(days: pd.DataFrame, has_workers: bool, name: str) -> pd.Series:
     """Drawn within each respondent's band, which for most surveys is one year wide."""
-    draws = np.random.default_rng(0).random(len(days))[days["respondent"]]
+    draws = own_draws(days[["within", "uid"]])
     ages = days["youngest"] + np.floor(draws * (days["oldest"] - days["youngest"] + 1))
     if has_workers and ages.notna().any() and ages.quantile(0.9) < _ADULT:
         note(
@@ -67,16 +68,19 @@ def _decoded(codes: pd.Series, commutes: pd.Series, name: str) -> pd.Series:
     return weekdays
 
 
-def _weights(days: pd.DataFrame, name: str) -> pd.Series:
+def _weights(days: pd.DataFrame, name: str, each_alone: bool) -> pd.Series:
     """A household's weight may stand in only one of its rows."""
     weights = days["weight"].fillna(days["weight"].groupby(days["household"]).transform("mean"))
     if weights.max() == 0:
         raise InputError(f"{name}: every weight is 0.")
     if weights.notna().any() and (unweighted := weights.isna().sum()):
         note(f"{name}: {unweighted:,} of the days have no weight, and get the average one.")
-    weights = (weights / weights.mean()).fillna(1.0)
+    if not each_alone:
+        weights = (weights / weights.mean()).fillna(1.0)
     # A weight that a person has on each of their days is theirs, however many days they gave.
     own = weights.groupby(days["respondent"])
+    if each_alone:
+        return weights / own.transform("size").where(own.transform("nunique") == 1, 1)
     if (own.nunique() == 1).all():
         weights = weights / own.transform("size")
     return weights / weights.mean()

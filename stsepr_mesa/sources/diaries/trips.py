@@ -47,19 +47,21 @@ def read_trips(
     ), form
 
 
-def as_diaries(rows: pd.DataFrame, table: Table, form: str) -> tuple[pd.DataFrame, str]:
+def as_diaries(rows: pd.DataFrame, table: Table, form: str, each_alone: bool) -> tuple[pd.DataFrame, str]:
     """The trips of each `person` in order, with their `arrival`. Rows that stand for a day at home go."""
     # Two like trips can leave in one hour, but cannot take the same minutes or have the same number.
     is_unique = rows["sequence"].notna() | (rows["departure"] % HOUR > 0) | _takes_time(rows)
     rows = table.leave_out(rows, rows.duplicated() & is_unique, "repeating an earlier row")
     rows = rows[~rows["is_blank"].groupby(rows["person"]).transform("all")]
-    trips = _linked(in_order(rows), table)
+    trips = _linked(in_order(rows, each_alone), table)
     _check_days(trips, table)
     on_the_hour = not (trips[["departure", "arrival"]] % HOUR > 0).any(axis=None)
     if on_the_hour and (form == HOURS or len(trips) >= _FEW_TRIPS):
         form = "whole hours, so each trip leaves at a drawn moment of its hour"
         trips = spread_over_hours(trips.assign(duration=trips["stated_duration"]))
-    if (timed := (trips["duration"] > 0).mean()) < _MOST:
+    if each_alone:
+        trips["duration"] = trips["duration"].where(_in_each_day(trips["duration"] > 0, trips))
+    elif (timed := (trips["duration"] > 0).mean()) < _MOST:
         if timed:
             note(f"{table.name}: only {timed:.0%} of the trips have a travel time, so none is used.")
         trips["duration"] = np.nan
@@ -67,12 +69,13 @@ def as_diaries(rows: pd.DataFrame, table: Table, form: str) -> tuple[pd.DataFram
     return trips.assign(arrival=trips["departure"] + duration), form
 
 
-def are_whole(days: pd.DataFrame, trips: pd.DataFrame, table: Table) -> np.ndarray:
+def are_whole(days: pd.DataFrame, trips: pd.DataFrame, table: Table, each_alone: bool) -> np.ndarray:
     """Which days have no hole. A note counts the others by cause."""
     before = trips.groupby("person")[["departure", "arrival"]].shift().max(axis=1)
+    arrives = _in_each_day(trips["arrival"].notna(), trips) if each_alone else trips["arrival"].any()
     holes = {
         "a missing purpose": trips["purpose"] == NONE,
-        "a missing time": trips["departure"].isna() | (trips["duration"].isna() & trips["arrival"].any()),
+        "a missing time": trips["departure"].isna() | (trips["duration"].isna() & arrives),
         "times out of order": (trips["departure"] < before)
         | (trips["duration"] > _LONGEST)
         | trips["doubtful"],
@@ -92,6 +95,11 @@ def are_whole(days: pd.DataFrame, trips: pd.DataFrame, table: Table) -> np.ndarr
     if spoiled:
         note(f"{table.name}: {(~whole).sum():,} of {len(days):,} days have a hole: {causes}.")
     return whole
+
+
+def _in_each_day(holds: pd.Series, trips: pd.DataFrame) -> pd.Series:
+    """For each trip, whether something holds of any on its day."""
+    return holds.groupby(trips["person"]).transform("any")
 
 
 def _takes_time(rows: pd.DataFrame) -> pd.Series:
