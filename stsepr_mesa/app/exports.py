@@ -9,7 +9,9 @@ import tomli_w
 
 from stsepr_mesa.app.realism import trial_of
 from stsepr_mesa.app.workspace import Workspace
+from stsepr_mesa.core.messages import without_notes
 from stsepr_mesa.data.output import write_csv
+from stsepr_mesa.fitting.inputs import read_tables
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.runs.folder import write_population_report, write_run_report
 from stsepr_mesa.runs.tables import write_stays, write_trajectories
@@ -51,7 +53,8 @@ def report(workspace: Workspace, model: MobilityModel) -> bytes:
         if profile.census and profile.census.counts and not (profile.reference or profile.day_reference):
             write_population_report(model, folder, name, workspace.notes)
         else:
-            write_run_report(model, folder, name, workspace.notes, trial_of(model))
+            tables = without_notes(lambda: read_tables(model.scenario))
+            write_run_report(model, folder, name, workspace.notes, trial_of(model), tables)
         return (folder / "report.html").read_bytes()
 
 

@@ -18,6 +18,7 @@ from stsepr_mesa.cli.export import export
 from stsepr_mesa.cli.fit import fit
 from stsepr_mesa.cli.models import models
 from stsepr_mesa.cli.prepare import prepare
+from stsepr_mesa.cli.publish import publish
 from stsepr_mesa.cli.reproduce import reproduce
 from stsepr_mesa.cli.run import run
 from stsepr_mesa.cli.verify import verify
@@ -47,7 +48,21 @@ commands = typer.Typer(
     pretty_exceptions_enable=False,  # they would print the user's records
     rich_markup_mode=None,
 )
-for command in (run, app, fit, compare, export, whatif, verify, batch, reproduce, models, download, prepare):
+for command in (
+    run,
+    app,
+    fit,
+    publish,
+    compare,
+    export,
+    whatif,
+    verify,
+    batch,
+    reproduce,
+    models,
+    download,
+    prepare,
+):
     commands.command(cls=_Command)(command)
 
 

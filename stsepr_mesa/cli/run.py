@@ -111,7 +111,7 @@ def run(
             if report and (inputs.profile.reference or inputs.profile.day_reference):
                 progress = stage("Comparing")
                 trial = held_out(chosen, tables)
-                comparison = write_run_report(simulated, folder, name, notes, trial, progress)
+                comparison = write_run_report(simulated, folder, name, notes, trial, tables, progress)
             elif report and census:
                 stage("Comparing")
                 write_population_report(simulated, folder, name, notes)

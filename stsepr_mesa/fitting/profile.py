@@ -52,6 +52,7 @@ class Profile:
     day_reference: DayReference | None = None  # a survey's histograms and noise floors
     census: Census | None = None  # zones, with any counts of residents, jobs and venues
     layout: Layout | None = None  # of the file of records
+    guarantee: tuple[float, float] | None = None  # ε and δ, if it was fitted with differential privacy
 
     def save(self, path: Path) -> None:
         """Write it as JSON."""
@@ -76,6 +77,7 @@ class Profile:
             "day_reference": self.day_reference and self.day_reference.to_json(),
             "census": self.census and self.census.to_json(),
             "layout": self.layout and self.layout.to_json(),
+            "guarantee": self.guarantee,
         }
         text = json.dumps(stored, default=np.ndarray.tolist, allow_nan=False, separators=(",", ":"))
         with output_file(path, overwrite=True) as draft:  # over an earlier profile, and nothing else
@@ -113,6 +115,7 @@ class Profile:
                 day_reference=(days := stored.get("day_reference")) and DayReference.from_json(days),
                 census=(census := stored.get("census")) and Census.from_json(census),
                 layout=(layout := stored.get("layout")) and Layout.model_validate(layout),
+                guarantee=(given := stored.get("guarantee")) and (float(given[0]), float(given[1])),
             )
             profile._check()
         except InputError:

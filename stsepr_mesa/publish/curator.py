@@ -39,6 +39,7 @@ class Curator:
     def __init__(self, records: Stays, guarantee: Guarantee) -> None:
         epsilon, delta = guarantee.epsilon, guarantee.delta
         self.rho: float = dp.binary_search(lambda rho: _epsilon(rho, delta) <= epsilon, (1e-12, epsilon))
+        self.guarantee = guarantee
         self.answers: list[Answer] = []
         self._queryable = _limited_to(self.rho)(records)
 
@@ -57,7 +58,7 @@ class Curator:
             *_RECORDS, *_TABLE, query.steps, lambda people: people * _SENSITIVITY
         )
         deviation = self.deviation(query.share)
-        steps = self._queryable(summed >> dp.m.then_gaussian(deviation * UNIT))
-        values = np.reshape(steps, query.shape) * (query.bound / UNIT)
-        self.answers.append(Answer(query, values, deviation * query.bound))
+        noisy = summed >> dp.m.then_gaussian(deviation * UNIT)
+        values = np.reshape(self._queryable(noisy), query.shape) * (query.bound / UNIT)
+        self.answers.append(Answer(query, values, deviation * query.bound, noisy.map(1)))
         return self.answers[-1]

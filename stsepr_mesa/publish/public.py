@@ -54,8 +54,8 @@ def public_facts(scenario: Scenario, is_survey: bool) -> Public:
     has_sites = scenario.tiling == "zones" or (scenario.tiling == "voronoi" and stations is not None)
     if not (are_stations or has_sites) and scenario.boundary is None and scenario.tiles is None:
         raise InputError(
-            "Give the map as public, with --boundary FILE, or with a table of stations or tiles. A map that is "
-            "laid over the records would show where single people went."
+            "Give the map as public, with --boundary FILE, or with a table of stations or tiles. A map "
+            "that is laid over the records would show where single people went."
         )
     if scenario.tiling == "adaptive" and not without_notes(lambda: read_layers(scenario)):
         raise InputError('For a release, tiling = "adaptive" needs a public poi_layer or population_layer.')
@@ -77,8 +77,8 @@ def _check(scenario: Scenario, is_survey: bool) -> None:
         raise InputError(f"Only {DEFAULT_MODEL}, with its own scheduler, can be fitted with a guarantee.")
     if not is_survey and (scenario.start is None or scenario.days is None):
         raise InputError(
-            "Give the period as public, with --start DATE and --days N. The records' own first and last dates "
-            "may each be one person's."
+            "Give the period as public, with --start DATE and --days N. The records' own first and last "
+            "dates may each be one person's."
         )
     if not is_survey and scenario.days is not None and scenario.days < 1:
         raise InputError("A release needs a period of a day or more.")

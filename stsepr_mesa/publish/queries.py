@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 
 from stsepr_mesa.data.stays import Stays
+from stsepr_mesa.publish.guarantee import Guarantee
 
 UNIT = 4096  # steps in a bound. Sums and noise are whole numbers, since rounding errors of floats can leak.
 
@@ -64,7 +65,7 @@ class Query:
         return len(self.groups.points), len(self.bins.points)
 
     def steps(self, records: Stays) -> np.ndarray:
-        """The flat table, in steps of `bound / UNIT`. One more person moves it by a length of `UNIT` at most."""
+        """The flat table, in steps of `bound / UNIT`. One person moves it by a length of at most `UNIT`."""
         rows, size = self.rows(records), self.shape[0] * self.shape[1]
         cell = np.ravel_multi_index(np.broadcast_arrays(rows.group, rows.bin), self.shape)
         pairs, pair = np.unique(rows.person.astype(np.int64) * size + cell, return_inverse=True)
@@ -84,10 +85,14 @@ class Answer(NamedTuple):
     query: Query
     values: np.ndarray
     deviation: float  # the standard deviation of each cell's noise
+    rho: float  # what it spent, in zero-concentrated differential privacy
 
 
 class Budget(Protocol):
     """All that a fit has of the real people."""
+
+    guarantee: Guarantee
+    answers: list[Answer]  # so far
 
     def deviation(self, share: float) -> float:
         """Of the noise that this share buys, for a bound of 1."""

@@ -48,12 +48,13 @@ def read_private(scenario: Scenario, public: Public, is_survey: bool) -> Private
     records, stations, kind = read_inferring(scenario.records, settings)
     if kind == "vehicle" and "kind" not in given:
         raise InputError(
-            'The records look like raw GPS fixes. A release must not depend on that guess, so set kind = "vehicle".'
+            "The records look like raw GPS fixes. A release must not depend on that guess, "
+            'so set kind = "vehicle".'
         )
     if stations is not None and scenario.stations is None:
         raise InputError(
-            "Give the stations or towers as public, with --stations FILE. A list that is made from the records "
-            "would show one that a single person used."
+            "Give the stations or towers as public, with --stations FILE. A list that is made from the "
+            "records would show one that a single person used."
         )
     times = records["datetime"].dt.tz_convert(public.timezone)
     since = times.dt.tz_localize(None) - public.start

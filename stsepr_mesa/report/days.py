@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from stsepr_mesa.data.output import write_csv
 from stsepr_mesa.metrics import verdict
 from stsepr_mesa.metrics.days.comparison import DayComparison, DayFinding
+from stsepr_mesa.metrics.exposure import Exposure
 from stsepr_mesa.metrics.noise import HALVINGS
 from stsepr_mesa.report.day_charts import by_purpose_chart, day_chart, day_maps, shares_chart
 from stsepr_mesa.report.figures import data_uri
@@ -41,7 +42,12 @@ def _maps(comparison: DayComparison) -> dict[str, str] | None:
 
 
 def render_days_report(
-    comparison: DayComparison, *, title: str, facts: Mapping[str, str] = {}, notes: Sequence[str] = ()
+    comparison: DayComparison,
+    *,
+    title: str,
+    facts: Mapping[str, str] = {},
+    notes: Sequence[str] = (),
+    exposure: Sequence[Exposure] = (),
 ) -> str:
     """The report as HTML. `facts` describe the run, and `notes` are shown after the comparison's own."""
     measures: dict[str, list[DayFinding]] = {}
@@ -61,6 +67,7 @@ def render_days_report(
         measures=measures,
         charts=charts,
         chains=chains,
+        exposure=exposure,
         maps=_maps(comparison),
         halvings=HALVINGS,
         noise_factor=verdict.NOISE_FACTOR,
@@ -75,8 +82,9 @@ def write_days_report(
     title: str,
     facts: Mapping[str, str] = {},
     notes: Sequence[str] = (),
+    exposure: Sequence[Exposure] = (),
 ) -> None:
     """Write `report.html` and `scores.csv` into a folder that exists."""
-    page = render_days_report(comparison, title=title, facts=facts, notes=notes)
+    page = render_days_report(comparison, title=title, facts=facts, notes=notes, exposure=exposure)
     Path(folder, "report.html").write_text(page, encoding="utf-8")
     write_csv(comparison.scores, Path(folder, "scores.csv"))

@@ -1,6 +1,6 @@
 """The comparison report: one self-contained page, and the scores as CSV."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,6 +8,7 @@ import pandas as pd
 
 from stsepr_mesa.data.output import write_csv
 from stsepr_mesa.metrics.comparison import Comparison
+from stsepr_mesa.metrics.exposure import Exposure
 from stsepr_mesa.metrics.kinds import CLOSE_BITS, NOISE_FACTOR
 from stsepr_mesa.metrics.noise import HALVINGS
 from stsepr_mesa.metrics.scores import SCORES
@@ -36,6 +37,7 @@ def render_report(
     facts: Mapping[str, str] = {},
     series: pd.DataFrame | None = None,
     held_out: "HeldOut | None" = None,
+    exposure: Sequence[Exposure] = (),
 ) -> str:
     """The report as HTML. `facts` describe the run; `series` is the model's per-tick table."""
     real, synthetic = comparison.real, comparison.synthetic
@@ -54,6 +56,7 @@ def render_report(
         random_pairs=[] if None in strangers else [f"{mean:.2g}" for mean in strangers],
         day=_day(series),
         held_out=held_out,
+        exposure=exposure,
         score_kinds=SCORES,
         scores={(row.measure, row.score): row for row in comparison.scores.itertuples()},
         halvings=HALVINGS,
@@ -70,8 +73,11 @@ def write_report(
     facts: Mapping[str, str] = {},
     series: pd.DataFrame | None = None,
     held_out: "HeldOut | None" = None,
+    exposure: Sequence[Exposure] = (),
 ) -> None:
     """Write `report.html` and `scores.csv` into a folder that exists."""
-    page = render_report(comparison, title=title, facts=facts, series=series, held_out=held_out)
+    page = render_report(
+        comparison, title=title, facts=facts, series=series, held_out=held_out, exposure=exposure
+    )
     Path(folder, "report.html").write_text(page, encoding="utf-8")
     write_csv(comparison.scores, Path(folder, "scores.csv"))

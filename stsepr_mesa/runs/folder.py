@@ -12,11 +12,13 @@ from stsepr_mesa.data.files import expanded
 from stsepr_mesa.data.output import digest
 from stsepr_mesa.engine.parameters import Parameters
 from stsepr_mesa.fitting.borrowing import describe
+from stsepr_mesa.fitting.inputs import Tables
 from stsepr_mesa.interventions.dates import dates
 from stsepr_mesa.metrics.comparison import Comparison
 from stsepr_mesa.metrics.days.comparison import DayComparison
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.populate import NOT_ANONYMOUS
+from stsepr_mesa.report.exposure import exposure_of
 from stsepr_mesa.report.held_out import HeldOut
 from stsepr_mesa.runs.tables import PROFILE, Rows, write_tables
 from stsepr_mesa.scenario import PROFILE_KEYS, TABLE_KEYS, Scenario
@@ -96,6 +98,8 @@ def _disclosure(model: MobilityModel) -> dict[str, str]:
     if inputs.profile.reference or inputs.profile.day_reference:
         pooled = f"Pooled where fewer than {fewest} real people went"
         facts["Places"] = pooled if fewest > 1 else "Not pooled, so they may show where one person lives"
+    if inputs.profile.guarantee:
+        facts["Profile"] = "Differentially private, with ε = {:g}, δ = {:g}".format(*inputs.profile.guarantee)
     return facts | ({} if inputs.homes is None else {"Homes": "As you supplied them"})
 
 
@@ -138,18 +142,24 @@ def write_run_report(
     name: str,
     notes: Sequence[str] = (),
     held_out: HeldOut | None = None,
+    tables: Tables | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Comparison | DayComparison:
-    """Compare the run with the real data, and write that as `report.html` and `scores.csv`."""
+    """Compare the run with the real data, and write that as `report.html` and `scores.csv`.
+
+    With the real `tables` at hand, the report also says how exposed their people are.
+    """
     from stsepr_mesa.report.days import write_days_report  # matplotlib is slow to import
     from stsepr_mesa.report.html import write_report
 
     comparison, series = model.compare(notes, progress), model.collector.get_model_vars_dataframe()
-    title, facts = _heading(model, name)
+    (title, facts), exposure = _heading(model, name), exposure_of(model, tables)
     if isinstance(comparison, DayComparison):
-        write_days_report(comparison, folder, title=title, facts=facts)
+        write_days_report(comparison, folder, title=title, facts=facts, exposure=exposure)
     else:
-        write_report(comparison, folder, title=title, facts=facts, series=series, held_out=held_out)
+        write_report(
+            comparison, folder, title=title, facts=facts, series=series, held_out=held_out, exposure=exposure
+        )
     return comparison
 
 

@@ -102,7 +102,9 @@ def stays(moment: Leaf) -> np.ndarray:
     """The time until the next trip."""
     leaves = CLOCK + (moment["time"] / 2 + 1.5 if moment["time"] else 5)
     # People who leave home again do so by the evening.
-    return _lasting(_USUAL_MINUTES.get(moment["doing"], _USUAL_MINUTES[Purpose.SHOP]), 1) * awake(leaves + 2 * (moment["doing"] == HOME))
+    return _lasting(_USUAL_MINUTES.get(moment["doing"], _USUAL_MINUTES[Purpose.SHOP]), 1) * awake(
+        leaves + 2 * (moment["doing"] == HOME)
+    )
 
 
 def ends(moment: Leaf) -> np.ndarray:

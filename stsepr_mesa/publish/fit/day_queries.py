@@ -71,7 +71,9 @@ def _aim_bins() -> tuple[np.ndarray, Axis]:
     edges = np.array([1, 4, 6, 8, 10, 12, 14])
     rings, bins, count = _by_ring(edges), np.digitize(np.arange(RINGS), edges), len(edges) + 1
     along, from_home = np.append(np.tile(rings.points[:, 0], 2), 20), np.arange(2 * count + 1) >= count
-    axis = Axis(np.column_stack([along, from_home]), (*rings.labels * 2, "work"), "km from here, then from home")
+    axis = Axis(
+        np.column_stack([along, from_home]), (*rings.labels * 2, "work"), "km from here, then from home"
+    )
     return np.concatenate([bins, count + bins, [2 * count]]), axis
 
 
@@ -130,7 +132,10 @@ TABLES = {
             Cut("time", _half_hours(13, 17, 20), _AT_HOME | {"kind": only(OUT), "trips": ANY[1:]}),
             Cut("time", _half_hours(15, 19), _AT_HOME | _FREE),
             Cut("doing", [WORK, EDUCATION, Purpose.SHOP], _FREE | _ON_DUTY),
-            *(Cut("before", [WORK, EDUCATION], _FREE | {"kind": only(AT_WORK), "doing": span}) for span in _OUTINGS),
+            *(
+                Cut("before", [WORK, EDUCATION], _FREE | {"kind": only(AT_WORK), "doing": span})
+                for span in _OUTINGS
+            ),
             Cut("doing", [Purpose.SHOP, Purpose.LEISURE], {"kind": only(OUT)}),
             Cut("time", _half_hours(16), _FREE | {"kind": only(AT_WORK), "doing": range(WORK, EDUCATION)}),
             Cut("trips", [2], _AWAY | {"kind": only(OUT)}),
@@ -307,6 +312,8 @@ def measure(public: Public, budget: Budget) -> Measured:
     }
     queries = {key: table.query(cases[key]) for key, table in tables.items()}
     by_kind = Axis.ordered([""] * KINDS, reach=1)
-    queries[DISTANCES] = Query("Distance from home", 0.045, 2, partial(_distances, usual), _by_ring(_RING_EDGES), by_kind)
+    queries[DISTANCES] = Query(
+        "Distance from home", 0.045, 2, partial(_distances, usual), _by_ring(_RING_EDGES), by_kind
+    )
     answers = {key: budget.ask(query) for key, query in queries.items()}
     return Measured(households, max(round(people), households), maps, answers, tables)

@@ -207,7 +207,7 @@ _STATIONS_EACH = 2  # about what a rider adds to such a map in all, in bounds
 
 
 def _open(taps: np.ndarray, noise: float) -> np.ndarray:
-    """A public list may hold closed stations. The quietest are taken for such, if noise could explain them."""
+    """A public list may hold closed stations. The quietest are taken for such, if they are within noise."""
     order = np.argsort(taps)
     return (taps >= noise) | (np.cumsum(taps[order])[order.argsort()] > _AT_CLOSED_STATIONS)
 

@@ -92,7 +92,8 @@ def fit(public: Public, measured: Measured, seed: int, progress: Progress) -> Fi
         punctuality=np.tile(_PUNCTUALITY, (2, 1)),
         homes=homes,
         seconds=seconds,
-        appeal=taps * ((homes + 1e-12) / (seconds + 1e-12)) ** (np.outer([0.5, -0.5], _HOMEWARD[:PERIODS])[..., None]),
+        appeal=taps
+        * ((homes + 1e-12) / (seconds + 1e-12)) ** (np.outer([0.5, -0.5], _HOMEWARD[:PERIODS])[..., None]),
         pulls=np.tile(1 / (1 + RING_KM / (kmh / 6)) ** 2, (TO_SECOND + 1, 1)),
         loyalty=np.array(1.0),
         usual_durations=way_km(RING_KM) * HOUR / kmh,

@@ -35,7 +35,9 @@ def shrunk(answer: Answer, prior: np.ndarray) -> np.ndarray:
     within = np.kron(_SHARED + (1 - _SHARED) * _likeness(query.groups), _likeness(query.bins))[cells]
     of_totals = np.kron(np.eye(len(prior)), np.ones((prior.shape[1],) * 2))[cells]
     # The truth may be sharper or flatter than the prior. Many small bins show that together, if none alone.
-    logs = np.log(np.where(possible, prior / np.maximum(prior.max(axis=1, keepdims=True), 1e-300), 1))[possible]
+    logs = np.log(np.where(possible, prior / np.maximum(prior.max(axis=1, keepdims=True), 1e-300), 1))[
+        possible
+    ]
     common = of_totals + _SHARPNESS**2 * np.outer(logs, logs)
 
     def judged(spread: float) -> tuple[float, np.ndarray]:
