@@ -75,7 +75,7 @@ class Source:
                 tiles=self.public.tiles,
                 timezone=self.public.timezone,
                 trust=("dates", "places"),
-                outages=scenario.outages,
+                outages="none",  # the fit knows of none
                 min_people=scenario.min_people,
             )
         )

@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from stsepr_mesa.core.messages import without_notes
+from stsepr_mesa.fitting.inputs import load_inputs
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.publish.fit.measured import Progress
 from stsepr_mesa.publish.fit.profile import Form, profile_of
@@ -53,9 +55,9 @@ def write_release(
     replace(profile, guarantee=(guarantee.epsilon, guarantee.delta)).save(folder / PROFILE)
 
     progress = stage("Simulating")
-    model = MobilityModel(
-        Scenario(**settings, profile=folder / PROFILE), engine="compiled", folder=folder.parent
-    )
+    scenario = Scenario(**settings, profile=folder / PROFILE)
+    inputs = without_notes(lambda: load_inputs(scenario))
+    model = MobilityModel(scenario, engine="compiled", inputs=inputs, folder=folder.parent)
     model.check_disk(output=True)
     model.run_to_end(progress)
     write_run(model, folder, stage("Writing stays and trajectories"))
@@ -66,6 +68,7 @@ def write_release(
         "Public map": public.tiles.describe(),
         "Prior": fitted.prior[0].upper() + fitted.prior[1:],
     }
+    facts.pop("Parameters", None)  # they are the prior's, and other tables carry the fit
     write_privacy(folder, guarantee, form.unit, budget.answers, facts)
     write_page(
         folder, guarantee, form.unit, public, len(model.ids), budget.answers, measured.estimates, facts

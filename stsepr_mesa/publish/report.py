@@ -88,7 +88,7 @@ def _maps(folder: Path, tiles: Tessellation) -> Figure:
     for stays in table_parts(folder):
         tile = tiles.locate(stays["lat"].to_numpy(), stays["lng"].to_numpy())
         np.add.at(counts, (1 * (stays["purpose"] != "home").to_numpy()[tile >= 0], tile[tile >= 0]), 1)
-    return heat_maps(tiles, {"Stays at home": counts[0], "Other stays": counts[1]})[0]
+    return heat_maps(tiles, {"Stays at home": counts[0], "Other stays": counts[1]}, "stays on a tile")[0]
 
 
 def write_page(

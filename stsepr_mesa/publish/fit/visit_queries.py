@@ -4,7 +4,7 @@ import numpy as np
 
 from stsepr_mesa.core.clock import DAY, HOUR
 from stsepr_mesa.data.stays import Stays
-from stsepr_mesa.evidence.anchors import find_homes
+from stsepr_mesa.evidence.anchors import find_homes, sleeps_at_home
 from stsepr_mesa.evidence.groups import is_first, opens_group
 from stsepr_mesa.movement.habits_statistics import gyration_km, is_new, place_numbers
 from stsepr_mesa.publish.fit.maps import prior_map, refined
@@ -61,15 +61,15 @@ def _jumps(records: Stays) -> Rows:
 QUERIES = {
     "records": Query(
         "Records of a person",
-        0.13,
+        0.19,
         1,
         lambda records: _one_each(np.digitize(records.counts, RECORD_EDGES)),
-        Axis.between(np.ceil(RECORD_EDGES), "records"),
+        Axis.between(np.ceil(RECORD_EDGES), "records", 5),
     ),
-    "waits": Query("Time between records", 0.09, BOUND, _waits, Axis.between(WAIT_EDGES / HOUR, "hours", 2)),
+    "waits": Query("Time between records", 0.08, BOUND, _waits, Axis.between(WAIT_EDGES / HOUR, "hours", 2)),
     "hours": Query(
         "Hour of the day",
-        0.09,
+        0.08,
         BOUND,
         lambda records: Rows(records.person, records.hour),
         Axis(np.column_stack([np.cos(_TURNS), np.sin(_TURNS)]) * 0.6, tuple(map(str, range(24))), "hour"),
@@ -84,7 +84,14 @@ QUERIES = {
         _moves,
         Axis.nominal(["home", "a known place", "a new place", "the same place"]),
     ),
-    "jumps": Query("Length of a move", 0.1, BOUND, _jumps, KILOMETRES),
+    "beds": Query(
+        "Seen at home night after night",
+        0.015,
+        1,
+        lambda records: _one_each(1 * sleeps_at_home(records)),
+        Axis.nominal(["no", "yes"]),
+    ),
+    "jumps": Query("Length of a move", 0.09, BOUND, _jumps, KILOMETRES),
     "gyration": Query(
         "Radius of gyration",
         0.08,
@@ -93,13 +100,13 @@ QUERIES = {
         KILOMETRES,
     ),
 }
-PLACES = Query("Map of visits", 0.3, BOUND, _places)
-_HOMES = Query("Map of homes", 0.06, 1, lambda records: _one_each(find_homes(records)))
+PLACES = Query("Map of visits", 0.285, BOUND, _places)
+_HOMES = Query("Map of homes", 0.04, 1, lambda records: _one_each(find_homes(records)))
 
 
 def measure(public: Public, budget: Budget) -> Measured:
     """Spend the whole budget."""
-    people = counted(budget, "Number of people", 0.05)
+    people = counted(budget, "Number of people", 0.04)
     visits = refined(prior_map(public), public.tiles, budget, people, PLACES, rounds=3)
     homes = refined(shares(visits**_SPREAD_OF_HOMES), public.tiles, budget, people, _HOMES)
     answers = {key: budget.ask(query) for key, query in QUERIES.items()}

@@ -46,6 +46,7 @@ _RECORDS_A_ROUND, _FEWEST_SIMULATED, _MOST_SIMULATED = 60_000, 300, 4000
 _LOG_RECORDS = np.log(
     np.sqrt(np.append(1 / 1.5, RECORD_EDGES) * np.append(RECORD_EDGES, 2 * RECORD_EDGES[-1]))
 )
+_SCATTER = 0.7  # of the logarithm of records, among the people of one level
 _RARE = 1e-3  # a share of the people
 _REGIONS = 32
 _HOT_SPOTS = 1.2  # the deviation of the logarithm of a tile's relevance, around that of its surroundings
@@ -68,7 +69,7 @@ def _people_by_records(measured: Measured, lent: RecordTiming, days: float) -> n
     """The prior has the lender's spread, around the number of records that suits the noisy sums best."""
     answer, logs = measured.answers["records"], np.log(lent.daily * days)
     usual = lent.levels @ logs
-    spread = np.sqrt(lent.levels @ (logs - usual) ** 2)
+    spread = np.sqrt(lent.levels @ (logs - usual) ** 2 + _SCATTER**2)
 
     def prior(middle: float) -> np.ndarray:
         return shares(np.exp(-(((_LOG_RECORDS - middle) / spread) ** 2) / 2) + 1e-9)
@@ -183,6 +184,8 @@ def fit(public: Public, measured: Measured, seed: int, progress: Progress) -> Fi
                 _tilted_habits(habits, short, by_range),
             )
         progress(turn + 1, _ROUNDS)
+    # The others' records centre on a haunt, and a run gives them a bed within reach of it.
+    attraction = attraction._replace(sleepers=significant(homes * shares(wanted["beds"])[1]))
     rounded = {name: significant(getattr(timing, name)) for name in ("hazard", "rhythm", "odds_by_level")}
     fits = {"bursty": timing._replace(**rounded), "habits": habits, "attraction": attraction}
     return Fitted(tiles, significant(relevance / relevance.mean()), fits, name, lender.graph)
