@@ -1,6 +1,7 @@
 """The only holder of the records. OpenDP draws its noise, and refuses any query beyond the budget."""
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -29,24 +30,22 @@ def _limited_to(rho: float) -> Any:
     return dp.c.make_privacy_filter(odometer, 1, rho)
 
 
-def _epsilon(rho: float, delta: float) -> float:
-    return dp.c.make_fix_delta(dp.c.make_zCDP_to_approxDP(_limited_to(rho)), delta).map(1)[0]
+@cache
+def _greatest_rho(guarantee: Guarantee) -> float:
+    def suffices(rho: float) -> bool:
+        measurement = dp.c.make_fix_delta(dp.c.make_zCDP_to_approxDP(_limited_to(rho)), guarantee.delta)
+        return measurement.map(1)[0] <= guarantee.epsilon
+
+    return dp.binary_search(suffices, (1e-12, float(guarantee.epsilon)))
 
 
 class Curator:
     """A `Budget` over real records, in which a person is the unit of privacy."""
 
     def __init__(self, records: Stays, guarantee: Guarantee) -> None:
-        epsilon, delta = guarantee.epsilon, guarantee.delta
-        self.rho: float = dp.binary_search(lambda rho: _epsilon(rho, delta) <= epsilon, (1e-12, epsilon))
-        self.guarantee = guarantee
+        self.guarantee, self.rho = guarantee, _greatest_rho(guarantee)
         self.answers: list[Answer] = []
         self._queryable = _limited_to(self.rho)(records)
-
-    @property
-    def spent(self) -> float:
-        """The rho of the answers so far, as OpenDP counts it."""
-        return self._queryable.privacy_loss(1)
 
     def deviation(self, share: float) -> float:
         """Of the noise that this share buys, for a bound of 1."""

@@ -41,7 +41,7 @@ def read_private(scenario: Scenario, public: Public, is_survey: bool) -> Private
     """What lies within the public map and period. Bots stay in, since the sums bound everyone."""
     assert scenario.records is not None
     given = {key: value for key, value in scenario.given.items() if key in SourceSettings.model_fields}
-    settings = _EachAlone(**given | {"timezone": public.timezone})
+    settings = _EachAlone.model_validate(given | {"timezone": public.timezone})
     if is_survey:
         survey = read_survey(scenario.records, settings)
         return Private(_diaries(survey, public), "survey", survey)
@@ -69,8 +69,9 @@ def read_private(scenario: Scenario, public: Public, is_survey: bool) -> Private
 
 def _diaries(survey: Survey, public: Public) -> Stays:
     """With the survey's own weights, whose scale is private too. Places off the map are unknown."""
-    # All days of everyone in a dwelling are one household's.
-    people = survey.people.assign(respondent=survey.people["dwelling"])
+    # All days of everyone in a dwelling are one unit's. Its members' first days are one day, and so on.
+    days = survey.people.assign(nth=survey.people.groupby("respondent").cumcount())
+    people = days.assign(household=days.groupby(["dwelling", "nth"]).ngroup(), respondent=days["dwelling"])
     rows = diary_rows(replace(survey, people=people))
     placed = rows["lat"].notna().to_numpy()
     lat, lng = (rows[axis].to_numpy()[placed] for axis in ("lat", "lng"))

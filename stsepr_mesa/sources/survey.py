@@ -84,7 +84,7 @@ def read_survey(records: Source, settings: SourceSettings) -> Survey:
         homes = read_places(listing, "home_", centres, settings, is_main=True)
         persons = read_ids(listing).join([read_traits(listing, settings), homes])
 
-    days, rows, has_every_day = match_days(rows, table, persons, listing)
+    days, rows, has_every_day = match_days(rows, table, persons, listing, settings.each_alone)
     trips, form = as_diaries(rows, table, form, settings.each_alone)
     for each in filter(None, (table, listing)):
         each.report()

@@ -11,16 +11,17 @@ def halves(points: np.ndarray, weights: np.ndarray, share: float = 0.5) -> list[
 
 
 def equal_regions(points: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
-    """Each point's number among at most so many regions, none of them empty."""
+    """Each point's number among so many regions, or its own if the points are fewer."""
     region, uncut, made = np.zeros(len(points), np.int64), [(np.arange(len(points)), count)], 0
     while uncut:
         members, parts = uncut.pop()
-        if parts == 1 or len(members) == 1:
+        if (parts := min(parts, len(members))) == 1:
             region[members], made = made, made + 1
             continue
         own = weights[members] / weights[members].sum()
         first, second = halves(points[members], own, parts // 2 / parts)
         first, second = (first, second) if len(second) else (first[:-1], first[-1:])
-        left = int(np.clip(round(parts * own[first].sum()), 1, parts - 1))
+        fewest, most = max(parts - len(second), 1), min(len(first), parts - 1)
+        left = int(np.clip(round(parts * own[first].sum()), fewest, most))
         uncut += [(members[first], left), (members[second], parts - left)]
     return region

@@ -232,7 +232,11 @@ TABLES = {
             Cut("ring", [4, 6, 7, 8, 10, 12, RINGS], {"last_mode": only(0)}),
             Cut("ring", [6, 8, 10, RINGS], {"last_mode": ANY[1:]}),
         ],
-        [Cut("takes", [6], {"last_mode": only(0), "ring": range(4, RINGS)})],
+        [
+            Cut("takes", [6], {"last_mode": only(0), "ring": range(4, RINGS)}),
+            Cut("age", _ages(18), {"last_mode": only(0)}),
+            Cut("purpose", [WORK, Purpose.SHOP], {"last_mode": only(0)}),
+        ],
     ),
 }
 DISTANCES = "distances"

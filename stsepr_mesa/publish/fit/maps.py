@@ -23,7 +23,7 @@ from stsepr_mesa.space.tessellation import Tessellation
 
 _CLEARANCE = 2  # a region's people, in deviations of the noise
 _EVENNESS = 0.7  # below 1, so that a wide and quiet area has several regions, and its empty ones are found
-_NEIGHBOURS, _BLENDS = 6, 4
+_REACH, _NEIGHBOURS, _BLENDS = 3, 6, 4  # the first two are numbers of regions
 _MOST_TILES = 15_000
 _ANYWHERE = 0.1  # the share of people whom a public layer of weights may have missed
 
@@ -59,15 +59,16 @@ def refined(
         mass = np.bincount(region, weights)
         middles = np.column_stack([np.bincount(region, weights * axis) / mass for axis in points.T])
         tree = KDTree(middles)
-        reach = 3 * np.median(tree.query(middles, [2])[0]) + 1e-3
+        # Nearness is counted in regions and not in kilometres, so that wide ones have neighbours too.
+        near = Axis(middles.argsort(axis=0).argsort(axis=0) / np.sqrt(len(middles)) / _REACH)
         name = f"{query.name}, round {turn + 1}" if rounds > 1 else query.name
-        by_region = Query(name, share, query.bound, _by_region(query.rows, region), Axis(middles / reach))
-        wanted = shares(shrunk(budget.ask(by_region), mass)[0])
-        km, near = tree.query(points, np.arange(1, min(_NEIGHBOURS, len(middles)) + 1))
+        by_region = Query(name, share, query.bound, _by_region(query.rows, region), near)
+        wanted = shares(shrunk(budget.ask(by_region), mass, mass / np.bincount(region))[0])
+        km, around = tree.query(points, np.arange(1, min(_NEIGHBOURS, len(middles)) + 1))
         blend = shares((km + 1e-6) ** -3)
         for _ in range(_BLENDS):  # smooth factors, so that no region's edge shows
             factor = np.log(wanted / np.bincount(region, weights))
-            weights = shares(weights * np.exp((blend * factor[near]).sum(axis=1)))
+            weights = shares(weights * np.exp((blend * factor[around]).sum(axis=1)))
         weights = np.maximum(weights, 1e-9 / len(weights))
     return weights
 

@@ -85,7 +85,7 @@ def fit(public: Public, measured: Measured, seed: int, progress: Progress) -> Fi
         **{key: table.tree(weights[key]) for key, table in tables.items()},
         durations=_durations(speeds),
         riding_days=_riding_days(measured, len(days)),
-        weekdays=np.tile(np.nan_to_num(weekdays, nan=np.nanmean(weekdays)), (WEEKEND_KINDS, 1)),
+        weekdays=np.tile(np.nan_to_num(weekdays, nan=float(np.nanmean(weekdays))), (WEEKEND_KINDS, 1)),
         streaks=np.ones(STREAKS),
         steadying=np.ones(len(days)),
         service=awake(HOURS),

@@ -24,8 +24,11 @@ def _likeness(axis: Axis) -> np.ndarray:
     return np.exp(-cdist(axis.points, axis.points, "cityblock"))
 
 
-def shrunk(answer: Answer, prior: np.ndarray) -> np.ndarray:
-    """The posterior mode. Only the shares within each of the prior's groups count; a zero stays a zero."""
+def shrunk(answer: Answer, prior: np.ndarray, density: np.ndarray | None = None) -> np.ndarray:
+    """The posterior mode. Only the shares within each of the prior's groups count; a zero stays a zero.
+
+    `density` is the prior's, where bins differ in size.
+    """
     query, deviation = answer.query, answer.deviation
     prior = np.reshape(prior, query.shape)
     possible, values = prior > 0, answer.values / deviation
@@ -35,9 +38,8 @@ def shrunk(answer: Answer, prior: np.ndarray) -> np.ndarray:
     within = np.kron(_SHARED + (1 - _SHARED) * _likeness(query.groups), _likeness(query.bins))[cells]
     of_totals = np.kron(np.eye(len(prior)), np.ones((prior.shape[1],) * 2))[cells]
     # The truth may be sharper or flatter than the prior. Many small bins show that together, if none alone.
-    logs = np.log(np.where(possible, prior / np.maximum(prior.max(axis=1, keepdims=True), 1e-300), 1))[
-        possible
-    ]
+    heights = prior if density is None else np.reshape(density, prior.shape)
+    logs = np.log((heights / np.maximum(heights.max(axis=1, keepdims=True), 1e-300))[possible])
     common = of_totals + _SHARPNESS**2 * np.outer(logs, logs)
 
     def judged(spread: float) -> tuple[float, np.ndarray]:

@@ -3,6 +3,7 @@
 Growing a tree from the data would spend budget on each level. A larger budget buys more of the splits.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -88,7 +89,8 @@ class Table:
 
         def rows(records: Stays) -> Rows:
             found = cases(records)
-            situation, group = dict(zip(self.features, found.situation, strict=False)), NONE
+            situation = dict(zip(self.features, found.situation, strict=False))
+            group = np.full(len(found.person), NONE)
             for number, box in enumerate(self.leaves):
                 inside = found.counted
                 for name, span in box.items():
@@ -100,7 +102,7 @@ class Table:
             )
 
         steps = [
-            [np.searchsorted(cut.edges, box.get(cut.feature, ANY).start, "right") for cut in self.cuts] or [0]
+            [0, *(bisect_right(cut.edges, box.get(cut.feature, ANY).start) for cut in self.cuts)]
             for box in self.leaves
         ]
         return Query(self.name, self.share, self.bound, rows, self.bins, Axis(np.array(steps) / 3))

@@ -39,7 +39,7 @@ def own_draws(ids: pd.DataFrame) -> np.ndarray:
 
 
 def match_days(
-    rows: pd.DataFrame, table: Table, persons: pd.DataFrame | None, listing: Table | None
+    rows: pd.DataFrame, table: Table, persons: pd.DataFrame | None, listing: Table | None, each_alone: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame, bool]:
     """The days in order of household, the rows with their day in `person`, and whether no day is left out.
 
@@ -61,7 +61,7 @@ def match_days(
     listed_by = None
     if persons is not None and listing is not None:
         persons = persons.assign(within=persons["household"].fillna("") if is_within else "")
-        persons, listed_by = _one_row_a_day(persons, rows, listing)
+        persons, listed_by = _one_row_a_day(persons, rows, listing, each_alone)
     if listed_by and rows[listed_by].isna().all():
         raise missing(table, "day", "days, though the persons have a row for each of several")
     by = listed_by or _day_column(rows)
@@ -74,6 +74,11 @@ def match_days(
     if persons is not None:
         if by is None or listed_by:
             own = persons.assign(which=persons[by].fillna(NONE) if by else 0.0)
+        elif each_alone:
+            raise InputError(
+                f"Some people in {table.name} tell of several days. A release must not guess their days at "
+                "home from other people's diaries, so give the persons a row for each day."
+            )
         else:
             own, has_every_day = _each_day(persons, days, by, has_every_day, table.name)
         days = own.set_index(_DAY)[_TRAITS].fillna(days.set_index(_DAY)).reset_index()
@@ -92,14 +97,14 @@ def match_days(
 
 
 def _one_row_a_day(
-    persons: pd.DataFrame, rows: pd.DataFrame, listing: Table
+    persons: pd.DataFrame, rows: pd.DataFrame, listing: Table, each_alone: bool
 ) -> tuple[pd.DataFrame, str | None]:
     """Also the column that tells a person's days apart, if they have several rows."""
     persons = listing.leave_out(persons, persons["uid"] == "", "with a missing id")
     persons = listing.leave_out(persons, persons.duplicated(), "repeating an earlier row")
     # Such as a line of units, which would pass for someone who stayed at home.
     is_bare = persons[_TRAITS[1:]].isna().all(axis=1)
-    if are_few(is_bare.sum(), len(persons)) and not is_bare.all():
+    if (each_alone or are_few(is_bare.sum(), len(persons))) and not is_bare.all():
         is_bare &= ~persons["uid"].isin(rows["uid"])
         persons = listing.leave_out(persons, is_bare, "with nothing but an id")
     if persons.empty:

@@ -45,7 +45,7 @@ def spread_over_hours(trips: pd.DataFrame) -> pd.DataFrame:
     """Ordered trips that give only the hour leave at drawn moments of it, in order and after any arrival."""
     person, hour = trips["person"], trips["departure"]
     run = ((person.diff() != 0) | (hour.diff() != 0)).cumsum().to_numpy()
-    draws = own_draws(trips[["within", "uid", "which"]].assign(trip=person.groupby(person).cumcount()))
+    draws = own_draws(trips[["within", "uid"]].assign(trip=trips.groupby(["within", "uid"]).cumcount()))
     duration = trips["duration"].fillna(0)
     travelled = duration.groupby(person).cumsum() - duration
     # Each leaves early enough for the later ones to leave within their hours, and then after the earlier.

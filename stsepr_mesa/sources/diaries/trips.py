@@ -55,10 +55,15 @@ def as_diaries(rows: pd.DataFrame, table: Table, form: str, each_alone: bool) ->
     rows = rows[~rows["is_blank"].groupby(rows["person"]).transform("all")]
     trips = _linked(in_order(rows, each_alone), table)
     _check_days(trips, table)
-    on_the_hour = not (trips[["departure", "arrival"]] % HOUR > 0).any(axis=None)
-    if on_the_hour and (form == HOURS or len(trips) >= _FEW_TRIPS):
+    has_minutes = (trips[["departure", "arrival"]] % HOUR > 0).any(axis=1)
+    if each_alone:
+        hourly = ~_in_each_day(has_minutes, trips) & (form == HOURS)
+    else:
+        hourly = pd.Series(not has_minutes.any() and (form == HOURS or len(trips) >= _FEW_TRIPS), trips.index)
+    if hourly.any():
         form = "whole hours, so each trip leaves at a drawn moment of its hour"
-        trips = spread_over_hours(trips.assign(duration=trips["stated_duration"]))
+        spread = spread_over_hours(trips[hourly].assign(duration=trips["stated_duration"]))
+        trips.loc[hourly, ["departure", "duration"]] = spread[["departure", "duration"]]
     if each_alone:
         trips["duration"] = trips["duration"].where(_in_each_day(trips["duration"] > 0, trips))
     elif (timed := (trips["duration"] > 0).mean()) < _MOST:
