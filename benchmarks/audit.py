@@ -59,7 +59,7 @@ def worlds(data: Path) -> list[Source]:
 
 
 def suspicions(sources: list[Source], source: Source, budget: Curator) -> list[float]:
-    """The profile's share of homes near the person's, and the likelihood ratio of all the noisy statistics."""
+    """The share of homes near the person's, and the likelihood ratio of all the noisy statistics."""
     tiles, homes = source.public.tiles, source.form.measure(source.public, budget).maps["homes"]
     ratio = 0.0
     for answer in budget.answers:
@@ -97,7 +97,7 @@ def main() -> None:
     guarantee, sources, rows = Guarantee(given.epsilon), worlds(given.data), {}
     for name, kept in FITS.items():
         # A gross leak shows in few releases.
-        count = given.releases if kept == 1 else given.releases // 5
+        count = given.releases if kept == 1 else 200
 
         def budget(source: Source, kept: float = kept) -> Curator:
             return Curator(source.private.stays, guarantee) if kept == 1 else Leaky(source, guarantee, kept)

@@ -2,7 +2,7 @@
 
     python benchmarks/publishing.py TOOLS DATA [--splits 1 2 3] [--figure FILE.png]
 
-TOOLS is the folder of the independent scoring programs `yardstick.py` and `days.py`. Each split publishes half
+TOOLS holds the independent scoring programs `yardstick.py` and `days.py`. Each split publishes half
 the people once at each budget, and scores the release against the other half. The noise has no seed, so the
 figures vary from run to run.
 """

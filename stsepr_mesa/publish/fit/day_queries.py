@@ -142,6 +142,12 @@ TABLES = {
             Cut("time", _half_hours(17), _AWAY | {"kind": only(OUT)}),
             Cut("time", _half_hours(17), _AWAY | _FREE | {"doing": only(OTHER)}),
             Cut("weekday", [5], {"kind": only(OUT)}),
+            Cut(
+                "trips",
+                [4],
+                _AT_HOME | {"kind": only(OUT), "trips": ANY[1:], "time": range(*_half_hours(17))},
+            ),
+            Cut("trips", [4], _AWAY | _FREE | {"doing": only(OTHER)}),
             Cut("time", _half_hours(10.5), _AT_HOME | {"kind": only(OUT), "trips": ANY[1:]}),
             Cut("trips", [2], {"doing": range(WORK, EDUCATION), "kind": only(AT_WORK)} | _FREE),
         ],
