@@ -4,7 +4,7 @@ Each move begins a stay, or lets the last go on. A record is a move too, so it l
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.movement.base import HOME, START, STAY, WORK, Action
 from stsepr_mesa.people import ATTRIBUTES
-from stsepr_mesa.schedulers.base import UNSEEN, Purpose, due_times
+from stsepr_mesa.schedulers.base import SAME, UNSEEN, Purpose, due_times
 
 ACTION_NAMES = [action.name.lower() for action in Action if action != Action.POSTPONE]
 _PURPOSE_CODES = np.array([pd.Index(PURPOSES).get_indexer([purpose.name.lower()])[0] for purpose in Purpose])
@@ -50,7 +50,7 @@ class Moves(dict[str, np.ndarray]):
         """Whether each move begins a stay."""
         if self.run.whole_days:
             return (self["mode"] > 0) | (self["action"] == START)
-        repeats = (self["purpose"] == Purpose.SAME) & (self["action"] == STAY)
+        repeats = (self["purpose"] == SAME) & (self["action"] == STAY)
         return ~repeats | (np.diff(self["tile"], prepend=NONE) != 0) if repeats.any() else ~repeats
 
     @property
@@ -84,15 +84,22 @@ class Moves(dict[str, np.ndarray]):
 
     def purposes(self) -> np.ndarray:
         """Positions in `PURPOSES`. One that was corrected, or chosen in Python, goes by its action."""
-        action, wished = self["action"], self["purpose"]
-        anchored = np.isin(wished, (Purpose.WORK, Purpose.EDUCATION))
-        # In a whole day, work or study may also be an outing, away from the person's anchor.
-        placeless = np.isin(wished, (Purpose.HOME, Purpose.SAME)) | (anchored & (not self.run.whole_days))
-        outing = np.where(placeless, Purpose.OTHER, wished)
-        cases = [np.isin(action, (START, HOME)), action == WORK]
-        return _PURPOSE_CODES[
-            np.select(cases, [Purpose.HOME, np.where(anchored, wished, Purpose.WORK)], outing)
-        ]
+        return _shown_purposes(self.run.whole_days).take(
+            self["action"] * np.intp(len(Purpose)) + self["purpose"]
+        )
+
+
+@cache
+def _shown_purposes(whole_days: bool) -> np.ndarray:
+    """By action and wished purpose."""
+    action, wished = np.indices((len(Action), len(Purpose)))
+    anchored = np.isin(wished, (Purpose.WORK, Purpose.EDUCATION))
+    # In a whole day, work or study may also be an outing, away from the person's anchor.
+    placeless = np.isin(wished, (Purpose.HOME, Purpose.SAME)) | (anchored & (not whole_days))
+    outing = np.where(placeless, Purpose.OTHER, wished)
+    cases = [np.isin(action, (START, HOME)), action == WORK]
+    shown = np.select(cases, [Purpose.HOME, np.where(anchored, wished, Purpose.WORK)], outing)
+    return _PURPOSE_CODES[shown].astype(np.int8)
 
 
 class Column(NamedTuple):

@@ -32,7 +32,11 @@ def check_table(table: pd.DataFrame) -> None:
 
 def is_placement(table: pd.DataFrame) -> np.ndarray:
     """Which rows only put a person on the map as a run starts."""
-    return table["action"].isin(["start"]).to_numpy() if "action" in table else np.zeros(len(table), bool)
+    return (
+        (table["action"] == "start").to_numpy(bool, na_value=False)
+        if "action" in table
+        else np.zeros(len(table), bool)
+    )
 
 
 def _runs(uid: pd.Series) -> np.ndarray:
