@@ -10,6 +10,7 @@ from mesa import DataCollector
 
 from stsepr_mesa.abm.read_only import ReadOnlyList
 from stsepr_mesa.core.clock import HOUR
+from stsepr_mesa.engine.log import Log
 from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.engine.tables import ACTION_NAMES, STAY_COLUMNS, move_table, record_columns, stay_table
 from stsepr_mesa.engine.tick import AT_HOME, CORRECTIONS
@@ -96,7 +97,8 @@ class MobilityCollector(DataCollector):
         self, rows: int, numbered: bool = False, progress: Callable[[int, int], None] | None = None
     ) -> Iterator[pd.DataFrame]:
         """The same table, whole people and about so many rows at a time, for a run too large for it."""
-        return (move_table(self._simulation, people, numbered) for people in self._parts(rows, progress))
+        parts = self._parts(rows, progress)
+        return (move_table(self._simulation, people, numbered, log=log) for people, log in parts)
 
     def stays(self) -> pd.DataFrame:
         """The table "stays"."""
@@ -106,12 +108,12 @@ class MobilityCollector(DataCollector):
         self, rows: int, progress: Callable[[int, int], None] | None = None
     ) -> Iterator[pd.DataFrame]:
         """The same table, whole people and about so many rows at a time."""
-        return (stay_table(self._simulation, people) for people in self._parts(rows, progress))
+        return (stay_table(self._simulation, people, log=log) for people, log in self._parts(rows, progress))
 
-    def _parts(self, rows: int, progress: Callable[[int, int], None] | None) -> Iterator[slice]:
+    def _parts(self, rows: int, progress: Callable[[int, int], None] | None) -> Iterator[tuple[slice, Log]]:
         log = self._simulation.log
-        for people in log.parts(rows):
-            yield people
+        for people, loaded in log.loaded_parts(rows):
+            yield people, loaded
             if progress:
                 progress(people.stop, len(log.lengths))
 

@@ -1,6 +1,6 @@
 """The moves that have been made, kept in columns, a window of time after another."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -75,6 +75,14 @@ class Log(NamedTuple):
         numbers = np.arange(*people.indices(len(self.lengths)))
         rows = firsts(lengths).astype(np.int32), lengths.astype(np.int32)
         return self._replace(windows=[Window(*rows, self._columns(KEPT, people), numbers)])
+
+    def loaded_parts(self, moves: int) -> Iterator[tuple[slice, Self]]:
+        """`parts`, each with a log that holds it. Several share one, as each reading visits every window."""
+        parts, together = self.parts(moves), max(_LOADED_AT_MOST * 3 // 4 // moves, 1)
+        for first in range(0, len(parts), together):
+            some = parts[first : first + together]
+            loaded = self.loaded(slice(some[0].start, some[-1].stop))
+            yield from ((people, loaded) for people in some)
 
     def tail(self, kept: np.ndarray) -> Self:
         """No more than so many of each person's latest moves."""

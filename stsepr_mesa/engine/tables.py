@@ -159,9 +159,10 @@ def move_table(
     numbered: bool = False,
     names: Sequence[str] | None = None,
     stays: bool = False,
+    log: Log | None = None,
 ) -> pd.DataFrame:
     """`uid` and some `COLUMNS` for each record so far, or stay. `numbered` shows tiles' numbers, not ids."""
-    log, run = simulation.log.loaded(people), simulation.setup
+    log, run = (log or simulation.log).loaded(people), simulation.setup
     names = record_columns(run) if names is None else names
     parts, lengths = log.parts(_MOVES_AT_ONCE, people), log.lengths[people]
 
@@ -192,9 +193,11 @@ def move_table(
     return pd.DataFrame({"uid": pd.array(uid.result(), dtype="str"), **columns}, copy=False)
 
 
-def stay_table(simulation: Simulation, people: slice = slice(None), numbered: bool = False) -> pd.DataFrame:
+def stay_table(
+    simulation: Simulation, people: slice = slice(None), numbered: bool = False, log: Log | None = None
+) -> pd.DataFrame:
     """A row for each stay so far. `mode` is that of the trip there, and the gaps between stays are travel."""
-    return move_table(simulation, people, numbered, STAY_COLUMNS, stays=True)
+    return move_table(simulation, people, numbered, STAY_COLUMNS, stays=True, log=log)
 
 
 def people_table(simulation: Simulation) -> pd.DataFrame:

@@ -7,6 +7,7 @@ microseconds of its time of modification are taken from its digest.
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -81,10 +82,13 @@ def _matches(entry: Path, mark: str | int | None) -> bool:
 def write_manifest(folder: Path, entries: Iterable[Path]) -> None:
     """Record these entries of a folder as ours."""
     named = {entry.relative_to(folder).as_posix(): entry for entry in sorted(entries)}
+    files = {name: entry for name, entry in named.items() if entry.is_file()}
+    with ThreadPoolExecutor() as pool:  # a large run has two files of gigabytes
+        digests = dict(zip(files, pool.map(digest, files.values()), strict=True))
     manifest = {
         "version": MANIFEST_VERSION,
         "files": {name: None if entry.is_dir() else entry.stat().st_size for name, entry in named.items()},
-        "sha256": {name: digest(entry) for name, entry in named.items() if entry.is_file()},
+        "sha256": digests,
     }
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
 
