@@ -13,6 +13,7 @@ from pygments.formatters import HtmlFormatter
 from stsepr_mesa import Scenario
 from stsepr_mesa.catalogue import CATALOGUE
 from stsepr_mesa.cli import commands
+from stsepr_mesa.data.columns import USUAL_NAMES
 from stsepr_mesa.engine.parameters import Choices
 from stsepr_mesa.interventions import InterventionSettings
 from stsepr_mesa.metrics.days.measures import day_measures
@@ -124,6 +125,12 @@ def days() -> str:
     return "\n".join(["| Measure | Meaning |", "|---|---|", *rows])
 
 
+def columns() -> str:
+    """The names by which each column of an input is recognised."""
+    rows = [f"| `{ours}` | {', '.join(usual)} |" for ours, usual in USUAL_NAMES.items()]
+    return "\n".join(["| Ours | Recognised |", "|---|---|", *rows])
+
+
 def on_files(files: Files, config: MkDocsConfig) -> None:
     """Add the colours of code, and the lessons to download."""
     files.append(File.generated(config, "code.css", content=HtmlFormatter().get_style_defs(".highlight")))
@@ -133,7 +140,7 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
 
 def on_page_markdown(markdown: str, **_: object) -> str:
     """Fill each `<!-- name -->` with what the function of that name writes."""
-    for write in (settings, protocol, options, models, measures, days):
+    for write in (settings, protocol, options, models, measures, days, columns):
         if (mark := f"<!-- {write.__name__} -->") in markdown:
             markdown = markdown.replace(mark, write())
     return markdown.replace("../notebooks/", "notebooks/")  # the site has them one folder further down
