@@ -14,6 +14,7 @@ import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from stsepr_mesa.data.output import write_csv
+from stsepr_mesa.data.output.parquet import typed
 
 # With no `crs`, GeoParquet means longitude and latitude on WGS 84.
 _GEOPARQUET = {
@@ -33,6 +34,7 @@ def parquet(parts: Iterable[pd.DataFrame], path: Path, facts: dict[str, str]) ->
                 facts = facts | {"geo": json.dumps(_GEOPARQUET)}
             else:
                 table = pa.Table.from_pandas(part, preserve_index=False)
+            table = typed(table)
             schema = table.schema.with_metadata(facts)
             writer = writer or files.enter_context(pq.ParquetWriter(path, schema))
             writer.write_table(table)

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from stsepr_mesa.data.output import write_csv
+from stsepr_mesa.data.output.parquet import typed
 from stsepr_mesa.data.stays import STAYS, TRAJECTORIES
 from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.model import MobilityModel
@@ -30,7 +31,7 @@ def _write_parts(
     rows, writer, writing = 0, None, None
     with ExitStack() as closing, ThreadPoolExecutor(1) as thread:
         for frame in parts:
-            part = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+            part = typed(pa.Table.from_pandas(frame, preserve_index=False, nthreads=1))
             if warning:
                 part = part.replace_schema_metadata(part.schema.metadata | {b"warning": warning})
             writer = writer or closing.enter_context(pq.ParquetWriter(path, part.schema, **options))
