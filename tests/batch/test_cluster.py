@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 from stsepr_mesa import InputError, MobilityModel, Scenario
-from stsepr_mesa.batch.executor import execute
+from stsepr_mesa.batch.executor import connect, execute
 from stsepr_mesa.batch.plan import Batch
 from stsepr_mesa.batch.runner import run_batch
 from tests.batch.tasks import obey
@@ -107,6 +107,7 @@ def test_a_task_that_kills_its_workers_fails_alone(cluster):
 
 def test_a_lost_scheduler_is_reported(cluster):
     cluster.add_workers(1)
+    connect(cluster.address).close()  # a scheduler is slow to answer its first client
     with dask.config.set({"distributed.comm.timeouts.connect": "3s"}):
         outcomes = execute(obey, [2, 3, 4], scheduler=cluster.address)
         assert next(outcomes).value == 4

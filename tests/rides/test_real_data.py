@@ -11,7 +11,8 @@ BENCHMARK = Path(__file__).parents[2] / "benchmarks/trips.py"
 
 
 @pytest.mark.slow
-def test_bike_rides_are_as_short_and_flow_the_same_way_as_those_of_held_out_people(real_data):
+def test_bike_rides_are_as_short_and_flow_the_same_way_as_those_of_held_out_people(real_data, monkeypatch):
+    monkeypatch.syspath_prepend(BENCHMARK.parent)
     benchmark = runpy.run_path(str(BENCHMARK))
     scenario = benchmark["data_sets"](real_data)["bikes"]
     scores = (
