@@ -20,7 +20,6 @@ from stsepr_mesa.engine.state import ACTIVITY, PERSON, TIE, VISIT, world_for
 from stsepr_mesa.engine.window import MOST_ROWS
 from stsepr_mesa.movement.ties import ChangingTies
 from stsepr_mesa.schedulers.base import HOME, SAME, UNSEEN
-from stsepr_mesa.schedulers.next_ride import RIDER
 
 PILOT = 2000  # people whose schedules stand for everyone's
 _WINDOW_MOVES = 4_000_000  # a large run has shorter windows
@@ -29,8 +28,7 @@ _TRIED_ABOVE = 10_000_000  # if everyone together might come to know more places
 
 # Bytes. docs/reference/performance.md sets the estimates beside measured peaks.
 _WORKING = 300e6  # compiling, and the part of the table that is being written or measured
-_PERSON_BESIDE_ROW = 280  # the people table, the scheduler's state, the calendar and the log's offsets
-_DAY_PLAN = 160  # what whole days add to those
+_PERSON_BESIDE_ROW, _PERSON_IN_TABLE = 100, 100  # the first is for the calendar and the windows' offsets
 _LOGGED_MOVE, _SCHEDULED_MOVE = 11, 20
 _LOGGED_TRIP, _LOGGED_LEAD = 5, 2  # more for a move, if trips take time and if only some leave a record
 _LOGGED_PERSON = 8  # in each window
@@ -54,6 +52,7 @@ class Size(NamedTuple):
     outings: float  # the moves that may lead to a new place
     places: float  # in all location vectors at the end
     edges: float
+    state: int  # bytes that the scheduler keeps for a person
 
     @property
     def window(self) -> int:
@@ -74,15 +73,16 @@ def size_of(setup: Setup, engine: str, people: int | None = None) -> Size:
     people = people or len(setup.people)
     # Among whole days the records are few, and a few people make most of them.
     sample = setup.people.head(min(max(people // 100, PILOT // 4 if setup.around_records else 16), PILOT))
-    schedule = setup.scheduler.whole(setup.clock, setup.keys(Stream.DIARIES, sample), sample)
+    state = setup.scheduler.begin(sample, setup.keys(Stream.DIARIES, sample), setup.clock)
+    schedule = setup.scheduler.ahead(state, setup.clock, setup.clock.end)
     # A rule in Python may make any activity an outing.
     outings = schedule.where(~np.isin(schedule.purpose, (HOME, SAME)) | (engine == "mesa")).lengths
     places = np.minimum(1 + outings, len(setup.tiles)).mean() * people + len(setup.known)
     edges = len(setup.edges) * people / len(setup.people)
     moves, recorded = schedule.lengths.mean() * people, (schedule.lead != UNSEEN).mean()
     log = moves * (_LOGGED_MOVE + _LOGGED_TRIP * setup.timed + _LOGGED_LEAD * setup.around_records)
-    days = setup.clock.end / DAY
-    return Size(people, days, moves, moves * recorded, log, outings.mean() * people, places, edges)
+    days, records = setup.clock.end / DAY, moves * recorded
+    return Size(people, days, moves, records, log, outings.mean() * people, places, edges, state.itemsize)
 
 
 def tried_places(setup: Setup, size: Size) -> float:
@@ -105,9 +105,10 @@ def estimate(setup: Setup, size: Size, engine: str) -> dict[str, float]:
         _EDGE_BESIDE_TIES + _CHANGING_EDGE * ChangingTies.applies(setup.parameters),
     )
     rebuilt = bool(setup.interventions)  # old and new tables may meet
-    plans = _DAY_PLAN * setup.whole_days + 2 * RIDER.itemsize * setup.rides  # a rider's row is copied once
+    plans = size.state * (1 + setup.rides)  # a rider's row is copied once
+    table = _PERSON_IN_TABLE * (size.people - len(setup.people))  # a pilot has drawn only a few
     needs = {
-        "people": size.people * (PERSON.itemsize + _PERSON_BESIDE_ROW + plans),
+        "people": size.people * (PERSON.itemsize + _PERSON_BESIDE_ROW + plans) + table,
         "friendships": size.edges * (2 * TIE.itemsize + edge),
         "tiles": tiles * (_TILE + _TILE_A_LEVEL * tiles.bit_length()) * (1 + rebuilt),
         "working space": _WORKING,
