@@ -99,7 +99,10 @@ class MobilityModel(mesa.Model):
         setup = populate(scenario, self.inputs, scheduler)
         self._size = check_setup(setup, memory_as, folder=self._folder)
         self.clock, self.tiles = setup.clock, setup.tiles
-        self.simulation = self._simulation(replace(setup, window=self._size.window), threads)
+        setup = replace(
+            setup, window=self._size.window, expected_places=self._size.places / len(setup.people)
+        )
+        self.simulation = self._simulation(setup, threads)
         self.datacollector = self.collector = MobilityCollector(self.simulation)
         self._space: TileSpace | None = None
         self._network: SocialNetwork | None = None

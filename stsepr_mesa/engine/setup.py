@@ -55,6 +55,7 @@ class Setup:
     roads: TravelTimes | None = None
     journey_limit: float = np.inf  # km
     window: int = LONGEST_WINDOW  # days for which schedules are written at once
+    expected_places: float = 0  # that a person knows in the end, for whom rows are set aside
     borrowed: dict[str, str] = field(default_factory=dict)  # parts of a day, and the survey that lent each
     residents_per_person: float | None = None  # how many real residents each person stands for, if known
     zoning: Zoning | None = None

@@ -199,7 +199,7 @@ class Simulation:
         self._make_room(self._lay_out(parts))
 
     def _make_room(self, places: np.ndarray) -> None:
-        self.world = with_room(self.world, places, self.clock.end / self.planner.written)
+        self.world = with_room(self.world, places, self.setup.expected_places * len(places))
 
     def _lay_out(self, parts: list[Part], inserted: np.ndarray | None = None) -> np.ndarray:
         people = self.world.people

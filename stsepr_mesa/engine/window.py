@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import psutil
 
 from stsepr_mesa.core.arrays import NONE, firsts
 from stsepr_mesa.core.jit import kernel
@@ -17,7 +16,7 @@ from stsepr_mesa.movement.base import World
 from stsepr_mesa.schedulers.base import HOME, SAME, Schedule
 
 MOST_ROWS = 2**31 - 1  # of `activities` and of `visits`
-_MOST_GROWTH = 8
+_MARGIN = 1.3  # on the rows that are expected
 
 
 def laid_out(
@@ -63,19 +62,23 @@ def laid_out(
     return world, room
 
 
-def with_room(world: World, room: np.ndarray, growth: float) -> Any:
+def with_spare_rows(array: np.ndarray) -> np.ndarray:
+    """The longer array that this one is the beginning of, or else itself."""
+    return array.base if isinstance(array.base, np.ndarray) and array.base.dtype == array.dtype else array
+
+
+def with_room(world: World, room: np.ndarray, to_come: float) -> Any:
     """The world with so many rows of `visits` for each person, whose places are moved to match.
 
     They move within their array, since a copy would double a long run's largest one. So that has spare rows
-    at its end, for up to `growth` times as many. Those take no memory until they are written.
+    at its end, for the places that are `to_come`. Those take no memory until they are written.
     """
     earlier, rows = world.visits, int(room.sum())
     if rows > MOST_ROWS:
         raise InputError(f"People know over {MOST_ROWS:,} places in all. Use fewer people or days.")
-    whole = earlier.base if getattr(earlier.base, "dtype", None) == earlier.dtype else earlier
+    whole = with_spare_rows(earlier)
     if len(whole) < rows:
-        granted = psutil.virtual_memory().total // 2 // earlier.itemsize  # the system may refuse far more
-        whole = np.zeros(max(rows, min(int(rows * min(growth, _MOST_GROWTH)), granted)), world.visit)
+        whole = np.zeros(int(_MARGIN * (rows + to_come)), world.visit)
     visits = whole[:rows]
     _move_visits(world.people, earlier, visits, firsts(room), room, np.zeros(1, world.visit))
     return world._replace(visits=visits)

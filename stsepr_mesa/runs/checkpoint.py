@@ -25,6 +25,7 @@ from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.core.spill import Spilled
 from stsepr_mesa.data.output import output_file
 from stsepr_mesa.data.output.workspace import real_path
+from stsepr_mesa.engine.window import with_spare_rows
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.runs.folder import input_digests
 from stsepr_mesa.runs.side_file import read_columns, save_columns, side_file
@@ -224,7 +225,12 @@ def _room(
     elif reuse and len(fresh) == rows:
         array = fresh
     else:
-        array = aligned_zeros(rows, fresh.dtype)
+        whole = with_spare_rows(fresh)
+        array = (
+            aligned_zeros(rows, fresh.dtype)
+            if whole is fresh
+            else np.zeros(max(rows, len(whole)), fresh.dtype)[:rows]
+        )
         if rows - len(fresh) in (0, added):  # the same rows, and one for each person who was added
             array[: len(fresh)] = fresh
     for field, column in _columns(array).items():

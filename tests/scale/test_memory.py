@@ -65,7 +65,9 @@ def test_a_trial_shows_how_many_places_people_come_to_know(monkeypatch, city, na
     monkeypatch.setattr(memory, "_WINDOW_MOVES", 1)
     model = MobilityModel(Scenario.load(city, model=name, people=1500, days=60), engine="compiled")
     run, size = model.simulation, memory.size_of(model.simulation.setup, "compiled")
+    whole = run.world.visits.base
     model.run_to_end()
+    assert run.world.visits.base is whole  # a copy would double the memory
     known = run.world.people["known"].sum()
     assert memory.tried_places(run.setup, size) == pytest.approx(known, rel=0.15)
     assert len(run.world.visits) < known + 5 * 1500 < size.places

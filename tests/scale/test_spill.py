@@ -136,7 +136,9 @@ def test_a_checkpoint_saves_each_move_once(on_disk, tmp_path):
     after(model, 70, path)
     (side,), before = side_files(path), side_files(path)[0].read_bytes()
     Checkpoint(resumed := town(), path).restore()
+    places = resumed.simulation.world.visits.base
     after(resumed, 70, path)
+    assert resumed.simulation.world.visits.base is places  # they still grow without a copy
     logged = [each for each in resumed.simulation.state().values() if isinstance(each, spill.Spilled)]
     assert side_files(path) == [side]
     assert side.read_bytes().startswith(before)
