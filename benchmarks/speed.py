@@ -3,10 +3,12 @@
 Both get the paper's New York tiles and relevance, a diary fitted to its check-ins, the same friendships and
 91 days. The clock runs from building the model to the returned table, diaries included; reading and fitting
 are outside it. Each figure is the best of a few runs in a new process, after a small run to warm it up.
+CPU seconds are in brackets, and the last two columns are of CPU time too.
 """
 
 import argparse
 import json
+import os
 import sys
 import tempfile
 import time
@@ -14,7 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
-from harness import in_new_process, machine
+from harness import in_new_process, machine, measure
 
 
 def ours(people: int, model: str, engine: str = "compiled") -> Callable[[], int]:
@@ -43,12 +45,27 @@ def one(who: str, people: int, work: Path) -> None:
     def job(people: int) -> Callable[[], int]:
         return peer(people, work) if who == "fastmob" else ours(people, *who.split(":"))
 
-    seconds = []
-    for run in [job(100)] + [job(people)] * (5 if people < 50_000 else 2):
-        began = time.perf_counter()
+    seconds, cpu = [], []
+    for run in [job(100)] + [job(people)] * (5 if people < 50_000 else 1 if who == "fastmob" else 2):
+        began, used = time.perf_counter(), time.process_time()
         records = run()
         seconds.append(time.perf_counter() - began)
-    print(json.dumps({"first": seconds[0], "seconds": min(seconds[1:]), "records": records}))
+        cpu.append(time.process_time() - used)
+    print(json.dumps({"seconds": min(seconds[1:]), "cpu": min(cpu[1:]), "records": records}))
+
+
+def first_runs(work: Path) -> None:
+    """A newcomer's whole command, with nothing compiled and then again."""
+    for model in ("sts-epr-plus", "sts-epr"):
+        words = ["run", "nyc", "--model", model, "--out", str(work / "run"), "--overwrite"]
+        times = []
+        for _ in range(2):
+            used = sum(os.times()[2:4])
+            run = measure([sys.executable, "-m", "stsepr_mesa", *words], NUMBA_CACHE_DIR=str(work / model))
+            times.append(
+                f"{run['wall']:.1f} s ({sum(os.times()[2:4]) - used:.1f}), {run['gigabytes']:.2f} GB"
+            )
+        print(f"stsepr run nyc, {model}: {times[0]} the first time, and then {times[1]}.", flush=True)
 
 
 def share_work(data: Path, work: Path, sizes: list[int]) -> None:
@@ -72,7 +89,7 @@ def main() -> None:
     parser.add_argument(
         "data", nargs="?", type=Path, default=Path("data"), help="as `stsepr download` fills it"
     )
-    parser.add_argument("--people", type=int, nargs="+", default=[1001, 10_000, 100_000])
+    parser.add_argument("--people", type=int, nargs="*", default=[1001, 10_000, 100_000])
     given = parser.parse_args()
     print(machine())
     with tempfile.TemporaryDirectory() as work:
@@ -87,15 +104,14 @@ def main() -> None:
             cells = [
                 f"{people:,}",
                 f"{own['records'] / 1e6:.2f} M (theirs {theirs['records'] / 1e6:.2f})",
-                *(f"{side['seconds']:.3g} s, {side['gigabytes']:.2f} GB" for side in (theirs, own)),
-                f"{theirs['seconds'] / own['seconds']:.1f}×",
-                f"{own['gigabytes'] / theirs['gigabytes']:.2f}×",
-                f"{plus['seconds'] / plus['records'] / (own['seconds'] / own['records']):.1f}×",
-                f"{mesa['seconds'] / mesa['records'] * 1e6:.1f} µs" if mesa else "",
+                *(f"{side['seconds']:.3g} s ({side['cpu']:.3g})" for side in (theirs, own)),
+                f"{theirs['seconds'] / own['seconds']:.1f}× ({theirs['cpu'] / own['cpu']:.1f})",
+                f"{own['gigabytes']:.2f} GB (theirs {theirs['gigabytes']:.2f})",
+                f"{plus['cpu'] / plus['records'] / (own['cpu'] / own['records']):.1f}×",
+                f"{mesa['cpu'] / mesa['records'] * 1e6:.1f} µs" if mesa else "",
             ]
             print("| " + " | ".join(cells) + " |", flush=True)
-        cold = in_new_process(__file__, "sts-epr", 100, work, NUMBA_CACHE_DIR=str(Path(work, "cache")))
-        print(f"First run of sts-epr: {cold['first']:.1f} s compiling, {own['first']:.1f} s from the cache.")
+        first_runs(Path(work))
 
 
 if __name__ == "__main__":
