@@ -57,6 +57,7 @@ def run(
     from stsepr_mesa.batch.split import ClusterRun
     from stsepr_mesa.cli.progress import stages
     from stsepr_mesa.cli.unfinished import checkpoint_of, claim, run_output, stopped_run
+    from stsepr_mesa.engine.ahead import compiled_meanwhile
     from stsepr_mesa.fitting.inputs import load_inputs, read_tables
     from stsepr_mesa.interventions.dates import dates
     from stsepr_mesa.metrics.census import describe_totals
@@ -83,6 +84,9 @@ def run(
         stack.push(lambda kind, *_: _say_how_to_resume(kind, saved, out))
         folder = stack.enter_context(run_output(place, resume, overwrite, chosen.input_paths))
         notes, stage = stack.enter_context(collect_notes()), stack.enter_context(stages())
+        placing = stack.enter_context(ExitStack())
+        if engine == EngineName.compiled and not scheduler:
+            placing.enter_context(compiled_meanwhile([rule.name for rule in chosen.rules]))
         stage("Reading and fitting")
         tables = read_tables(chosen)
         inputs = load_inputs(chosen, tables=tables)
@@ -101,6 +105,7 @@ def run(
         elif resume:
             logger.warning("There is no checkpoint for %s, so the run starts from the beginning.", out)
         simulated.check_disk(output=True)
+        placing.close()
         checkpoint.run_to_end(checkpoint_every, stage("Simulating" + " on the cluster" * bool(scheduler)))
         if not scheduler:
             simulated.simulation.forget_places()  # to make room for the report

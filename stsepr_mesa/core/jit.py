@@ -80,6 +80,12 @@ def bound(function: F, *example: Any) -> F:
     return _BOUND[key]
 
 
+def awaits_cache(function: Any, *example: Any) -> bool:
+    """Whether a kernel is yet to be compiled for such arguments, and has a folder to be kept in."""
+    kinds, file = tuple(map(numba.typeof, example)), getattr(function._cache, "_cache_file", None)
+    return file is not None and kinds not in [*function.signatures, *(key[0] for key in file._load_index())]
+
+
 def _form(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable, value.flags.aligned

@@ -20,7 +20,7 @@ from stsepr_mesa.movement.tree import arc_km, box_chords2, build_tree, distance_
 from stsepr_mesa.movement.visits import can_explore
 from stsepr_mesa.space.tessellation import Tessellation
 
-_BLOCK = record(cumulative="f8", near="f4", node="i4")
+BLOCK = record(cumulative="f8", near="f4", node="i4")
 _BLOCKS_PER_LEVEL = 5
 _ORIGINS_AT_ONCE = 256
 
@@ -45,7 +45,7 @@ def build_sampler(
     # A relevance of 0 keeps explorers out even in models that otherwise ignore relevance.
     tiles["weight"] = factor * (weight if sampling.by_relevance else weight > 0)
     nodes, order = build_tree(tiles)
-    blocks = np.zeros((len(tiles), min(len(tiles), _BLOCKS_PER_LEVEL * len(tiles).bit_length())), _BLOCK)
+    blocks = np.zeros((len(tiles), min(len(tiles), _BLOCKS_PER_LEVEL * len(tiles).bit_length())), BLOCK)
     fill = partial(_fill_blocks, tiles, nodes, order, sampling.exponent, sampling.by_distance, blocks)
     list(mapper(fill, range(0, len(tiles), _ORIGINS_AT_ONCE)))
     cumulative = np.append(0, np.cumsum(tiles["weight"][order]))

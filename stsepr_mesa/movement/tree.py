@@ -14,14 +14,14 @@ from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, unit_vectors
 from stsepr_mesa.space.tessellation import Tessellation
 
 SHORTEST_KM = 0.001  # between two tiles, so that a shared centre has a finite pull
-_TILE = record(x="f8", y="f8", z="f8", weight="f8")  # on the unit sphere; its pull on explorers
+TILE = record(x="f8", y="f8", z="f8", weight="f8")  # on the unit sphere; its pull on explorers
 _BOX = dict.fromkeys(["x0", "x1", "y0", "y1", "z0", "z1"], "f8")
-_NODE = record(**_BOX, weight="f8", first="i4", stop="i4", explorable="i4")
+NODE = record(**_BOX, weight="f8", first="i4", stop="i4", explorable="i4")
 
 
 def tile_rows(tessellation: Tessellation) -> np.ndarray:
     """The tiles' centres as compiled code reads them, with no weights yet."""
-    tiles = np.zeros(len(tessellation), _TILE)
+    tiles = np.zeros(len(tessellation), TILE)
     tiles["x"], tiles["y"], tiles["z"] = unit_vectors(tessellation.lat, tessellation.lng).T
     return tiles
 
@@ -30,7 +30,7 @@ def build_tree(tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The nodes, and the tiles in the order of the leaves."""
     count = len(tiles)
     depth = (count - 1).bit_length()
-    nodes = np.zeros(2 << depth, _NODE)
+    nodes = np.zeros(2 << depth, NODE)
     order = np.arange(count, dtype=np.int32)
     points = np.stack([tiles[axis] for axis in "xyz"])
     for level in range(depth + 1):

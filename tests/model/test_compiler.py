@@ -1,16 +1,22 @@
 """What `core/compiler.py` changes about numba."""
 
 import gc
+import os
+import subprocess
+import sys
 from typing import NamedTuple
 
+import numba
 import numpy as np
 import pytest
 from numba.core.event import Listener, install_listener
 from rich.progress import Progress
 
+from stsepr_mesa import MobilityModel, Scenario
 from stsepr_mesa.cli.progress import _Compiling
 from stsepr_mesa.core.compiler import Kernel, by_reference
 from stsepr_mesa.core.jit import bound, either, jitable, only_with
+from stsepr_mesa.engine.ahead import example
 
 
 @by_reference
@@ -73,3 +79,42 @@ def test_progress_says_when_it_waits_for_compiling():
     assert shown == {"compiling, first time only"}
     assert not _Compiling().render(task)
     assert gc.isenabled()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "model"), [("nyc", "sts-epr"), ("nyc", "sts-epr-plus"), ("santiago", "sts-epr-plus")]
+)
+def test_the_rules_are_compiled_ahead_for_the_types_that_a_run_has(name, model):
+    scenario = Scenario.load(name, model=model, people=20, days=1)
+    run = MobilityModel(scenario, engine="compiled").simulation
+    expected = example([rule.name for rule in scenario.rules])
+    assert numba.typeof(expected) == numba.typeof((run.world, run.calendar.due, 0))
+
+
+MEANWHILE = """
+import psutil
+from stsepr_mesa.engine.ahead import bound, compiled_meanwhile, decide, example
+
+def others():
+    print(len(psutil.Process().children()))
+
+try:
+    with compiled_meanwhile(["epr"]):
+        others()
+        raise KeyError
+except KeyError:
+    others()
+for _ in range(2):
+    with compiled_meanwhile(["epr"]):
+        others()
+bound(decide, *example(["epr"]))
+print(len(decide.stats.cache_hits))
+"""
+
+
+@pytest.mark.slow
+def test_a_second_process_fills_the_cache_once_and_ends_with_an_error(tmp_path):
+    cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_NUM_THREADS": "2"}
+    printed = subprocess.check_output([sys.executable, "-c", MEANWHILE], env=cold, text=True)
+    assert printed.split() == ["1", "0", "1", "0", "1"]
