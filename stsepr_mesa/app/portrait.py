@@ -12,7 +12,7 @@ from stsepr_mesa.app.lives import lives_since
 from stsepr_mesa.core.clock import DAY, HOUR
 from stsepr_mesa.data.survey import MODES, PURPOSES
 from stsepr_mesa.engine.tables import move_table
-from stsepr_mesa.metrics.verdict import FEWEST_DAYS
+from stsepr_mesa.metrics.kinds import FEWEST_DAYS
 from stsepr_mesa.person import Person
 
 _TRAIL, _PAST, _FUTURE, _PLACES, _FRIENDS = 12, 5, 2, 5, 100

@@ -141,7 +141,7 @@ def compare_summaries(
     If the model was fitted to `fitted_people` others, their chance quirks count as noise too.
     """
     real = reference.summary
-    independent = synthetic.people / (1 + synthetic.people / fitted_people)
+    seen_for = min(synthetic.observed_days / real.observed_days, 1) if real.observed_days else 1
     if not len(real.tile_visits) == len(synthetic.tile_visits) == len(tiles):
         raise ValueError("Both sides must be summarised on the tiles that are given.")
     synthetic, rows, findings = _on_real_cells(real, synthetic), [], []
@@ -150,6 +150,9 @@ def compare_summaries(
             continue
         values = score_all(measure, real.histograms[key], synthetic.histograms[key])
         halves = reference.floor.get(key, {})
+        # A shorter run has fewer records of each person, and so is as noisy as fewer people would be.
+        people = synthetic.people * (1 if measure.cumulative else seen_for)
+        independent = people / (1 + people / fitted_people)
         floors = {
             score: floor_at_size(halves.get(score, np.nan), key, score, real.people, independent)
             for score in values

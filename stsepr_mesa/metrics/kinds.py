@@ -20,6 +20,7 @@ ROUNDING = 1e-9  # an entropy of 1.75 bits or a similarity of 0.5 may be compute
 # Bins are centred on 250 m × √2^k, the distances between neighbours on the usual grids.
 KM = tuple(2 ** (step / 2 + 0.25) for step in range(-9, 21))
 DOUBLINGS = tuple(2**power + 0.5 for power in range(25))  # between whole numbers: 1 | 2 | 3–4 | 5–8 | ...
+FEWEST_DAYS = 3  # of a run, unless that is over half of the real period
 NOISE_FACTOR = 3  # times the floor, which is a mean that chance often exceeds
 MANY_BINS_FACTOR = 2  # over dozens of bins, it strays less from its mean
 CLOSE_BITS = 0.02  # two bell curves a third of a standard deviation apart
@@ -108,6 +109,7 @@ class Distribution(Measure):
     marks: ClassVar[dict[int, str]] = {}  # values to name on a chart's axis, in place of the bins' labels
     drawn = slice(None)  # the bins that a chart shows
     variant = False  # of another measure: it is scored, but the verdict does not count it again
+    shortest_run = FEWEST_DAYS
     cumulative = False  # it grows with the period, so a run must cover half of the real one
     crowded = False  # it grows with the number of people, so the sides must be about as many
     fewest_days = 0  # that both sides must cover

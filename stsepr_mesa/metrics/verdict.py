@@ -11,7 +11,6 @@ from stsepr_mesa.metrics.summary import Summary
 
 GRADES = ("within noise", "close", "far", "too little to tell", "not measured")
 WITHIN_NOISE, CLOSE, FAR, TOO_LITTLE, NOT_MEASURED = GRADES
-FEWEST_DAYS = 3  # of a run, unless that is over half of the real period
 _CROWDS = 2  # the most times as many people that a `crowded` measure is graded on
 _ALIKE = 1.25  # a ratio nearer to 1 than this is not what sets two histograms apart
 
@@ -65,7 +64,7 @@ def _shortage(measure: Distribution, real: Summary, synthetic: Summary) -> str:
     if isinstance(measure, Zoned) and counts[-1] > counts.sum() / 2:  # any two pooled bins agree
         return "most of the real records are where too few people went to be shown"
     half = real.covered_days / 2
-    needed = max(half if measure.cumulative else min(half, FEWEST_DAYS), measure.fewest_days - 0.5)
+    needed = max(half if measure.cumulative else min(half, measure.shortest_run), measure.fewest_days - 0.5)
     for name, side in ("real", real), ("synthetic", synthetic):
         if side.covered_days < needed:
             days = np.ceil(needed) if needed > 1 else round(needed, 2)

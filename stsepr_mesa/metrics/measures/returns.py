@@ -39,6 +39,7 @@ class ReturnTime(Distribution):
     name, title, unit = "return_time", "Return time", "time since the last visit"
     meaning = "The time until a person is seen on a tile again, from six hours to a week."
     counted, bin_name, fewest_days = "returns", "{label}", 7
+    shortest_run = 14  # in fewer days, the long absences have no room
     noise_factor = MANY_BINS_FACTOR
     edges = tuple(range(SHORTEST + _STEP, _LONGEST, _STEP))
     labels = tuple(f"{hour}–{hour + _STEP} h" for hour in range(SHORTEST, _LONGEST, _STEP))
