@@ -17,7 +17,7 @@ from stsepr_mesa.space.sphere import unit_vectors
 _PART_OF_DAY = (np.digitize(np.arange(24), [5, 11, 15, 18, 22]) - 1) % 5
 PARTS = 10
 _FEWEST_VISITORS, _MOST_AREAS = 20, 512
-_PRIOR_VISITORS = 8  # who have the hours of the larger area around
+_PRIOR_VISITORS = 3  # who have the hours of the larger area around
 _WEAKEST, _STRONGEST = 0.05, 3  # exploring takes as many times longer as the strongest factor
 
 

@@ -33,7 +33,9 @@ def regular_workplaces(records: Stays) -> np.ndarray:
     work, days = workplaces_among(records, far)
     weekdays = opens_group(records.person, records.seconds // DAY) & (records.weekday < 5)
     regular = days >= np.maximum(_FEWEST_DAYS, _LEAST_SHARE * np.bincount(records.person, weekdays))
-    there, hour = records.tile == work[records.person], records.hour
+    points, hour = records.tiles.to_numpy(), records.hour
+    # A phone at work is seen at several masts.
+    there = far & (haversine_km(*points[work[records.person]].T, *points[records.tile].T) < _SHORTEST_KM)
     working = (records.weekday < 5) & (hour >= 7) & (hour < 19)
     visits, in_time, outings, others = (
         np.bincount(records.person, rows)
