@@ -26,13 +26,13 @@ _WINDOW_MOVES = 4_000_000  # a large run has shorter windows
 _TRIED_PEOPLE = 500  # who live through the run first,
 _TRIED_ABOVE = 10_000_000  # if everyone together might come to know more places than this
 
-# Bytes. docs/reference/performance.md sets the estimates beside measured peaks.
+# Bytes. benchmarks/scale.py sets the estimates beside measured peaks.
 _WORKING = 300e6  # compiling, and the part of the table that is being written or measured
 _PERSON_BESIDE_ROW, _PERSON_IN_TABLE = 100, 100  # the first is for the calendar and the windows' offsets
 _LOGGED_MOVE, _SCHEDULED_MOVE = 11, 20
 _LOGGED_TRIP, _LOGGED_LEAD = 5, 2  # more for a move, if trips take time and if only some leave a record
 _LOGGED_PERSON = 8  # in each window
-_WRITTEN_ROW, _WRITTEN_PERSON = 20, 40  # in Parquet
+_WRITTEN_TO_LOGGED, _WRITTEN_PERSON = 1.15, 40  # in Parquet, a row takes a little more than a logged move
 _SAVED_PERSON = 600  # in a checkpoint
 _MEASURED_RECORD, _MEASURED_PLACE = 14, 6  # on disk and in memory, to compare friends
 _EDGE_BESIDE_TIES, _CHANGING_EDGE = 24, 200
@@ -157,7 +157,8 @@ def disk_estimate(size: Size, share: float = 1, output: bool = False) -> dict[st
     log = size.log + _LOGGED_PERSON * size.people * size.windows
     needs = {"moves": max(share * log - HELD, 0) * (size.windows > 1)}
     if output:
-        needs["the output"] = (size.moves + size.records) * _WRITTEN_ROW + size.people * _WRITTEN_PERSON
+        tables = _WRITTEN_TO_LOGGED * size.log * (1 + size.records / size.moves)
+        needs["the output"] = tables + size.people * _WRITTEN_PERSON
         needs["the report"] = size.records * _MEASURED_RECORD
         needs["a checkpoint"] = (size.people * _SAVED_PERSON + size.places * VISIT.itemsize) * (
             size.windows > 1
