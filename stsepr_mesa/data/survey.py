@@ -28,8 +28,10 @@ class Survey:
             ended.
         lacks: Those of `PARTS` of which it tells nothing. Without households, each person is one. A day
             whose `weekday` is unknown is one from Monday to Friday.
+        names_households: Whether the files have a column of households, whatever it holds.
     """
 
     people: pd.DataFrame
     trips: pd.DataFrame
     lacks: frozenset[str] = frozenset()
+    names_households: bool = True

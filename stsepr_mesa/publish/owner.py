@@ -11,7 +11,7 @@ from stsepr_mesa.metrics.days.comparison import DayComparison, compare_days
 from stsepr_mesa.metrics.days.reference import DayReference
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.publish.curator import Curator
-from stsepr_mesa.publish.fit.profile import DAYS, RIDES, VISITS, Form
+from stsepr_mesa.publish.fit.profile import DAYS, DAYS_OF_PERSONS, RIDES, VISITS, Form
 from stsepr_mesa.publish.guarantee import Guarantee
 from stsepr_mesa.publish.public import Public, public_facts
 from stsepr_mesa.publish.records import Private, read_private
@@ -47,7 +47,9 @@ class Source:
     @property
     def form(self) -> Form:
         """How these data are measured."""
-        return DAYS if self.private.kind == "survey" else RIDES if self.private.are_rides else VISITS
+        if isinstance(survey := self.private.as_read, Survey):
+            return DAYS if survey.names_households else DAYS_OF_PERSONS
+        return RIDES if self.private.are_rides else VISITS
 
     def publish(self, guarantee: Guarantee, folder: Path, stage: Stage) -> MobilityModel:
         """Write a release into a folder that exists. Each call spends the budget anew."""

@@ -25,7 +25,7 @@ class _EachAlone(SourceSettings):
 
 
 class Private(NamedTuple):
-    """The real data. Only `kind` and `are_rides`, which go by the settings and the header, may be shown."""
+    """The real data. Only what goes by the settings and the header may be shown, such as `kind`."""
 
     stays: Stays  # on the public tiles, with a household as one person
     kind: Kind

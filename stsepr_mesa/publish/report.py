@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from stsepr_mesa.data.stays import table_parts
 from stsepr_mesa.publish.fit.measured import Estimate
@@ -20,7 +20,7 @@ from stsepr_mesa.report.pages import render_page
 from stsepr_mesa.space.tessellation import Tessellation
 
 PRIVACY, FORMAT, VERSION = "privacy.json", "stsepr-privacy", 1
-_LABEL_CHARACTERS = 70  # what fits along a chart's axis
+_LABEL_CHARACTERS = 66  # what fits along a chart's axis
 
 
 def write_privacy(
@@ -77,6 +77,8 @@ def _chart(estimate: Estimate) -> Figure:
     every = -(-len(labels) * (max(map(len, labels)) + 1) // _LABEL_CHARACTERS)
     axes.set_xticks(place[::every], labels[::every])
     axes.set_xlim(-0.5, len(place) - 0.5)
+    axes.set_ylim(bottom=min(axes.get_ylim()[0], 0))
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
     label_axes(axes, bins.title, "share")
     add_legend(axes)

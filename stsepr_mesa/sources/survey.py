@@ -95,7 +95,8 @@ def read_survey(records: Source, settings: SourceSettings) -> Survey:
     people = people.join(homes).assign(whole=whole)
     trips = trips[["person", "departure", "arrival", "purpose", "mode", *AXES]].reset_index(drop=True)
 
-    survey = Survey(people, trips, _lacks(people, trips, has_every_day))
+    names_households = any("household" in each.chosen for each in filter(None, (table, listing)))
+    survey = Survey(people, trips, _lacks(people, trips, has_every_day), names_households)
     if "places" in survey.lacks and centres is None and "zone" in table.chosen:
         note(f"{table.name} gives its places as zones. To use them, set zones to a file of their positions.")
     give_account(

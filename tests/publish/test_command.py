@@ -140,3 +140,14 @@ def towers():
 def test_what_would_leak_is_refused_with_the_reason(scenario, message):
     with pytest.raises(InputError, match=message):
         Source.read(scenario())
+
+
+@pytest.mark.slow
+def test_a_survey_that_names_no_households_promises_nothing_for_them(office, capsys):
+    persons = survey_files(office)["persons"]
+    pd.read_csv(persons).drop(columns="household").to_csv(persons, index=False)
+    options = ["--records", "trips.csv", "--persons", persons, *PUBLIC[:2], *PUBLIC[6:], "--no-report"]
+    assert stsepr("publish", "--epsilon", 1, *options, "--people", 200, "--out", "out") == 0
+    assert "for each real person" in capsys.readouterr().out
+    assert "household" not in (office / "out/privacy.json").read_text("utf-8")
+    assert pd.read_parquet("out/people.parquet")["household"].duplicated().mean() > 0.3

@@ -301,9 +301,9 @@ def _distances(usual: float | None, records: Stays) -> Rows:
     )
 
 
-def measure(public: Public, budget: Budget) -> Measured:
-    """Spend the whole budget."""
-    households = counted(budget, "Number of households", 0.005)
+def measure(public: Public, budget: Budget, of_households: bool = True) -> Measured:
+    """Spend the budget. A survey of single persons is not asked who lives together."""
+    households = counted(budget, "Number of households" if of_households else "Number of respondents", 0.005)
     people = budget.ask(Query("Number of people", 0.005, _MOST_MEMBERS, _members)).values.item()
     usual = _usual_weight(budget)
 
@@ -321,6 +321,8 @@ def measure(public: Public, budget: Budget) -> Measured:
         key: partial(_cases, "stays" if key == "departures" else key, usual) for key in tables
     }
     queries = {key: table.query(cases[key]) for key, table in tables.items()}
+    if not of_households:
+        del queries["sizes"], queries["ages"]
     by_kind = Axis.ordered([""] * KINDS, reach=1)
     queries[DISTANCES] = Query(
         "Distance from home", 0.045, 2, partial(_distances, usual), _by_ring(_RING_EDGES), by_kind

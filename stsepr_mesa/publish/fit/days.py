@@ -22,7 +22,9 @@ def fit(public: Public, measured: Measured, seed: int, progress: Progress) -> Fi
     """Each member plans their day alone: a household's joint outings are not measured."""
     trees = {}
     for key, table in measured.tables.items():
-        weights = measured.estimate(key, table.binned_priors)
+        weights = (
+            measured.estimate(key, table.binned_priors) if key in measured.answers else table.binned_priors
+        )
         if key == "kinds" and weights[:, AT_HOME].sum() < _ONLY_TRAVELLERS * weights.sum():
             at_home = table.binned_priors[:, AT_HOME]
             weights = shares(weights) * (1 - at_home[:, None]) + np.outer(at_home, np.arange(4) == AT_HOME)

@@ -1,6 +1,7 @@
 """The profile of a release, which is made of public facts and noisy sums alone."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from stsepr_mesa.fitting.profile import Profile
@@ -22,6 +23,7 @@ class Form(NamedTuple):
 VISITS = Form("person", visit_queries.measure, visits.fit)
 RIDES = Form("person", ride_queries.measure, rides.fit)
 DAYS = Form("household", day_queries.measure, days.fit)
+DAYS_OF_PERSONS = Form("person", partial(day_queries.measure, of_households=False), days.fit)
 
 
 def profile_of(public: Public, kind: Kind, measured: Measured, fitted: Fitted) -> Profile:

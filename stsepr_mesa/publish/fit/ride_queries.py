@@ -53,7 +53,7 @@ def _clock(hours: int) -> tuple[np.ndarray, Axis]:
 def _kind_bins() -> tuple[np.ndarray, Axis]:
     pace, routine, _ = np.unravel_index(np.arange(np.prod(KINDS)), KINDS)
     points = np.array([(step / 2, keeps) for keeps in (0, 1) for step in range(4)])
-    title = "rides a day, of those who roam and then of those who keep to two stations"
+    title = "rides a day: of roamers, then of riders with a routine"
     return np.digitize(pace, _PACES) + 4 * (routine >= 2), Axis(points, ("1", "1+", "1.8+", "3+") * 2, title)
 
 

@@ -18,7 +18,6 @@ from stsepr_mesa.publish.public import Public
 from stsepr_mesa.schedulers.ride_fit import BIKE_KMH, tried
 from stsepr_mesa.schedulers.ride_habits import (
     FROM_HOME,
-    PERIODS,
     QUESTIONS,
     ROUTINES,
     STREAKS,
@@ -35,6 +34,7 @@ _ROUNDS, _RIDES_A_ROUND, _REGIONS = 10, 40_000, 64
 _LOG_SPEEDS = np.log(np.append(SPEED_EDGES / 2**0.25, SPEED_EDGES[-1] * 2**0.25))
 _PUNCTUALITY = np.linspace(0.2, 0.7, ROUTINES)  # assumed, from the least routine of riders to the most
 _HOMEWARD = np.array([1, 1, 0.3, 0, -0.5, -0.7, -0.7, 0.3, -0.3])  # by period; 1 is from home, and −1 to it
+_WEEKDAYS = np.array([1, 1, 1, 1, 1, 0.6, 0.6])
 _FAINTEST = 1e-6
 
 
@@ -77,23 +77,22 @@ def fit(public: Public, measured: Measured, seed: int, progress: Progress) -> Fi
     weights = {key: shares(table) for key, table in wanted.items()}
     speeds = shares(measured.estimate("speeds", bell(_LOG_SPEEDS, np.log(12), 0.7))[0])
     kmh = np.exp(speeds @ _LOG_SPEEDS)
-    weekdays = measured.estimate(
-        "weekdays", np.where(np.arange(7) < 5, 1, 0.6) * np.isin(range(7), days % 7)
-    )[0]
-    weekdays = np.where(weekdays > 0, weekdays / np.maximum(np.bincount(days % 7, minlength=7), 1), np.nan)
+    seen = np.bincount(days % 7, minlength=7)
+    ridden = measured.estimate("weekdays", _WEEKDAYS * seen)[0]
+    # A weekday that the period lacks is as in the prior.
+    weekdays = np.where(seen, ridden / np.maximum(seen, 1), _WEEKDAYS * ridden.sum() / (_WEEKDAYS @ seen))
     habits = RideHabits(
         **{key: table.tree(weights[key]) for key, table in tables.items()},
         durations=_durations(speeds),
         riding_days=_riding_days(measured, len(days)),
-        weekdays=np.tile(np.nan_to_num(weekdays, nan=float(np.nanmean(weekdays))), (WEEKEND_KINDS, 1)),
+        weekdays=np.tile(weekdays / weekdays.max(), (WEEKEND_KINDS, 1)),
         streaks=np.ones(STREAKS),
         steadying=np.ones(len(days)),
         service=awake(HOURS),
         punctuality=np.tile(_PUNCTUALITY, (2, 1)),
         homes=homes,
         seconds=seconds,
-        appeal=taps
-        * ((homes + 1e-12) / (seconds + 1e-12)) ** (np.outer([0.5, -0.5], _HOMEWARD[:PERIODS])[..., None]),
+        appeal=taps * ((homes + 1e-12) / (seconds + 1e-12)) ** (np.outer([0.5, -0.5], _HOMEWARD)[..., None]),
         pulls=np.tile(1 / (1 + RING_KM / (kmh / 6)) ** 2, (TO_SECOND + 1, 1)),
         loyalty=np.array(1.0),
         usual_durations=way_km(RING_KM) * HOUR / kmh,
