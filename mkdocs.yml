@@ -14,7 +14,6 @@ validation:
 theme:
   name: readthedocs
   navigation_depth: 2
-  sticky_navigation: false
   highlightjs: false  # it would come from another host
 
 extra_css: [code.css, manual.css]
