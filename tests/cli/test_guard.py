@@ -255,9 +255,10 @@ def test_a_console_with_few_characters_gets_the_nearest():
 
 
 KILLED = """
-import os, signal, sys
+import glob, os, signal, sys
 from stsepr_mesa.cli import main, progress
-progress.stages = lambda: os.kill(os.getpid(), signal.SIGKILL)
+stages = progress.stages  # an export also shows one before it has a draft
+progress.stages = lambda: os.kill(os.getpid(), signal.SIGKILL) if glob.glob("results/.killed.*") else stages()
 main(sys.argv[1:])
 """
 
