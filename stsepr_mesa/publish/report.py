@@ -20,6 +20,7 @@ from stsepr_mesa.report.pages import render_page
 from stsepr_mesa.space.tessellation import Tessellation
 
 PRIVACY, FORMAT, VERSION = "privacy.json", "stsepr-privacy", 1
+_UNSEEN = 1e-4  # a bin with a smaller share is left out of a chart
 _LABEL_CHARACTERS = 66  # what fits along a chart's axis
 
 
@@ -65,7 +66,7 @@ def _noise_grade(answer: Answer) -> tuple[str, str]:
 
 def _chart(estimate: Estimate) -> Figure:
     answer, used = estimate.answer, estimate.prior > 0
-    shown = np.flatnonzero(used.any(axis=0))
+    shown = np.flatnonzero((estimate.prior + estimate.table).sum(axis=0) > _UNSEEN * estimate.table.sum())
     noisy, prior, table = ((each * used).sum(axis=0)[shown] for each in (answer.values, *estimate[1:]))
     total, place, bins = table.sum(), np.arange(len(shown)), answer.query.bins
     spread = 2 * answer.deviation * np.sqrt(used.sum(axis=0)[shown]) / total

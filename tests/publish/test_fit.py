@@ -17,7 +17,18 @@ from stsepr_mesa.publish.queries import Answer, Axis, Query
 from stsepr_mesa.publish.release import run_settings, write_release
 from stsepr_mesa.space.partition import equal_regions
 from stsepr_mesa.space.sphere import haversine_km
-from tests.publish.owners import TOWN, Replay, Seeded, of_rides, of_survey, of_visits, outline, visits
+from tests.helpers import KM
+from tests.publish.owners import (
+    TOWN,
+    Replay,
+    Seeded,
+    of_rides,
+    of_survey,
+    of_visits,
+    outline,
+    records_of,
+    visits,
+)
 from tests.rides import metro
 from tests.surveys import survey_tables
 
@@ -123,6 +134,17 @@ def test_visits_keep_their_town_hours_and_numbers(tmp_path):
     assert len(made) == pytest.approx(len(source_of("visits").private.stays), rel=0.2)
     assert made["datetime"].dt.hour.isin([12, 22]).mean() > 0.7
     assert np.mean(haversine_km(*TOWN, made["lat"], made["lng"]) < 4) > 0.95
+
+
+@pytest.mark.slow
+def test_dense_records_of_a_long_period_keep_their_number_from_short_trials():
+    rng, person = np.random.default_rng(0), np.repeat(np.arange(30), 3000)
+    places = rng.normal(TOWN, KM, (30, 4, 2))[person, rng.integers(4, size=len(person))]
+    records = records_of(zip(person, rng.uniform(0, 2400, len(person)), *places.T, strict=True))
+    source = Source.read(of_visits(records, days=100, kind="check-ins"))
+    measured = source.form.measure(source.public, Seeded(source.private.stays, 0.2))
+    timing = source.form.fit(source.public, measured, 0, lambda done, total: None).fits["bursty"]
+    assert timing.levels @ timing.daily == pytest.approx(30, rel=0.25)
 
 
 @pytest.mark.slow

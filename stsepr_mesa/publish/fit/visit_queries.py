@@ -15,7 +15,7 @@ from stsepr_mesa.publish.queries import Axis, Budget, Query, Rows
 from stsepr_mesa.schedulers.bursty_statistics import DOUBLINGS
 from stsepr_mesa.space.rings import OUTER_KM, RING_KM
 
-RECORD_EDGES = np.append(1.5, DOUBLINGS[:12])
+RECORD_EDGES = np.append(1.5, DOUBLINGS[:16])
 WAIT_EDGES = np.array([180, 900, HOUR, 4 * HOUR, 12 * HOUR, 30 * HOUR, 4 * DAY, 14 * DAY])
 KM_EDGES = OUTER_KM[3:19:2]
 TO_HOME, TO_KNOWN, TO_NEW, STAYS_PUT = range(4)

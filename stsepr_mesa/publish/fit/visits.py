@@ -43,6 +43,7 @@ _LENDERS = {"nyc": "New York's check-ins of 2012", "london": "London's check-ins
 _SAME_CITY_KM = 150
 _WARMING, _ROUNDS = 4, 16  # the first rounds fit only the numbers of records and the map
 _RECORDS_A_ROUND, _FEWEST_SIMULATED, _MOST_SIMULATED = 60_000, 300, 4000
+_RECORDS_A_PERSON, _MOST_RECORDS = 500, 200_000  # in a round, however busy people are
 _LOG_RECORDS = np.log(
     np.sqrt(np.append(1 / 1.5, RECORD_EDGES) * np.append(RECORD_EDGES, 2 * RECORD_EDGES[-1]))
 )
@@ -78,7 +79,7 @@ def _people_by_records(measured: Measured, lent: RecordTiming, days: float) -> n
         misfit = (answer.values[0] - measured.units * prior(middle)) / answer.deviation
         return (misfit**2).sum() / 2 - np.log(bell(np.array(middle), usual, 1.5))
 
-    return shares(measured.estimate("records", prior(min(np.linspace(-1, 9, 101), key=surprise)))[0])
+    return shares(measured.estimate("records", prior(min(np.linspace(-1, 12, 131), key=surprise)))[0])
 
 
 def _with_levels(lent: RecordTiming, people: np.ndarray, days: float) -> RecordTiming:
@@ -138,6 +139,14 @@ def _tilted_habits(habits: Habits, short: dict[str, np.ndarray], by_range: np.nd
     )
 
 
+def _trial_size(timing: RecordTiming, days: float) -> tuple[float, int]:
+    """Days and people. Of dense records, a week or some hundreds show what a person is like."""
+    daily = float(timing.levels @ timing.daily)
+    days = min(days, max(np.ceil(_RECORDS_A_PERSON / daily / 7) * 7, 7))
+    people = np.clip(_RECORDS_A_ROUND / (daily * days), _FEWEST_SIMULATED, _MOST_SIMULATED)
+    return days, int(min(people, _MOST_RECORDS / (daily * days)))
+
+
 def fit(public: Public, measured: Measured, seed: int, progress: Progress) -> Fitted:
     """Detail that is finer than the measured map is made up: some tiles are busier than their neighbours."""
     rng, (lender, name) = np.random.default_rng(seed), lender_for(public.tiles)
@@ -151,9 +160,11 @@ def fit(public: Public, measured: Measured, seed: int, progress: Progress) -> Fi
 
     people = _people_by_records(measured, lender.fits["bursty"], public.days)
     timing, habits = _with_levels(lender.fits["bursty"], people, public.days), lender.fits["habits"]
-    mean = timing.levels @ timing.daily * public.days
-    size = int(np.clip(_RECORDS_A_ROUND / mean, _FEWEST_SIMULATED, _MOST_SIMULATED))
-    simulate, clock = Trials(lender.graph), Clock(public.start, public.days)
+    days, size = _trial_size(timing, public.days)
+    simulate, clock = Trials(lender.graph), Clock(public.start, days)
+    # Far busier people than the lender's cannot find a new place as often as those do.
+    busier = timing.levels @ timing.daily / (lender.fits["bursty"].levels @ lender.fits["bursty"].daily)
+    habits = habits._replace(returning=habits.returning * np.sqrt(max(busier, 1)))
     fits: dict[str, Any] = {"home_groups": remote_groups(tiles, relevance, land.residents, HOME_GROUPS)}
     wanted = {"records": people}
     for turn in range(_ROUNDS):
@@ -162,6 +173,8 @@ def fit(public: Public, measured: Measured, seed: int, progress: Progress) -> Fi
         everyone, table, _ = simulate(DEFAULT_MODEL, fits, town, clock, size, seed=turn)
         seen, records = everyone.counts > 0, replace(everyone, tiles=centres(tiles)).present()
         made = {key: query.total(records)[0] for key, query in QUERIES.items()}
+        doubling = np.digitize(records.counts * public.days / days, RECORD_EDGES)
+        made["records"] = np.bincount(doubling, minlength=len(people))
         if turn == _WARMING:
             wanted |= {
                 key: measured.estimate(key, made[key] + 0.5)[0] for key in QUERIES if key not in wanted
@@ -170,10 +183,10 @@ def fit(public: Public, measured: Measured, seed: int, progress: Progress) -> Fi
         short = {key: shortfall(wanted[key], made[key]) ** step for key in wanted}
 
         level, count = timing.levels_of(person_keys(turn, Stream.DIARIES, size)), len(timing.levels)
-        due = np.bincount(level, minlength=count) * timing.daily * public.days
+        due = np.bincount(level, minlength=count) * timing.daily * days
         pace = np.clip((due + 10) / (np.bincount(level, everyone.counts, count) + 10), 1 / 3, 3)
         timing = _paced(timing, pace ** (0.7 * step))
-        by_level = _reweighted(level[seen], QUERIES["records"].rows(records).bin, short["records"], count)
+        by_level = _reweighted(level[seen], doubling, short["records"], count)
         timing = timing._replace(levels=shares(timing.levels * by_level))
         relevance = relevance * map_shortfall(records, PLACES, visits, region) ** step
         if turn >= _WARMING:
