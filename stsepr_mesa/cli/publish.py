@@ -38,8 +38,11 @@ def publish(
     report: Annotated[bool, typer.Option(help=f"Compare with the real data, in OUT{_PRIVATE}.")] = True,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only say how the files are read. It spends nothing.")
+    ] = False,
 ) -> None:
-    """Write synthetic data with a differential privacy guarantee for each person."""
+    """Write synthetic data with a differential privacy guarantee for each person or household."""
     from stsepr_mesa.cli.progress import stages
     from stsepr_mesa.cli.unfinished import claim
     from stsepr_mesa.data.output import output_folder
@@ -53,6 +56,10 @@ def publish(
     chosen = options.scenario_from(
         scenario, settings, **sources, **public, tile_size=tile_size, people=people, seed=seed
     )
+    if dry_run:
+        unit = Source.read(chosen).form.unit
+        typer.echo(f"These data can be published, with the guarantee for each {unit}. Nothing was spent.")
+        return
     place = claim(out, "release")
     out, comparison = place.out, None
     private = real_path(out).with_name(real_path(out).name + _PRIVATE)
@@ -70,6 +77,8 @@ def publish(
                     comparison = source.compare(model, out, folder)
             except InputError as error:
                 note(f"The release is written, but could not be compared with the real data. {error}")
+    if not report and private.exists():
+        note(f"{private} compares an earlier release with the real data, and not this one.")
     typer.echo(
         f"Published {len(model.ids):,} synthetic people with {guarantee} for each real {source.form.unit}.\n"
         f"Hand out: {out}\nReport: {out / 'report.html'}\n"

@@ -121,7 +121,7 @@ def run(
                 stage("Comparing")
                 write_population_report(simulated, folder, name, notes)
             elif report:
-                note("There is no report, since the scenario has no real records or profile to compare with.")
+                note("There is no report, since the scenario holds nothing of real people to compare with.")
         except KeyboardInterrupt:
             stage("Saving a checkpoint")
             checkpoint.save()

@@ -42,6 +42,16 @@ def person_column(table: Table, usual: Sequence[str]) -> str | None:
     )
 
 
+def require_whole_people(name: str, column: str | None) -> None:
+    """Refuse ids that were only guessed, and may each stand for a part of someone's records."""
+    if column is None or plain(column) in (*_TRACKS, "personday", "persondayid"):
+        found = "no column of people" if column is None else f"only {column!r} for its people"
+        raise InputError(
+            f"{name} has {found}, and the guarantee needs one id for all of a person's records. Name "
+            'that column with columns = {uid = "its name"}, or set uid = "file" if each file is a person.'
+        )
+
+
 def why_no_person(table: Table, usual: Sequence[str]) -> str:
     """A sentence on the column that `person_column` passed over, if there is one."""
     name = next(table.find_all(usual), None)

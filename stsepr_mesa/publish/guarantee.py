@@ -26,11 +26,11 @@ class Guarantee:
 
     def promises(self, unit: str) -> list[str]:
         """What holds. `unit` is "person" or "household"."""
-        factor, chance = math.exp(self.epsilon), f"1 in {1 / self.delta:,.0f}"
+        factor, chance = math.ceil(100 * math.exp(self.epsilon)) / 100, f"1 in {1 / self.delta:,.0f}"
         return [
             f"This folder would look much the same if any one {unit} had been left out of the real data, "
             "with all their records. Anything that someone could conclude from it is at most "
-            f"{factor:,.3g} times as likely with that {unit} as without, plus a chance of {chance}.",
+            f"{factor:,.2f} times as likely with that {unit} as without, plus a chance of {chance}.",
             "That holds whatever the reader already knows, even everyone else's records.",
             "It covers every file here, and all further synthetic data made from the profile.",
         ]
@@ -40,8 +40,10 @@ class Guarantee:
         return [
             "Facts about many people are not hidden. A release is meant to show where and when a city moves.",
             f"A {unit} is one id in the files. Whoever has two ids is protected less, and so is a group.",
-            "The map's outline and layers, any stations, the period, the time zone and the way in which the "
-            "files were written are taken to be public. They are not protected.",
+            *["Leaving out one member changes a household, which counts as two: one out and one in."]
+            * (unit == "household"),
+            "The map, any stations, zones, commutes and roads, the period, the time zone and the way in "
+            "which the files were written are taken to be public. So is that they could be read at all.",
             "Publishing again from the same people spends more: the ε of all releases add up, and so do "
             "their δ. That includes releases that were only looked at, if the best one was then chosen.",
             "A synthetic person is no real one, but may pass a real place at a real time by chance.",

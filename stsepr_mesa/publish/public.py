@@ -59,6 +59,8 @@ def public_facts(scenario: Scenario, is_survey: bool) -> Public:
         )
     if scenario.tiling == "adaptive" and not without_notes(lambda: read_layers(scenario)):
         raise InputError('For a release, tiling = "adaptive" needs a public poi_layer or population_layer.')
+    if are_stations and scenario.boundary is not None:
+        note("The stations are the map, so the boundary is not used. Their table says which count.")
     unbounded = {key: value for key, value in scenario.given.items() if key not in ("boundary", "coverage")}
     tiling = tessellate(Scenario(**unbounded) if are_stations else scenario, None, stations)
     middle = lat_lng(np.median(unit_vectors(tiling.tiles.lat, tiling.tiles.lng), axis=0))

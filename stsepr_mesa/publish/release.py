@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from stsepr_mesa.core.messages import without_notes
-from stsepr_mesa.fitting.inputs import load_inputs
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.publish.fit.measured import Progress
 from stsepr_mesa.publish.fit.profile import Form, profile_of
@@ -56,8 +55,8 @@ def write_release(
 
     progress = stage("Simulating")
     scenario = Scenario(**settings, profile=folder / PROFILE)
-    inputs = without_notes(lambda: load_inputs(scenario))
-    model = MobilityModel(scenario, engine="compiled", inputs=inputs, folder=folder.parent)
+    # Its notes are in the report's facts, and would advise settings that a release refuses.
+    model = without_notes(lambda: MobilityModel(scenario, engine="compiled", folder=folder.parent))
     model.check_disk(output=True)
     model.run_to_end(progress)
     write_run(model, folder, stage("Writing stays and trajectories"))

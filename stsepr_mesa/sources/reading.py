@@ -9,6 +9,7 @@ import pandas as pd
 
 from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data.columns import check_keys, spellings
+from stsepr_mesa.data.persons import require_whole_people
 from stsepr_mesa.data.records import COLUMNS, read_records
 from stsepr_mesa.data.tables import Source, read_blocks, source_name
 from stsepr_mesa.sources.account import give_account
@@ -67,6 +68,8 @@ def read_inferring(
         else:
             rows, stations, kind = _read_unstated(records, settings)
             settings = settings.model_copy(update={"kind": kind})
+    if settings.each_alone and "uid" not in settings.columns:
+        require_whole_people(name, rows.attrs["columns"].get("uid"))
     table, points = _as_visits(rows, stations, settings, name)
     give_account(table, name, settings.kind, rows.attrs.get("columns", {}), settings.recorded_in)
     return numbered_rides(table, settings.kind), points, settings.kind

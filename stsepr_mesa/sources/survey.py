@@ -7,6 +7,7 @@ import pandas as pd
 from stsepr_mesa.core.arrays import NONE
 from stsepr_mesa.core.messages import InputError, note, without_notes
 from stsepr_mesa.data.columns import USUAL_NAMES
+from stsepr_mesa.data.persons import require_whole_people
 from stsepr_mesa.data.survey import PARTS, PURPOSES, Survey
 from stsepr_mesa.data.tables import Source, read_blocks
 from stsepr_mesa.data.times import shows
@@ -75,6 +76,8 @@ def read_survey(records: Source, settings: SourceSettings) -> Survey:
       whole ones, days at home if under 1% have no trip, and travel times if a quarter of trips have none.
     """
     table, listing = read_tables(records, settings)
+    if settings.each_alone and "uid" not in settings.columns:
+        require_whole_people(table.name, table.chosen["uid"])
     centres = zone_centres(settings)
     purposes, modes = read_purposes(table, settings.purposes), read_modes(table, settings.modes)
     rows, form = read_trips(table, centres, settings)
@@ -98,7 +101,12 @@ def read_survey(records: Source, settings: SourceSettings) -> Survey:
     names_households = any("household" in each.chosen for each in filter(None, (table, listing)))
     survey = Survey(people, trips, _lacks(people, trips, has_every_day), names_households)
     if "places" in survey.lacks and centres is None and "zone" in table.chosen:
-        note(f"{table.name} gives its places as zones. To use them, set zones to a file of their positions.")
+        unplaced = (
+            f"{table.name} gives its places as zones. To use them, set zones to a file of their positions."
+        )
+        if settings.each_alone:  # a release would spend its budget on a map of noise
+            raise InputError(unplaced)
+        note(unplaced)
     give_account(
         survey, table, listing, {"Times": form, "Purpose": purposes.describe(), "Mode": modes.describe()}
     )

@@ -107,7 +107,7 @@ def test_bad_relevance_is_refused_by_value(value, named):
 @pytest.mark.slow
 def test_a_run_too_large_for_any_machine_is_refused():
     with pytest.raises(InputError, match="fewer people or days"):
-        MobilityModel(on_map(line([0, 1]), "epr", people=100_000, days=7000), engine="compiled")
+        MobilityModel(on_map(line([0, 1]), "epr", people=50_000_000, days=7000), engine="compiled")
 
 
 def between(low, high):

@@ -13,7 +13,7 @@ from stsepr_mesa.runs.folder import run_facts
 from tests.publish.owners import PERIOD, TOWN, of_rides, of_survey, of_visits, outline, records_of, visits
 from tests.publish.test_sensitivity import fixes
 from tests.rides import metro
-from tests.surveys import survey_files
+from tests.surveys import survey_files, survey_tables
 
 PUBLIC = ["--boundary", "outline.geojson", "--start", "2024-01-01", "--days", "14", "--tile-size", "500"]
 
@@ -107,8 +107,26 @@ def test_a_private_folder_in_the_way_stops_it_before_anything_is_spent(office, c
     assert not (office / "out").exists()
 
 
+def test_a_dry_run_says_what_was_read_and_writes_nothing(office, capsys):
+    assert stsepr("publish", "--epsilon", 1, "--records", "secret-name.csv", *PUBLIC, "--dry-run") == 0
+    said = capsys.readouterr()
+    assert "Nothing was spent" in said.out
+    assert "uid = 'uid'" in said.err
+    assert not (office / "results").exists()
+
+
 def without(scenario, *keys):
     return Scenario(**{key: value for key, value in scenario.given.items() if key not in keys})
+
+
+def survey_with(**columns):
+    persons, trips = survey_tables()
+    return of_survey(persons.assign(**columns), trips)
+
+
+def two_days_each():
+    trips = pd.concat([survey_tables()[1].assign(weekday=day) for day in ("mon", "tue")])
+    return without(of_survey(records=trips), "persons")
 
 
 def towers():
@@ -134,6 +152,10 @@ def towers():
             lambda: of_visits(fixes().assign(lat=lambda table: table["lat"] + table.index / 1e6)),
             'kind = "vehicle"',
         ),
+        (lambda: of_visits(visits(20).rename(columns={"uid": "track_id"})), "one id for all"),
+        (lambda: survey_with(weekday=lambda table: table["household"] % 7), "Write names such as mon"),
+        (lambda: survey_with(age=lambda table: table["age"] // 10), "taken for codes"),
+        (two_days_each, "a row for each day"),
         (lambda: Scenario.load("nyc"), "give --records"),
     ],
 )

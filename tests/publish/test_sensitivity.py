@@ -56,11 +56,21 @@ def hourly_survey():
     return persons, trips.assign(departure=trips["departure"].str[:2].astype(float)).drop(columns="arrival")
 
 
+def late_survey():
+    """Some last trips are after midnight, and bear the next day's name. Both tables name households."""
+    persons, trips = banded_survey()
+    trips = trips.merge(persons[["uid", "household", "weekday"]])
+    late = (trips["purpose"] == "home") & (trips["weekday"] == "fri")
+    trips.loc[late, ["departure", "arrival", "weekday"]] = "01:10", "01:40", "sat"
+    return persons, trips
+
+
 FORMS = {
     "visits": (lambda: [busy_visits()], of_visits),
     "fixes": (lambda: [fixes()], lambda records: of_visits(records, kind="vehicle")),
     "rides": (lambda: [long_rides()], of_rides),
     "survey": (banded_survey, of_survey),
+    "late": (late_survey, of_survey),
     "hours": (hourly_survey, of_survey),
 }
 
@@ -145,6 +155,13 @@ def test_any_rider_stays_within_every_bound(count, seed, minutes):
 @given(st.integers(1, 30), st.integers(1, 20), st.sampled_from([np.nan, 0, 1e-3, 200, 1e12]), SEEDS)
 def test_any_household_stays_within_every_bound(members, trips_each, weight, seed):
     assert max(moved("survey", *household(members, trips_each, weight, seed)).values()) <= 1
+
+
+@pytest.mark.parametrize("days", [["mon"], ["mon", "tue"]])
+def test_a_second_home_or_a_second_day_changes_nothing_for_others(days):
+    persons, trips = (table[table["uid"] == 0].assign(household=-1) for table in late_survey())
+    added = (pd.concat([table.assign(weekday=day) for day in days]) for table in (persons, trips))
+    assert 0 < max(moved("late", *added).values()) <= 1
 
 
 @pytest.mark.parametrize("fraction", [0, 0.75])

@@ -50,6 +50,8 @@ def match_days(
     if rows.empty:
         raise table.nothing_left("trips")
     is_within = ((rows if persons is None else persons).groupby("uid")["household"].nunique() > 1).any()
+    if each_alone and all("household" in each.chosen for each in filter(None, (table, listing))):
+        is_within = True
     if is_within and rows["household"].isna().all():
         raise missing(table, "household", "households, within which the persons are numbered")
     untimed = rows[["departure", "arrival"]].isna().all(axis=1)
@@ -57,7 +59,7 @@ def match_days(
         within=rows["household"].fillna("") if is_within else "",
         is_blank=untimed & (rows["mode"] == NONE) & rows["purpose"].isin([NONE, PURPOSES.index("home")]),
     )
-    rows["date"] = _diary_dates(rows)
+    rows["date"] = _diary_dates(rows, each_alone)
     listed_by = None
     if persons is not None and listing is not None:
         persons = persons.assign(within=persons["household"].fillna("") if is_within else "")
@@ -65,22 +67,29 @@ def match_days(
     if listed_by and rows[listed_by].isna().all():
         raise missing(table, "day", "days, though the persons have a row for each of several")
     by = listed_by or _day_column(rows)
+    if each_alone and by and not listed_by:
+        raise InputError(
+            f"Some people in {table.name} tell of several days. A release must not guess their days from "
+            "other people's diaries, so give a table of persons with a row for each day."
+        )
     rows["which"] = _carried_on(rows[by], rows).fillna(NONE) if by else 0.0
+    if persons is not None:
+        persons = persons.assign(which=persons[by].fillna(NONE) if listed_by else 0.0)
+    if each_alone and persons is not None:  # whoever is listed once has one day, as if all were
+        once = ~persons.duplicated(_PERSON, keep=False)
+        is_single = pd.MultiIndex.from_frame(rows[_PERSON]).isin(
+            pd.MultiIndex.from_frame(persons[once][_PERSON])
+        )
+        persons["which"], rows["which"] = persons["which"].mask(once, 0.0), rows["which"].mask(is_single, 0.0)
 
     # A trip after midnight may bear the next day's name.
     by_day = rows.sort_values("is_early", kind="stable").groupby(_DAY, sort=False)
     days = by_day[_TRAITS].first().reset_index()
     has_every_day = by is None or listed_by is not None or bool(rows["is_blank"].any())
     if persons is not None:
-        if by is None or listed_by:
-            own = persons.assign(which=persons[by].fillna(NONE) if by else 0.0)
-        elif each_alone:
-            raise InputError(
-                f"Some people in {table.name} tell of several days. A release must not guess their days at "
-                "home from other people's diaries, so give the persons a row for each day."
-            )
-        else:
-            own, has_every_day = _each_day(persons, days, by, has_every_day, table.name)
+        own = persons
+        if by and not listed_by:
+            own, has_every_day = _each_day(persons.drop(columns="which"), days, by, has_every_day, table.name)
         days = own.set_index(_DAY)[_TRAITS].fillna(days.set_index(_DAY)).reset_index()
     days = _numbered(days)
     person = pd.MultiIndex.from_frame(days[_DAY]).get_indexer(pd.MultiIndex.from_frame(rows[_DAY]))
@@ -111,7 +120,8 @@ def _one_row_a_day(
         raise listing.nothing_left("persons")
     if not (again := persons.duplicated(_PERSON)).any():
         return persons, None
-    for by in sorted(_CALENDAR, key=lambda by: rows[by].isna().all()):
+    columns = sorted(_CALENDAR, key=lambda by: rows[by].isna().all())
+    for by in [by for by in columns if persons[by].notna().any()][: 1 if each_alone else None]:
         if not persons.duplicated([*_PERSON, by]).any():
             return persons, by
     error = listing.error(again.idxmax(), f"the person {persons['uid'][again.idxmax()]!r} already has a row.")
@@ -121,7 +131,7 @@ def _one_row_a_day(
     )
 
 
-def _diary_dates(rows: pd.DataFrame) -> pd.Series:
+def _diary_dates(rows: pd.DataFrame, each_alone: bool) -> pd.Series:
     """The date on which each trip's day began."""
     people = [rows[column] for column in _PERSON]
     if rows["date"].isna().all():
@@ -129,9 +139,8 @@ def _diary_dates(rows: pd.DataFrame) -> pd.Series:
         moments = rows["moment"].groupby(people)
         spans = (moments.transform("max") - moments.transform("min")).dt.total_seconds()
         # Trips within 24 hours are one diary, at whatever hour the survey starts its day.
-        if (spans.dropna() < DAY).mean() > 0.9:
-            return dates.groupby(people).transform("median").round()
-        return _carried_on(dates, rows)
+        is_one = spans < DAY if each_alone else np.full(len(rows), (spans.dropna() < DAY).mean() > 0.9)
+        return dates.groupby(people).transform("median").round().where(is_one, _carried_on(dates, rows))
     # An early trip that opens its date ends the day before, if the diary has that.
     dates = rows["date"]
     opens = rows["is_early"].groupby([*people, dates], dropna=False).cummin()

@@ -17,30 +17,32 @@ def describe_people(days: pd.DataFrame, trips: pd.DataFrame, name: str, each_alo
     """The columns of a `Survey`'s people that need no place or time. `each_alone`, weights are not scaled."""
     commutes = days.index.isin(trips.loc[trips["purpose"].isin([_WORK, _EDUCATION]), "person"])
     return days[["household", "respondent", "dwelling"]].assign(
-        age=_ages(days, (trips["purpose"] == _WORK).mean() > 0.05, name),
-        weekday=_weekdays(days, pd.Series(commutes), name),
+        age=_ages(days, (trips["purpose"] == _WORK).mean() > 0.05, name, each_alone),
+        weekday=_weekdays(days, pd.Series(commutes), name, each_alone),
         weight=_weights(days, name, each_alone),
     )
 
 
-def _ages(days: pd.DataFrame, has_workers: bool, name: str) -> pd.Series:
+def _ages(days: pd.DataFrame, has_workers: bool, name: str, each_alone: bool) -> pd.Series:
     """Drawn within each respondent's band, which for most surveys is one year wide."""
     draws = own_draws(days[["within", "uid"]])
     ages = days["youngest"] + np.floor(draws * (days["oldest"] - days["youngest"] + 1))
     if has_workers and ages.notna().any() and ages.quantile(0.9) < _ADULT:
-        note(
-            f"{name}: people go to work, but hardly any is {_ADULT} or older. The ages are taken for codes, "
-            "and not used. Write them as years, or as bands such as 25-34."
+        doubt = (
+            f"{name}: people go to work, but hardly any is {_ADULT} or older. The ages are taken for codes"
         )
+        advice = "Write them as years, or as bands such as 25-34."
+        if each_alone:
+            raise InputError(f"{doubt}. {advice}")
+        note(f"{doubt}, and not used. {advice}")
         ages[:] = np.nan
     return ages.fillna(NONE).astype(int)
 
 
-def _weekdays(days: pd.DataFrame, commutes: pd.Series, name: str) -> pd.Series:
+def _weekdays(days: pd.DataFrame, commutes: pd.Series, name: str, each_alone: bool) -> pd.Series:
     weekdays = days["weekday"].fillna(days["date"] % 7)
     if weekdays.isna().all() and (codes := days["weekday_code"].where(lambda n: n.between(0, 7))).count():
-        weekdays = _decoded(codes, commutes, name)
-        if weekdays.isna().all():
+        if each_alone or (weekdays := _decoded(codes, commutes, name)).isna().all():
             raise InputError(
                 f"{name} gives the day of the week as numbers "
                 f"({', '.join(f'{code:g}' for code in np.unique(codes.dropna()))}), which may count from "
@@ -48,6 +50,10 @@ def _weekdays(days: pd.DataFrame, commutes: pd.Series, name: str) -> pd.Series:
             )
     elif weekdays.isna().all() and days["day"].nunique() == 7 and days["day"].max() <= 7:
         weekdays = _decoded(days["day"], commutes, name)  # or else they count the days of a week's diary
+        if each_alone and weekdays.notna().any():
+            raise InputError(
+                f"{name}: a release must not guess what its days' numbers mean. Write names such as mon."
+            )
     return weekdays.fillna(weekdays.groupby(days["household"]).transform("first")).fillna(NONE).astype(int)
 
 
