@@ -99,7 +99,6 @@ def _time_trip(world: World, person: Row, tile: int) -> tuple[int, int, int]:
         ring, *who, *when, last.aim * onward, time_bin(last.travel) * onward, last.mode * onward, 0
     )
     usual, drawn = travel(world.travel_times, world.modes, np.uint64(habit), activity.start, trip)
-    seconds = drawn * (usual != CAR or road_seconds(world, person.tile, tile) == 0)  # or else the roads'
     ready = min(max(arrival(last) + 1 - activity.start, 0), _LONGEST_LEAD)  # `move_to` may come in mid-trip
     if world.rules[0].curfew[0] and not due_in_curfew(world, activity):  # they wait for it to end
         ready = max(ready, HOUR - activity.start % HOUR)
@@ -111,6 +110,7 @@ def _time_trip(world: World, person: Row, tile: int) -> tuple[int, int, int]:
         most = min(left, int(_ON_THE_WAY * (due(activity) - arrival(last))))
     in_time = max(left, fewest_seconds(world, person, tile, CAR))
     mode = usual if fewest_seconds(world, person, tile, usual) <= in_time else CAR
+    seconds = drawn * (mode != CAR or road_seconds(world, person.tile, tile) == 0)  # or else the roads'
     taken = max(min(seconds, most), fewest_seconds(world, person, tile, mode))
     return mode, ready + max(left - taken, 0) * recorded, taken
 
