@@ -58,7 +58,7 @@ def test_a_release_holds_nothing_of_the_files_and_generates_more(office, capsys)
     for file in release.iterdir():
         text = file.read_bytes()
         assert [
-            word for word in ("secret-", "user1", digest, "Left out", str(office)) if word.encode() in text
+            word for word in ("secret-", "user117", digest, "Left out", str(office)) if word.encode() in text
         ] == []
     privacy = json.loads((release / "privacy.json").read_text("utf-8"))
     assert (privacy["epsilon"], privacy["delta"], privacy["unit"]) == (2, 1e-6, "person")
