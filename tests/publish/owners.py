@@ -13,7 +13,7 @@ from tests.rides import metro
 from tests.surveys import CENTRE, survey_tables
 
 PERIOD = {"start": MONDAY, "days": 14}
-TOWN, VILLAGE = (CENTRE[0] - 4 * KM, CENTRE[1] - 6 * KM), (CENTRE[0] + 9 * KM, CENTRE[1] + 14 * KM)
+TOWN = CENTRE[0] - 4 * KM, CENTRE[1] - 6 * KM
 
 
 def outline(centre=CENTRE):

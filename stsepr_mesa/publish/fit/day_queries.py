@@ -1,6 +1,6 @@
 """What a release asks of a travel survey. The unit is a household, and its answers count by its weight."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -37,7 +37,6 @@ _HEAVIEST = 4  # times the usual weight
 _MOST_MEMBERS = 6  # who count towards the number of people
 _DOUBLINGS = 2.0 ** np.arange(-8, 24)  # the edges of bins of weights
 _MOMENT, _WEEKEND = Moment._fields, Cut("weekday", [5])
-_PURPOSE_EDGES = [OTHER, WORK, EDUCATION, Purpose.SHOP, Purpose.LEISURE]
 _AT_HOME, _AWAY, _FREE = {"doing": only(HOME)}, {"doing": ANY[1:]}, {"owed": only(0)}
 _ON_DUTY, _OUTINGS = {"kind": ANY[AT_WORK:]}, (only(OTHER), ANY[Purpose.SHOP :])
 _AGE_EDGES = [6, 12, 18, 24, 32, 44, 54, 64, 74]
@@ -160,7 +159,7 @@ TABLES = {
         _MOMENT,
         *_by_clock([6, 7, 7.5, 8, 9, 10, 11, 12, 13, 14, 16, 18, 20]),
         priors.departures,
-        [Cut("going", _PURPOSE_EDGES[1:4])],
+        [Cut("going", [WORK, EDUCATION, Purpose.SHOP])],
         [
             Cut("going", [Purpose.LEISURE]),
             _WEEKEND,
@@ -317,10 +316,10 @@ def measure(public: Public, budget: Budget, of_households: bool = True) -> Measu
     maps = {"homes": mapped(anywhere, "homes", [NONE], 0.02)}
     maps |= {key: mapped(anywhere, name, kinds, 0.02) for key, (kinds, name) in _LAYERS.items()}
     tables = {key: table.afforded(budget, households) for key, table in TABLES.items()}
-    cases: dict[str, Callable[[Stays], Cases]] = {
-        key: partial(_cases, "stays" if key == "departures" else key, usual) for key in tables
+    queries = {
+        key: table.query(partial(_cases, "stays" if key == "departures" else key, usual))
+        for key, table in tables.items()
     }
-    queries = {key: table.query(cases[key]) for key, table in tables.items()}
     if not of_households:
         del queries["sizes"], queries["ages"]
     by_kind = Axis.ordered([""] * KINDS, reach=1)

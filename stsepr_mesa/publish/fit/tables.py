@@ -70,7 +70,7 @@ class Table:
         lowest = ({name: box.get(name, ANY).start for name in self.features} for box in self.leaves)
         return shares(np.array([self.prior(values) for values in lowest], float))
 
-    @property
+    @cached_property
     def binned_priors(self) -> np.ndarray:
         """By leaf and bin."""
         return self.priors @ (self.bin_of[:, None] == np.arange(len(self.bins.points)))

@@ -172,9 +172,10 @@ def fit(public: Public, measured: Measured, seed: int, progress: Progress) -> Fi
         town = Map(tiles, relevance, land.residents)
         everyone, table, _ = simulate(DEFAULT_MODEL, fits, town, clock, size, seed=turn)
         seen, records = everyone.counts > 0, replace(everyone, tiles=centres(tiles)).present()
-        made = {key: query.total(records)[0] for key, query in QUERIES.items()}
         doubling = np.digitize(records.counts * public.days / days, RECORD_EDGES)
-        made["records"] = np.bincount(doubling, minlength=len(people))
+        made = {"records": np.bincount(doubling, minlength=len(people))}
+        if turn >= _WARMING:
+            made |= {key: query.total(records)[0] for key, query in QUERIES.items() if key not in made}
         if turn == _WARMING:
             wanted |= {
                 key: measured.estimate(key, made[key] + 0.5)[0] for key in QUERIES if key not in wanted
