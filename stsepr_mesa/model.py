@@ -19,7 +19,7 @@ from stsepr_mesa.abm.summary import ROWS_AT_ONCE, summarise_parts
 from stsepr_mesa.catalogue import CATALOGUE
 from stsepr_mesa.core.arrays import NEVER
 from stsepr_mesa.core.draws import Stream, person_keys, uniforms, weighted_choice
-from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.core.messages import InputError, Progress
 from stsepr_mesa.data.files import expanded
 from stsepr_mesa.engine.memory import check_disk, check_setup, check_table
 from stsepr_mesa.engine.setup import Setup
@@ -39,7 +39,6 @@ from stsepr_mesa.scenario import Scenario
 from stsepr_mesa.schedulers.given import Scheduler
 
 Engine = Literal["mesa", "compiled"]
-Progress = Callable[[int, int], None]
 _COMPARED_PARTS, _MOVES_IN_A_PART = 20, 50_000  # more would hardly lower the noise
 _FIXED = {"scenario", "engine", "inputs", "clock", "tiles", "simulation", "collector"}
 

@@ -10,6 +10,7 @@ from mesa import DataCollector
 
 from stsepr_mesa.abm.read_only import ReadOnlyList
 from stsepr_mesa.core.clock import HOUR
+from stsepr_mesa.core.messages import Progress
 from stsepr_mesa.engine.log import Log
 from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.engine.tables import ACTION_NAMES, STAY_COLUMNS, move_table, record_columns, stay_table
@@ -94,7 +95,7 @@ class MobilityCollector(DataCollector):
         return move_table(self._simulation, numbered=numbered)
 
     def moves_in_parts(
-        self, rows: int, numbered: bool = False, progress: Callable[[int, int], None] | None = None
+        self, rows: int, numbered: bool = False, progress: Progress | None = None
     ) -> Iterator[pd.DataFrame]:
         """The same table, whole people and about so many rows at a time, for a run too large for it."""
         parts = self._parts(rows, progress)
@@ -104,13 +105,11 @@ class MobilityCollector(DataCollector):
         """The table "stays"."""
         return stay_table(self._simulation)
 
-    def stays_in_parts(
-        self, rows: int, progress: Callable[[int, int], None] | None = None
-    ) -> Iterator[pd.DataFrame]:
+    def stays_in_parts(self, rows: int, progress: Progress | None = None) -> Iterator[pd.DataFrame]:
         """The same table, whole people and about so many rows at a time."""
         return (stay_table(self._simulation, people, log=log) for people, log in self._parts(rows, progress))
 
-    def _parts(self, rows: int, progress: Callable[[int, int], None] | None) -> Iterator[tuple[slice, Log]]:
+    def _parts(self, rows: int, progress: Progress | None) -> Iterator[tuple[slice, Log]]:
         log = self._simulation.log
         for people, loaded in log.loaded_parts(rows):
             yield people, loaded

@@ -15,8 +15,9 @@ from stsepr_mesa.core.arrays import firsts
 from stsepr_mesa.core.jit import allocating_kernel
 from stsepr_mesa.core.sorter import Sorter
 from stsepr_mesa.core.spill import Column, Spill
-from stsepr_mesa.data.stays import count_rows
-from stsepr_mesa.metrics.kinds import Sample, Social, Trails
+from stsepr_mesa.data.stays import Stays, count_rows
+from stsepr_mesa.metrics.kinds import Sample, Social, Trails, minutes
+from stsepr_mesa.metrics.loops import in_turn
 from stsepr_mesa.metrics.registry import MEASURES
 from stsepr_mesa.metrics.similarity import random_pairs
 from stsepr_mesa.metrics.summary import RANDOM_PAIRS_KEY
@@ -46,15 +47,14 @@ class Friends:
         self._records, self._known = np.zeros((2, len(ids)), np.int32)  # by person
         self._places: list[Column] = []
         self._visits: list[Column] = []
-        self._added = 0
+        self._added, self._tile_type = 0, np.min_scalar_type(tiles)
 
-    def add(self, people: int, person: np.ndarray, tile: np.ndarray, minute: np.ndarray) -> None:
-        """The records of the next so many people, by `person` and time. Those count from 0."""
-        some, tile = slice(self._added, self._added + people), tile.astype(np.min_scalar_type(self._tiles))
+    def add(self, records: Stays) -> None:
+        """The records of the next people. Those who have none are among `records.people` too."""
+        people, person, minute = len(records.people), records.person, minutes(records.start)
+        some, tile = slice(self._added, self._added + people), records.tile.astype(self._tile_type)
         (owner, place), visits = count_rows(person, tile)
-        self._records[some], self._known[some] = (
-            np.bincount(each, minlength=people) for each in (person, owner)
-        )
+        self._records[some], self._known[some] = records.counts, np.bincount(owner, minlength=people)
         self._places.append(self._spill.put(place.astype(tile.dtype)))
         self._visits.append(self._spill.put(visits.astype(np.int32)))
         # A record near the end of a slice is in the next one too.
@@ -96,9 +96,9 @@ class Friends:
         # A table's people are those with records, numbered in the order of their ids.
         numbered = np.flatnonzero(moved)[self._ids[moved].argsort()]
         strangers = numbered[np.column_stack(np.divmod(random_pairs(len(numbered)), len(numbered)))]
-        for first in range(0, len(self._edges), _AT_ONCE):
-            friends = self._edges[first : first + _AT_ONCE]
-            yield sample("mobility_similarity", friends[moved[friends[:, 0]] & moved[friends[:, 1]]])
+        parts = [self._edges[first : first + _AT_ONCE] for first in range(0, len(self._edges), _AT_ONCE)]
+        yield from in_turn(lambda some: sample("mobility_similarity", some[moved[some].all(axis=1)]), parts)
+        for friends in parts:
             drawn, known = (pd.Index(pair_keys(*pairs.T)) for pairs in (strangers, friends))
             strangers = strangers[~drawn.isin(known[known.isin(drawn)])]
         yield sample(RANDOM_PAIRS_KEY, strangers)

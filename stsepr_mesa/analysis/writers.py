@@ -3,18 +3,16 @@
 import json
 import shutil
 from collections.abc import Iterable
-from contextlib import ExitStack
 from pathlib import Path
 
 import geopandas as gpd
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from stsepr_mesa.data.output import write_csv
-from stsepr_mesa.data.output.parquet import typed
+from stsepr_mesa.data.output.parquet import ParquetParts
 
 # With no `crs`, GeoParquet means longitude and latitude on WGS 84.
 _GEOPARQUET = {
@@ -26,20 +24,15 @@ _GEOPARQUET = {
 
 def parquet(parts: Iterable[pd.DataFrame], path: Path, facts: dict[str, str]) -> int:
     """A row group for each part, and `facts` as metadata. Geometry makes it GeoParquet."""
-    rows, writer = 0, None
-    with ExitStack() as files:
+    with ParquetParts(path) as file:
         for part in parts:
             if isinstance(part, gpd.GeoDataFrame):
                 table = pa.table(part.to_arrow(index=False))
                 facts = facts | {"geo": json.dumps(_GEOPARQUET)}
             else:
                 table = pa.Table.from_pandas(part, preserve_index=False)
-            table = typed(table)
-            schema = table.schema.with_metadata(facts)
-            writer = writer or files.enter_context(pq.ParquetWriter(path, schema))
-            writer.write_table(table)
-            rows += len(part)
-    return rows
+            file.write(table.replace_schema_metadata(facts))
+    return file.rows
 
 
 def csv(parts: Iterable[pd.DataFrame], path: Path) -> int:

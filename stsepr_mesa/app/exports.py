@@ -14,7 +14,7 @@ from stsepr_mesa.data.output import write_csv
 from stsepr_mesa.fitting.inputs import read_tables
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.runs.folder import write_population_report, write_run_report
-from stsepr_mesa.runs.tables import write_stays, write_trajectories
+from stsepr_mesa.runs.tables import write_lives
 from stsepr_mesa.scenario import BUNDLED, PROFILE_KEYS
 
 
@@ -27,7 +27,7 @@ def _written(write: Callable[[Path], object]) -> bytes:
 
 def trajectories_parquet(_workspace: Workspace, model: MobilityModel) -> bytes:
     """The moves so far, as a run's folder would have them."""
-    return _written(lambda path: write_trajectories(model, path))
+    return _written(lambda path: write_lives(model, trajectories=path))
 
 
 def trajectories_csv(_workspace: Workspace, model: MobilityModel) -> bytes:
@@ -37,7 +37,7 @@ def trajectories_csv(_workspace: Workspace, model: MobilityModel) -> bytes:
 
 def stays_parquet(_workspace: Workspace, model: MobilityModel) -> bytes:
     """The stays so far, as a run's folder would have them."""
-    return _written(lambda path: write_stays(model, path))
+    return _written(lambda path: write_lives(model, stays=path))
 
 
 def stays_csv(_workspace: Workspace, model: MobilityModel) -> bytes:

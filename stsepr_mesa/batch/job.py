@@ -14,7 +14,7 @@ from stsepr_mesa.fitting.inputs import Inputs
 from stsepr_mesa.metrics.days.comparison import DayComparison
 from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.populate import NOT_ANONYMOUS
-from stsepr_mesa.runs.tables import FRIENDSHIPS, write_stays, write_trajectories
+from stsepr_mesa.runs.tables import FRIENDSHIPS, write_lives
 from stsepr_mesa.scenario import TABLE_KEYS, Scenario
 
 TABLES = (TRAJECTORIES, STAYS, FRIENDSHIPS)
@@ -80,7 +80,6 @@ def perform(job: Job) -> Product:
     if not job.trajectories:
         return Product(result, {})
     with TemporaryDirectory() as folder:
-        write_trajectories(model, Path(folder, TRAJECTORIES))
-        write_stays(model, Path(folder, STAYS))
+        write_lives(model, Path(folder, TRAJECTORIES), Path(folder, STAYS))
         model.friendships.to_parquet(Path(folder, FRIENDSHIPS), index=False)
         return Product(result, {name: Path(folder, name).read_bytes() for name in TABLES})

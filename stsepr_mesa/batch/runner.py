@@ -1,7 +1,6 @@
 """Running a batch: read and fit here, simulate on workers, and write here as each run ends."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -11,15 +10,13 @@ from stsepr_mesa.batch.job import Job, code_digest, perform, without_sources
 from stsepr_mesa.batch.plan import Batch, Combination
 from stsepr_mesa.batch.results import Results
 from stsepr_mesa.batch.store import Recipe, Store
-from stsepr_mesa.core.messages import InputError, collect_notes, each_note_once, note
+from stsepr_mesa.core.messages import InputError, Progress, Stage, collect_notes, each_note_once, note
 from stsepr_mesa.data.files import expanded
 from stsepr_mesa.data.output import digest, write_csv
 from stsepr_mesa.engine.parameters import Parameters
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs, needed_fits
 from stsepr_mesa.populate import populate
 from stsepr_mesa.scenario import PROFILE_KEYS, TABLE_KEYS
-
-Stage = Callable[[str], Callable[[int, int], None]]
 
 _SOURCES = TABLE_KEYS + PROFILE_KEYS
 # Any other setting may change what is read and fitted, so a new one is safe by default.
@@ -28,7 +25,7 @@ _TABLES = ("scores", "summary", "runs")
 _TRIAL_PEOPLE = 100
 
 
-def silently(_: str) -> Callable[[int, int], None]:
+def silently(_: str) -> Progress:
     """A `Stage` that shows nothing."""
     return lambda done, total: None
 
@@ -106,9 +103,7 @@ def _recipes(batch: Batch) -> list[Recipe]:
     ]
 
 
-def _load(
-    batch: Batch, recipes: list[Recipe], trajectories: bool, advance: Callable[[int, int], None]
-) -> list[Inputs]:
+def _load(batch: Batch, recipes: list[Recipe], trajectories: bool, advance: Progress) -> list[Inputs]:
     """Each combination's inputs, read and fitted once for all that share them."""
     sharing: dict[str, list[Combination]] = defaultdict(list)
     for combination, recipe in zip(batch.combinations, recipes, strict=True):

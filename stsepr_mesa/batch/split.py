@@ -21,7 +21,7 @@ from stsepr_mesa.batch.job import code_digest, without_sources
 from stsepr_mesa.batch.partition import partition
 from stsepr_mesa.core.arrays import rows_of
 from stsepr_mesa.core.clock import HOUR
-from stsepr_mesa.core.messages import InputError, logger
+from stsepr_mesa.core.messages import InputError, Progress, logger
 from stsepr_mesa.core.spill import Column, Spill
 from stsepr_mesa.engine.friendships import Friendships
 from stsepr_mesa.engine.log import Log, Window
@@ -30,7 +30,7 @@ from stsepr_mesa.engine.setup import Setup
 from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.engine.tick import AT_HOME
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs
-from stsepr_mesa.model import MobilityModel, Progress
+from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.movement.ties import ChangingTies
 from stsepr_mesa.scenario import Scenario
 

@@ -1,12 +1,11 @@
 """One line on the terminal that says what is being done, and how far it is."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import (
     BarColumn,
-    Progress,
     ProgressColumn,
     SpinnerColumn,
     Task,
@@ -14,10 +13,9 @@ from rich.progress import (
     TextColumn,
     TimeElapsedColumn,
 )
+from rich.progress import Progress as Bar
 
-from stsepr_mesa.core.messages import compiling
-
-Advance = Callable[[int, int], None]
+from stsepr_mesa.core.messages import Progress, Stage, compiling
 
 
 class _Compiling(ProgressColumn):
@@ -28,14 +26,14 @@ class _Compiling(ProgressColumn):
 
 
 @contextmanager
-def stages() -> Iterator[Callable[[str], Advance]]:
+def stages() -> Iterator[Stage]:
     """Yields a function that starts a named stage and returns its (done, total) callback."""
     text = TextColumn("{task.description}", markup=False)
     columns = SpinnerColumn(), text, BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), _Compiling()
     console = Console(stderr=True)
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+    with Bar(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
 
-        def begin(name: str) -> Advance:
+        def begin(name: str) -> Progress:
             for earlier in bar.task_ids:
                 bar.remove_task(earlier)
             task = bar.add_task(name, total=None)

@@ -1,6 +1,6 @@
 """The period of a run. Diaries are written on the local wall clock, and lived in elapsed time."""
 
-from datetime import date, datetime
+from datetime import date, datetime, tzinfo
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,23 @@ from numpy.typing import ArrayLike
 HOUR = 3600
 DAY = 24 * HOUR
 _QUARTER = HOUR // 4  # clocks change on a quarter of an hour
+
+
+def on_the_wall(micros: np.ndarray, timezone: tzinfo | None) -> np.ndarray:
+    """Microseconds since 1970 in UTC, as those on the local clock."""
+
+    def exactly(times: np.ndarray) -> np.ndarray:
+        utc = pd.DatetimeIndex(times.view("datetime64[us]"), tz="UTC")
+        return utc.tz_convert(timezone).tz_localize(None).asi8
+
+    if timezone is None or not len(micros):
+        return micros
+    step = _QUARTER * 1_000_000
+    first, last = micros.min() // step, micros.max() // step
+    if last - first > len(micros) // 4:
+        return exactly(micros)
+    quarters = np.arange(first, last + 1) * step  # looking their offsets up takes a third of the time
+    return micros + (exactly(quarters) - quarters).take(micros // step - first)
 
 
 class Clock:

@@ -1,4 +1,4 @@
-"""The two ways to tell users about their input: an error that stops the work, and a note that does not."""
+"""What users are told: an error that stops the work, a note that does not, and how far the work is."""
 
 import logging
 import threading
@@ -8,6 +8,8 @@ from contextvars import Context, ContextVar
 from typing import TypeVar
 
 T = TypeVar("T")
+Progress = Callable[[int, int], None]  # is told how much is done, and how much there is
+Stage = Callable[[str], Progress]  # starts the stage of that name
 
 logger = logging.getLogger("stsepr_mesa")
 compiling = threading.Event()  # set while a kernel is compiled, for whatever shows progress

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from pandas.api.types import union_categoricals
 
 from stsepr_mesa.core.arrays import NONE
-from stsepr_mesa.core.clock import DAY, HOUR
+from stsepr_mesa.core.clock import DAY, HOUR, on_the_wall
 from stsepr_mesa.core.messages import InputError, note
 from stsepr_mesa.data import files
 from stsepr_mesa.data.values import as_strings
@@ -283,22 +283,22 @@ class Stays:
     @cached_property
     def wall_clock(self) -> np.ndarray:
         """Each start on the local clock, as datetime64."""
-        return self.times(self.start).tz_localize(None).to_numpy()
+        return on_the_wall(self.start, self.timezone).view("datetime64[us]")
 
     @cached_property
     def seconds(self) -> np.ndarray:
         """Each start on the local clock, in whole seconds since `MONDAY`."""
         return self.wall_clock.view(np.int64) // MICROS - MONDAY.astype(np.int64)
 
-    @property
+    @cached_property
     def hour(self) -> np.ndarray:
         """The hour of the local day in which each stay starts."""
-        return self.wall_clock.view(np.int64) // (HOUR * MICROS) % 24
+        return self.seconds // HOUR - 24 * (self.seconds // DAY)  # numpy's % is slow
 
-    @property
+    @cached_property
     def weekday(self) -> np.ndarray:
         """The local day of the week on which each stay starts; Monday is 0."""
-        return self.seconds // DAY % 7
+        return self.seconds // DAY - 7 * (self.seconds // (7 * DAY))
 
     def by_tile(self) -> Iterator["Stays"]:
         """The stays that last, some whole tiles at a time, sorted by tile, person and time."""

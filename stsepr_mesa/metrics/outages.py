@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.core.clock import on_the_wall
 from stsepr_mesa.data.outages import OutageRule, observed_spans
 from stsepr_mesa.metrics.tracks import Tracks, check_table
 
@@ -49,8 +50,9 @@ class Outages:
 
     def cover(self, times: pd.Series | pd.DatetimeIndex) -> np.ndarray:
         """Which of these local times fall in an outage."""
-        wall = pd.DatetimeIndex(times).tz_localize(None).to_numpy()
-        return np.searchsorted(np.array(self.spans, wall.dtype).ravel(), wall, "right") % 2 == 1
+        times = pd.DatetimeIndex(times).as_unit("us")
+        ends = np.array(self.spans, "datetime64[us]").ravel().view(np.int64)
+        return np.searchsorted(ends, on_the_wall(times.asi8, times.tz), "right") & 1 == 1
 
     def leave_out(self, table: pd.DataFrame) -> pd.DataFrame:
         """The rows of a trajectory table that fall in no outage."""

@@ -39,6 +39,17 @@ def is_placement(table: pd.DataFrame) -> np.ndarray:
     )
 
 
+def record_ends(person: np.ndarray, start: np.ndarray, stated: np.ndarray) -> np.ndarray:
+    """The earlier of each record's leaving time and the person's next record; with neither, its own time.
+
+    Records within one stay share its leaving time, and would otherwise count it twice. One that is `stated`
+    before the start counts as none.
+    """
+    followed = np.diff(person, append=-1) == 0
+    end = np.where(followed, np.roll(start, -1), start)
+    return np.where((stated >= start) & (~followed | (stated < end)), stated, end)
+
+
 def _runs(uid: pd.Series) -> np.ndarray:
     """Where runs of one id begin, and the last one ends. Comparing neighbours is quicker than hashing."""
 
@@ -153,16 +164,10 @@ class Tracks(Stays):
 
     @cached_property
     def end(self) -> np.ndarray:
-        """The earlier of each record's leaving time and the person's next record; with neither, its own time.
-
-        Records within one stay share its leaving time, and would otherwise count it twice.
-        """
-        followed = np.roll(self.continues, -1)
-        end = np.where(followed, np.roll(self.start, -1), self.start)
-        if "leaving_datetime" not in self._table:
-            return end
-        stated = self._instants("leaving_datetime")[self._rows]
-        return np.where((stated >= self.start) & (~followed | (stated < end)), stated, end)
+        """As `record_ends` has them."""
+        timed = "leaving_datetime" in self._table
+        stated = self._instants("leaving_datetime")[self._rows] if timed else self.start - 1
+        return record_ends(self.person, self.start, stated)
 
     @cached_property
     def _rows(self) -> np.ndarray:

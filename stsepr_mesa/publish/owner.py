@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from stsepr_mesa.core.messages import InputError, without_notes
+from stsepr_mesa.core.messages import InputError, Stage, without_notes
 from stsepr_mesa.data.stays import PART_ROWS
 from stsepr_mesa.data.survey import Survey
 from stsepr_mesa.metrics.comparison import Comparison, compare
@@ -15,7 +15,7 @@ from stsepr_mesa.publish.fit.profile import DAYS, DAYS_OF_PERSONS, RIDES, VISITS
 from stsepr_mesa.publish.guarantee import Guarantee
 from stsepr_mesa.publish.public import Public, public_facts
 from stsepr_mesa.publish.records import Private, read_private
-from stsepr_mesa.publish.release import Stage, run_settings, write_release
+from stsepr_mesa.publish.release import run_settings, write_release
 from stsepr_mesa.report.days import write_days_report
 from stsepr_mesa.report.html import write_report
 from stsepr_mesa.runs.tables import TRAJECTORIES

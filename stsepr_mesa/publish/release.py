@@ -1,13 +1,11 @@
 """Writing the folder that is handed out. All that it has of the real people is a `Budget`."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from stsepr_mesa.core.messages import without_notes
+from stsepr_mesa.core.messages import Stage, without_notes
 from stsepr_mesa.model import MobilityModel
-from stsepr_mesa.publish.fit.measured import Progress
 from stsepr_mesa.publish.fit.profile import Form, profile_of
 from stsepr_mesa.publish.public import Public
 from stsepr_mesa.publish.queries import Budget
@@ -18,7 +16,6 @@ from stsepr_mesa.scenario import Scenario
 from stsepr_mesa.sources.settings import Kind, SourceSettings
 from stsepr_mesa.space.settings import MapSettings
 
-Stage = Callable[[str], Progress]
 # Public files that say where people live. A run reads them itself, as it does with any profile.
 _OF_RESIDENTS = {"population_layer", "population_column", "zones", "zone_columns", "commutes", "commute_law"}
 _OF_THE_FIT = {

@@ -1,6 +1,6 @@
 """A road network, and the fastest times over it between tiles."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
-from stsepr_mesa.core.messages import InputError, note
+from stsepr_mesa.core.messages import InputError, Progress, note
 from stsepr_mesa.roads.reading import impute_speeds, load_graph, read_nodes, read_segments
 from stsepr_mesa.space.plane import DEGREES, local_crs
 from stsepr_mesa.space.sphere import haversine_km, unit_vectors
@@ -25,8 +25,6 @@ MAX_JUNCTIONS = 12_000  # the matrix then takes 576 MB
 OFF_NETWORK_KM = 1.0
 NOWHERE_NEAR_KM = 10.0
 _SEARCH_CELLS = 4_000_000  # origins × nodes that are searched at a time
-
-Progress = Callable[[int, int], None]
 
 
 class TravelTimes(NamedTuple):

@@ -15,9 +15,9 @@ import shapely
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.core.messages import InputError, Progress
 from stsepr_mesa.data.stays import by_car
-from stsepr_mesa.roads.network import Progress, RoadNetwork, access_seconds
+from stsepr_mesa.roads.network import RoadNetwork, access_seconds
 from stsepr_mesa.space.plane import DEGREES
 
 _ENDS = ["origin_lat", "origin_lng", "destination_lat", "destination_lng"]

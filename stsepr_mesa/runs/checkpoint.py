@@ -11,7 +11,7 @@ import signal
 import threading
 import time
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ import numpy as np
 from stsepr_mesa.core.arrays import aligned_zeros, record
 from stsepr_mesa.core.checks import require_format
 from stsepr_mesa.core.draws import Stream
-from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.core.messages import InputError, Progress
 from stsepr_mesa.core.spill import Spilled
 from stsepr_mesa.data.output import output_file
 from stsepr_mesa.data.output.workspace import real_path
@@ -127,7 +127,7 @@ class Checkpoint:
         self.model.random.setstate((kind, tuple(words), spare))
         self.model.rng.bit_generator.state = header["rng"]
 
-    def run_to_end(self, every: float = 300, progress: Callable[[int, int], None] | None = None) -> None:
+    def run_to_end(self, every: float = 300, progress: Progress | None = None) -> None:
         """Save every so many seconds. Ctrl-C saves at the end of the tick; a second one stops at once."""
         self.model.check_disk()
         simulation, saved = self.model.simulation, time.monotonic()

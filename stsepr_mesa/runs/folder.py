@@ -3,11 +3,12 @@
 import json
 import platform
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from stsepr_mesa.core.messages import Progress
 from stsepr_mesa.data.files import expanded
 from stsepr_mesa.data.output import digest
 from stsepr_mesa.engine.parameters import Parameters
@@ -73,7 +74,7 @@ def describe_run(model: MobilityModel) -> dict[str, Any]:
     }
 
 
-def write_run(model: MobilityModel, folder: Path, progress: Callable[[int, int], None] | None = None) -> Rows:
+def write_run(model: MobilityModel, folder: Path, progress: Progress | None = None) -> Rows:
     """Everything but the report."""
     if isinstance(roads := model.scenario.roads, Path):  # exports of routes find it here by its name
         shutil.copyfile(expanded(roads), folder / roads.name)
@@ -143,7 +144,7 @@ def write_run_report(
     notes: Sequence[str] = (),
     held_out: HeldOut | None = None,
     tables: Tables | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Comparison | DayComparison:
     """Compare the run with the real data, and write that as `report.html` and `scores.csv`.
 

@@ -1,17 +1,16 @@
 """The tables in a run's folder: writing them, and finding them again."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
+from stsepr_mesa.core.messages import Progress
 from stsepr_mesa.data.output import write_csv
-from stsepr_mesa.data.output.parquet import typed
+from stsepr_mesa.data.output.parquet import ParquetParts
 from stsepr_mesa.data.stays import STAYS, TRAJECTORIES
 from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.model import MobilityModel
@@ -20,44 +19,34 @@ from stsepr_mesa.space.tessellation import Tessellation
 
 PROFILE, FRIENDSHIPS = "profile.json", "friendships.parquet"
 _ROWS_AT_ONCE = 500_000
-
-Progress = Callable[[int, int], None]
-
-
-def _write_parts(
-    parts: Iterable[pd.DataFrame], path: Path, warning: str | None = None, **options: Any
-) -> int:
-    """A thread encodes one part while the next is made. Returns the number of rows."""
-    rows, writer, writing = 0, None, None
-    with ExitStack() as closing, ThreadPoolExecutor(1) as thread:
-        for frame in parts:
-            part = typed(pa.Table.from_pandas(frame, preserve_index=False, nthreads=1))
-            if warning:
-                part = part.replace_schema_metadata(part.schema.metadata | {b"warning": warning})
-            writer = writer or closing.enter_context(pq.ParquetWriter(path, part.schema, **options))
-            if writing:
-                writing.result()
-            writing, rows = thread.submit(writer.write_table, part), rows + len(part)
-        if writing:
-            writing.result()
-    return rows
+# Statistics are wasted work, as every part spans the period and the map. So is a large dictionary: it
+# pays for a diary's whole hours, and is soon given up for times to the second.
+_OF_LIVES = {"write_statistics": False, "dictionary_pagesize_limit": 2**18}
 
 
-def _write_lives(model: MobilityModel, parts: Iterable[pd.DataFrame], path: Path) -> int:
-    # A dictionary of times is wasted work. So are statistics, as every part spans the period and the map.
-    repeating = ["uid", "lat", "lng", "tile", "action", "purpose", "mode"]
-    warning = NOT_ANONYMOUS if model.replays_history else None
-    return _write_parts(parts, path, warning, use_dictionary=repeating, write_statistics=False)
+def _arrow(frame: pd.DataFrame, warning: str | None = None) -> pa.Table:
+    part = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+    return part.replace_schema_metadata(part.schema.metadata | {b"warning": warning}) if warning else part
 
 
-def write_trajectories(model: MobilityModel, path: Path, progress: Progress | None = None) -> int:
-    """Some people at a time, so that the whole table is never in memory. Returns the number of rows."""
-    return _write_lives(model, model.collector.moves_in_parts(_ROWS_AT_ONCE, progress=progress), path)
-
-
-def write_stays(model: MobilityModel, path: Path, progress: Progress | None = None) -> int:
-    """As `write_trajectories`, for the stays."""
-    return _write_lives(model, model.collector.stays_in_parts(_ROWS_AT_ONCE, progress), path)
+def write_lives(
+    model: MobilityModel,
+    trajectories: Path | None = None,
+    stays: Path | None = None,
+    progress: Progress | None = None,
+) -> list[int]:
+    """One or both tables, side by side and some people at a time. Returns their numbers of rows."""
+    collector, warning = model.collector, NOT_ANONYMOUS if model.replays_history else None
+    tables: list[tuple[Path | None, Callable[..., Iterator[pd.DataFrame]]]]
+    tables = [(trajectories, collector.moves_in_parts), (stays, collector.stays_in_parts)]
+    wanted = {path: in_parts for path, in_parts in tables if path}
+    with ExitStack() as closing:
+        files = [closing.enter_context(ParquetParts(path, **_OF_LIVES)) for path in wanted]
+        sources = [in_parts(_ROWS_AT_ONCE, progress=progress) for in_parts in wanted.values()]
+        for frames in zip(*sources, strict=True):
+            for file, frame in zip(files, frames, strict=True):
+                file.write(_arrow(frame, warning))
+    return [file.rows for file in files]
 
 
 class Rows(NamedTuple):
@@ -69,16 +58,13 @@ class Rows(NamedTuple):
 
 def write_tables(model: MobilityModel, folder: Path, progress: Progress | None = None) -> Rows:
     """All the tables of a run's folder."""
-
-    def half(number: int) -> Progress | None:
-        return progress and (lambda done, total: progress(number * total + done, 2 * total))
-
-    records = write_trajectories(model, folder / TRAJECTORIES, half(0))
-    stays = write_stays(model, folder / STAYS, half(1))
-    _write_parts(model.friendships_in_parts(_ROWS_AT_ONCE), folder / FRIENDSHIPS, use_dictionary=["kind"])
+    rows = Rows(*write_lives(model, folder / TRAJECTORIES, folder / STAYS, progress))
+    with ParquetParts(folder / FRIENDSHIPS, use_dictionary=["kind"]) as file:
+        for part in model.friendships_in_parts(_ROWS_AT_ONCE):
+            file.write(_arrow(part))
     model.population().to_parquet(folder / "people.parquet", index=False)
     write_csv(model.collector.get_model_vars_dataframe().reset_index(), folder / "series.csv")
-    return Rows(records, stays)
+    return rows
 
 
 class StoredRun(NamedTuple):

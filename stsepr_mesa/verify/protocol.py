@@ -1,6 +1,6 @@
 """The MOVER protocol: every model gives each real person a twin, which is measured against that person."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.core.messages import InputError, collect_notes, note
+from stsepr_mesa.core.messages import InputError, Progress, Stage, collect_notes, note
 from stsepr_mesa.data.friends import read_friends
 from stsepr_mesa.data.records import read_records
 from stsepr_mesa.data.stays import Stays, centres
@@ -29,7 +29,6 @@ from stsepr_mesa.verify.taxonomy import place
 from stsepr_mesa.verify.trial import Trial, locate, split
 from stsepr_mesa.verify.twins import Twins
 
-Stage = Callable[[str], Callable[[int, int], None]]  # starts a stage, and returns its (done, total) callback
 VEHICLE_GRIDS = (500.0, 1000.0, 2000.0)
 CHECK_IN_GRID = 1000.0
 _FEWEST_RECURRING = 0.01  # of the ids. Below it they number rides or sessions, and recur only by accident.
@@ -128,7 +127,7 @@ def _score(
     use: UseCase,
     friends: pd.DataFrame | None,
     files: dict[str, pd.DataFrame],
-    advance: Callable[[int, int], None],
+    advance: Progress,
 ) -> tuple[pd.DataFrame, dict[str, list[dict[str, Errors]]]]:
     day_count, skip = len(trial.verification_days), use.protocol.zero_truth == "skip"
     real = measure(trial.truth, day_count)

@@ -2,7 +2,6 @@
 
 import json
 import time
-from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from itertools import chain
@@ -13,7 +12,7 @@ import pandas as pd
 
 from stsepr_mesa.batch.executor import execute, workers_that_pay
 from stsepr_mesa.batch.job import without_sources
-from stsepr_mesa.core.messages import InputError, collect_notes, each_note_once, note
+from stsepr_mesa.core.messages import InputError, Progress, collect_notes, each_note_once, note
 from stsepr_mesa.data.output import output_folder, write_csv
 from stsepr_mesa.fitting.inputs import Inputs, load_inputs
 from stsepr_mesa.interventions import INTERVENTIONS
@@ -66,7 +65,7 @@ def run_study(
     seeds: int = 10,
     *,
     inputs: Inputs | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Study:
     """Both runs for each of `seeds` seeds, from the scenario's up. Files are read and fitted once."""
     check_study(scenario, seeds)
@@ -134,7 +133,7 @@ def _on_workers(
     inputs: Inputs,
     frame: PeriodsAndAreas,
     workers: int,
-    progress: Callable[[int, int], None],
+    progress: Progress,
 ) -> list[Tally]:
     """The tallies of the runs that are not yet `done`, in the plan's order."""
     runs = [(without_sources(scenario), seed) for scenario, seed in plan[done:]]

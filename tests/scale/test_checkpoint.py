@@ -181,7 +181,7 @@ def test_ctrl_c_and_kills_at_every_stage_lose_nothing(stsepr):  # noqa: F811
     assert "seed was 0" in stsepr(f"{RUN} --resume --seed 1").err
     while_saving = stop("os fsync 5 SIGKILL", "--resume --checkpoint-every 0")
     assert "Resuming at 2012-04-10 20:00" in while_saving.stderr
-    while_writing = stop("stsepr_mesa.runs.tables write_trajectories 1 SIGKILL", "--resume")
+    while_writing = stop("stsepr_mesa.runs.tables write_lives 1 SIGKILL", "--resume")
     assert "Resuming at 2012-04-11 00:00" in while_writing.stderr
     assert list(Path("results").glob(".*/draft/trajectories.parquet"))
 

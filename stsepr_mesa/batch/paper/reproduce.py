@@ -10,8 +10,8 @@ import pandas as pd
 from stsepr_mesa.batch.paper import claims
 from stsepr_mesa.batch.paper.experiment import Experiment
 from stsepr_mesa.batch.plan import Batch
-from stsepr_mesa.batch.runner import Stage, run_batch, silently
-from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.batch.runner import run_batch, silently
+from stsepr_mesa.core.messages import InputError, Stage
 from stsepr_mesa.data.download import CHECKSUMS, CREDIT
 from stsepr_mesa.data.files import expanded
 from stsepr_mesa.data.layers import read_boundary

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stsepr_mesa.core.jit import kernel, prefetch
+from stsepr_mesa.core.jit import allocating_kernel, kernel, prefetch
 from stsepr_mesa.metrics.kinds import Social, Trails
 from stsepr_mesa.metrics.loops import in_threads
 from stsepr_mesa.metrics.scores import jensen_shannon
@@ -19,11 +19,26 @@ def friends_present(
     """For each record of some `Trails`, how many friends were there too, up to three."""
     trails, present = Trails(bounds, tile, minute), np.zeros(len(tile), np.uint8)
 
+    pairs = pairs[_may_meet(trails, pairs)]
+
     def count(first: int, stop: int) -> None:
         _count_friends(trails, pairs, np.full(tiles, _NEVER), present, first, stop)
 
     in_threads(count, len(bounds) - 1, len(tile))
     return present
+
+
+@allocating_kernel
+def _may_meet(trails: Trails, pairs: np.ndarray) -> np.ndarray:
+    """Over a few days most friends share no tile, which 64 bits for each person's tiles can mostly tell."""
+    bounds, tile, _ = trails
+    bits, possible = np.zeros(len(bounds) - 1, np.int64), np.zeros(len(pairs), np.bool_)
+    for person in range(len(bits)):
+        for row in range(bounds[person], bounds[person + 1]):
+            bits[person] |= 1 << (tile[row] & 63)
+    for pair in range(len(pairs)):
+        possible[pair] = bits[pairs[pair, 0]] & bits[pairs[pair, 1]] != 0
+    return possible
 
 
 @kernel

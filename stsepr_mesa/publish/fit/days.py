@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from stsepr_mesa.core.messages import Progress
 from stsepr_mesa.evidence.groups import significant
 from stsepr_mesa.evidence.trees import leaf, split
 from stsepr_mesa.movement.destinations import balanced_destinations
 from stsepr_mesa.publish.fit import day_priors
 from stsepr_mesa.publish.fit.day_queries import DISTANCES, MAP_OF_KIND, RING_BINS
 from stsepr_mesa.publish.fit.maps import thinned
-from stsepr_mesa.publish.fit.measured import REASONED, Fitted, Measured, Progress
+from stsepr_mesa.publish.fit.measured import REASONED, Fitted, Measured
 from stsepr_mesa.publish.fit.shrinkage import shares
 from stsepr_mesa.publish.public import Public
 from stsepr_mesa.schedulers.days import AT_HOME, BY_WEEKEND, FRIDAY, Days, Moment

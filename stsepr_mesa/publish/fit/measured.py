@@ -1,6 +1,5 @@
 """The noisy sums of a release, and the estimates that are made of them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -13,7 +12,6 @@ from stsepr_mesa.publish.fit.tables import Table
 from stsepr_mesa.publish.queries import Answer, Budget, Query, Rows
 from stsepr_mesa.space.tessellation import Tessellation
 
-Progress = Callable[[int, int], None]
 REASONED = "general assumptions, fitted to no data"
 _FEWEST = 20  # people, where noise leaves fewer
 

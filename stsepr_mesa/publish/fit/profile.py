@@ -4,9 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from stsepr_mesa.core.messages import Progress
 from stsepr_mesa.fitting.profile import Profile
 from stsepr_mesa.publish.fit import day_queries, days, ride_queries, rides, visit_queries, visits
-from stsepr_mesa.publish.fit.measured import Fitted, Measured, Progress
+from stsepr_mesa.publish.fit.measured import Fitted, Measured
 from stsepr_mesa.publish.public import Public
 from stsepr_mesa.publish.queries import Budget
 from stsepr_mesa.sources.settings import Kind

@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 
 from stsepr_mesa.core.clock import DAY, HOUR
+from stsepr_mesa.core.messages import Progress
 from stsepr_mesa.data.stays import MICROS, MONDAY, Stays, centres
 from stsepr_mesa.data.survey import MODES
 from stsepr_mesa.evidence.groups import significant
 from stsepr_mesa.evidence.trees import leaf, split
 from stsepr_mesa.publish.fit.day_priors import awake
 from stsepr_mesa.publish.fit.maps import flat_km, map_shortfall, thinned
-from stsepr_mesa.publish.fit.measured import REASONED, Fitted, Measured, Progress
+from stsepr_mesa.publish.fit.measured import REASONED, Fitted, Measured
 from stsepr_mesa.publish.fit.ride_queries import DAY_EDGES, HOURS, SECONDS, SPEED_EDGES, STATIONS, way_km
 from stsepr_mesa.publish.fit.shrinkage import bell, shares, shortfall
 from stsepr_mesa.publish.fit.visit_queries import tilt_by_ring

@@ -9,7 +9,7 @@ from scipy.optimize import isotonic_regression
 from stsepr_mesa.catalogue import DEFAULT_MODEL
 from stsepr_mesa.core.clock import DAY, HOUR, Clock
 from stsepr_mesa.core.draws import Stream, person_keys
-from stsepr_mesa.core.messages import InputError
+from stsepr_mesa.core.messages import InputError, Progress
 from stsepr_mesa.data.stays import centres
 from stsepr_mesa.evidence.groups import significant
 from stsepr_mesa.fitting.profile import Profile
@@ -18,7 +18,7 @@ from stsepr_mesa.movement.attraction import HOME_GROUPS, Attraction, lay_out
 from stsepr_mesa.movement.base import Map
 from stsepr_mesa.movement.habits import Habits
 from stsepr_mesa.publish.fit.maps import flat_km, map_shortfall, thinned
-from stsepr_mesa.publish.fit.measured import Fitted, Measured, Progress
+from stsepr_mesa.publish.fit.measured import Fitted, Measured
 from stsepr_mesa.publish.fit.shrinkage import bell, shares, shortfall
 from stsepr_mesa.publish.fit.visit_queries import (
     PLACES,
