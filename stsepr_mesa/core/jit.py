@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -133,6 +134,27 @@ def _lower_either(context: Any, builder: Any, signature: Any, arguments: Any) ->
     choice = builder.select(*arguments)
     choice.set_metadata("unpredictable", builder.module.add_metadata([]))
     return choice
+
+
+# Lets any other thread that waits for this core run first.
+give_way = numba.types.ExternalFunction(
+    "SwitchToThread" if sys.platform == "win32" else "sched_yield", numba.int32()
+)
+
+
+@intrinsic
+def swap_if(_: Any, array: Any, index: Any, expected: Any, new: Any) -> Any:
+    """Atomically put `new` in `array[index]` if that is `expected`, and return what it was.
+
+    A thread that finds the new value also sees all that was written before it.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        view = context.make_array(array)(context, builder, arguments[0])
+        place = cgutils.get_item_pointer(context, builder, array, view, [arguments[1]])
+        return builder.extract_value(builder.cmpxchg(place, *arguments[2:], "seq_cst", "seq_cst"), 0)
+
+    return array.dtype(array, numba.intp, array.dtype, array.dtype), generate
 
 
 @intrinsic

@@ -20,14 +20,14 @@ from stsepr_mesa.engine.friendships import Friendships
 from stsepr_mesa.engine.log import KEPT, Log, Window
 from stsepr_mesa.engine.planner import Part, Planner
 from stsepr_mesa.engine.setup import Setup, build_world, person_rows, scratch
-from stsepr_mesa.engine.tick import AT_HOME, Calendar, book_everyone, commit, decide, list_due, place
+from stsepr_mesa.engine.team import Team
+from stsepr_mesa.engine.tick import AT_HOME, Calendar, book_everyone, commit, list_due, place
 from stsepr_mesa.engine.timeline import Timeline
 from stsepr_mesa.engine.window import laid_out, with_room
 from stsepr_mesa.movement.base import HOME, HOP
 from stsepr_mesa.schedulers.base import Purpose, Schedule, due_times
 
-_PEOPLE_PER_THREAD = 800  # for fewer, waking a thread costs more than it saves
-_REBUILT = ("pool", "_compiled_commit", "_compiled_decide", "python_phases", "_scratches", "_log")
+_REBUILT = ("pool", "_team", "_commit_alone", "python_phases", "_spare_scratch", "_log")
 
 
 class Simulation:
@@ -49,12 +49,7 @@ class Simulation:
         self.closed: list[Window] = []  # the moves of earlier windows
         self.logged = np.zeros(people, np.int32)  # how many of a person's moves are in those
         self.left = np.full(people, NEVER, np.int32)  # when a person was removed
-        self.calendar = Calendar(
-            next_tick=np.full(people, NONE, np.int32),
-            due=np.zeros(people, np.int64),
-            tally=np.zeros((ticks + 1, AT_HOME + 1), np.int64),
-        )
-        self.calendar.tally[0, AT_HOME] = people
+        self.calendar = Calendar.blank(people, ticks)
         self.joining: list[tuple[str, int]] = []  # the ids and homes of people who are not in the arrays yet
         self.placed: dict[int, int] = {}  # by person: where they are put at the start of the next tick
         self.in_tick = self.edited = False
@@ -68,12 +63,13 @@ class Simulation:
         return ThreadPoolExecutor(self._threads)
 
     @cached_property
-    def _compiled_commit(self) -> Callable[..., None]:
-        return bound(commit, self.world, self.calendar, self.calendar.due, 0, self.calendar.tally[0])
+    def _team(self) -> Team:
+        return Team(self.pool, self._threads, self.world, self.calendar)
 
     @cached_property
-    def _compiled_decide(self) -> Callable[..., None]:
-        return bound(decide, self.world, self.calendar.due, 0)  # not compiled at all for the Mesa engine
+    def _commit_alone(self) -> Callable[..., None]:
+        """For the Mesa engine, which then never compiles the team's work."""
+        return bound(commit, self.world, self.calendar, self.calendar.due, 0, self.calendar.tally[0])
 
     @cached_property
     def python_phases(self) -> tuple[Callable[..., int], ...]:
@@ -82,8 +78,8 @@ class Simulation:
         return tuple(bound(phase, self.world, *[0] * count) for count, phase in enumerate(steps, 1))
 
     @cached_property
-    def _scratches(self) -> list[dict[str, np.ndarray]]:
-        return [scratch(len(self.setup.tiles)) for _ in range(self._threads)]
+    def _spare_scratch(self) -> dict[str, np.ndarray]:
+        return scratch(len(self.setup.tiles))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in _REBUILT}
@@ -124,7 +120,12 @@ class Simulation:
         finally:
             self.in_tick = False
         self.world = self.friendships.end_tick(self.world, self.tick, self.left)
-        self._commit(due)
+        tally = self.calendar.tally
+        tally[self.tick + 1, AT_HOME] = tally[self.tick, AT_HOME]
+        if deciding:
+            self._commit_alone(self.world, self.calendar, due, self.tick, tally[self.tick + 1])
+        else:
+            self._team.commit(self.world, self.calendar, len(due), self.tick)
         self.tick += 1
         self._due_count = list_due(self.calendar.next_tick, self.tick, self.calendar.due)
         if edited or self.edited:  # the tally follows moves, and knows nothing of other changes
@@ -135,37 +136,13 @@ class Simulation:
             ).sum()
 
     def _decide(self, due: np.ndarray, until: int) -> None:
-        threads = min(self._threads, len(due) // _PEOPLE_PER_THREAD)
-        own, *others = np.array_split(due, threads) if threads > 1 else [due]
-        tasks = [
-            self.pool.submit(self._compiled_decide, self.world._replace(**arrays), part, until)
-            for arrays, part in zip(self._scratches[1:], others, strict=False)
-        ]
-        self._compiled_decide(self.world, own, until)
-        for task in tasks:
-            task.result()
-
-    def _commit(self, due: np.ndarray) -> None:
-        world, calendar, tick = self.world, self.calendar, self.tick
-        tally, threads = calendar.tally[tick + 1], min(self._threads, len(due) // (4 * _PEOPLE_PER_THREAD))
-        tally[AT_HOME] = calendar.tally[tick, AT_HOME]
-        if threads < 2:
-            return self._compiled_commit(world, calendar, due, tick, tally)
-        own, *others = np.array_split(due, threads)
-        rows = np.zeros((len(others), 4 * len(tally)), tally.dtype)  # wide, so that none shares a cache line
-        tasks = [
-            self.pool.submit(self._compiled_commit, world, calendar, part, tick, row)
-            for part, row in zip(others, rows, strict=True)
-        ]
-        self._compiled_commit(world, calendar, own, tick, tally)
-        for task in tasks:
-            task.result()
-        tally += rows.sum(axis=0)[: len(tally)]
+        """For all whom the calendar lists. Any who are not in `due` have nothing left to decide."""
+        self._team.decide(self.world, self.calendar, self._due_count, until)
 
     def similarity(self, a: int, b: int) -> float:
         """The mobility similarity of two people, now. Another thread may ask for it."""
         self.settle()
-        return phases.similarity(self.world._replace(**self._scratches[0]), a, b)
+        return phases.similarity(self.world._replace(**self._spare_scratch), a, b)
 
     # Windows
 

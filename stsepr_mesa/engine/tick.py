@@ -1,6 +1,6 @@
 """One tick for everyone who is due: all decide, then all commit."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -30,6 +30,13 @@ class Calendar(NamedTuple):
     due: np.ndarray  # begins with the people of the current tick, in order
     tally: np.ndarray  # row 0 is the start, row t + 1 is tick t
 
+    @classmethod
+    def blank(cls, people: int, ticks: int) -> Self:
+        """With nobody due, and everyone at home."""
+        tally = np.zeros((ticks + 1, AT_HOME + 1), np.int64)
+        tally[0, AT_HOME] = people
+        return cls(np.full(people, NONE, np.int32), np.zeros(people, np.int64), tally)
+
 
 @jitable
 def _look_ahead(world: World, due: np.ndarray, place: int) -> Row:
@@ -43,7 +50,7 @@ def _look_ahead(world: World, due: np.ndarray, place: int) -> Row:
     return soon
 
 
-@kernel
+@jitable
 def decide(world: World, due: np.ndarray, until: int) -> None:
     """The compiled twin of `Person.step`."""
     for place, who in enumerate(due):

@@ -89,12 +89,12 @@ def test_the_rules_are_compiled_ahead_for_the_types_that_a_run_has(name, model):
     scenario = Scenario.load(name, model=model, people=20, days=1)
     run = MobilityModel(scenario, engine="compiled").simulation
     expected = example([rule.name for rule in scenario.rules])
-    assert numba.typeof(expected) == numba.typeof((run.world, run.calendar.due, 0))
+    assert numba.typeof(expected) == numba.typeof((run.world, run.calendar, run._team._seats, *[0] * 5))
 
 
 MEANWHILE = """
 import psutil
-from stsepr_mesa.engine.ahead import bound, compiled_meanwhile, decide, example
+from stsepr_mesa.engine.ahead import bound, compiled_meanwhile, example, work
 
 def others():
     print(len(psutil.Process().children()))
@@ -108,8 +108,8 @@ except KeyError:
 for _ in range(2):
     with compiled_meanwhile(["epr"]):
         others()
-bound(decide, *example(["epr"]))
-print(len(decide.stats.cache_hits))
+bound(work, *example(["epr"]))
+print(len(work.stats.cache_hits))
 """
 
 

@@ -58,8 +58,7 @@ def test_the_engines_agree_exactly(model, settings):
 @pytest.mark.parametrize(
     ("model", "settings"), [("sts-epr", OPTIONS), ("geosim-gravity", OPTIONS), ("timegeo", {})]
 )
-def test_threads_do_not_change_the_result(model, settings, monkeypatch):
-    monkeypatch.setattr("stsepr_mesa.engine.simulation._PEOPLE_PER_THREAD", 100)
+def test_threads_do_not_change_the_result(model, settings):
     scenario = Scenario(records=RECORDS, model=model, people=30_000, days=1, **settings)
     inputs = load_inputs(scenario)
     models = [MobilityModel(scenario, engine="compiled", inputs=inputs, threads=n) for n in (1, 2, 4)]

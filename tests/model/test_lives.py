@@ -38,7 +38,7 @@ def test_the_engines_agree_on_sound_lives(kind, variant):
 
 
 def test_threads_do_not_change_the_lives(kind, monkeypatch):
-    monkeypatch.setattr("stsepr_mesa.engine.simulation._PEOPLE_PER_THREAD", 50)
+    monkeypatch.setattr("stsepr_mesa.engine.team._PEOPLE_PER_THREAD", 50)
     one, *more = (living(kind, people=3000, days=2, alpha=0.6, threads=n) for n in (1, 2, 4))
     for other in more:
         assert_same_lives(one, other)
