@@ -26,7 +26,8 @@ def on_the_wall(micros: np.ndarray, timezone: tzinfo | None) -> np.ndarray:
     if last - first > len(micros) // 4:
         return exactly(micros)
     quarters = np.arange(first, last + 1) * step  # looking their offsets up takes a third of the time
-    return micros + (exactly(quarters) - quarters).take(micros // step - first)
+    opening, closing = (exactly(times) - times for times in (quarters, quarters + step - 1))
+    return micros + opening.take(micros // step - first) if (opening == closing).all() else exactly(micros)
 
 
 class Clock:

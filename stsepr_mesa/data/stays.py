@@ -273,12 +273,12 @@ class Stays:
     @property
     def lat(self) -> np.ndarray:
         """Each stay's latitude, in degrees."""
-        return self.tiles["lat"].to_numpy()[self.tile]
+        return self.tiles["lat"].to_numpy().take(self.tile)
 
     @property
     def lng(self) -> np.ndarray:
         """Each stay's longitude, in degrees."""
-        return self.tiles["lng"].to_numpy()[self.tile]
+        return self.tiles["lng"].to_numpy().take(self.tile)
 
     @cached_property
     def wall_clock(self) -> np.ndarray:

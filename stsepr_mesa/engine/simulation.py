@@ -148,6 +148,8 @@ class Simulation:
 
     def next_window(self) -> None:
         """Close this window and write the next. The calendar must then be filled anew."""
+        if "_team" in vars(self):
+            self._team.dismiss()
         self.close_window()
         self._lay_out(self._nothing_new())  # frees the used rows before the next are written
         self._write_window()

@@ -6,7 +6,7 @@ absent helper never holds it up.
 """
 
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 import numpy as np
 
@@ -97,6 +97,12 @@ class Team:
     def commit(self, world: World, calendar: Calendar, due: int, tick: int) -> None:
         """The second half."""
         self._share(world, calendar, _COMMIT, tick, due)
+
+    def dismiss(self) -> None:
+        """Send the helpers away, so that they hold neither the pool nor the arrays."""
+        self._seats["state"] = self._shift + 1
+        wait(self._helpers.values())
+        self._seats["state"], self._helpers = _DONE, {}
 
     def _share(self, world: World, calendar: Calendar, half: int, now: int, due: int) -> None:
         # By id, so as not to keep an old window alive. A helper on duty holds the objects, and so their ids.

@@ -25,6 +25,7 @@ NOISE_FACTOR = 3  # times the floor, which is a mean that chance often exceeds
 MANY_BINS_FACTOR = 2  # over dozens of bins, it strays less from its mean
 CLOSE_BITS = 0.02  # two bell curves a third of a standard deviation apart
 BLIND_BITS = 0.15  # the same, a whole standard deviation apart
+_LOOKED_UP = 1000  # the bins of whole numbers below it are quicker to look up than to search for
 _FAINT_BITS = 0.004  # a pattern weaker than this is as good as none
 
 
@@ -127,6 +128,10 @@ class Distribution(Measure):
 
     def bin_of(self, values: ArrayLike) -> np.ndarray:
         """The number of each value's bin."""
+        values = np.asarray(values)
+        whole = values.dtype.kind in "iu" and values.size > _LOOKED_UP
+        if whole and values.min() >= 0 and (top := int(values.max())) < _LOOKED_UP:
+            return self.bin_of(np.arange(top + 1)).take(values)
         flat, bins = np.require(np.ravel(values), float, ["W"]), np.empty(np.size(values), np.int64)
         find_bins(np.array([*self.edges, np.inf]) - ROUNDING, flat, bins)
         return bins.reshape(np.shape(values))[()]

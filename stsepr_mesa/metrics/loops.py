@@ -118,11 +118,16 @@ def sort_by_time(bounds: np.ndarray, time: np.ndarray, rows: np.ndarray, first: 
 
 @jitable
 def _sin_cos(angle: float) -> tuple[float, float]:
-    if abs(angle) > _SMALL:
-        return np.sin(angle), np.cos(angle)
+    """By halving the angle. Given a branch with `np.sin`, LLVM would call that for small angles too."""
+    halvings = 0
+    while _SMALL < abs(angle) < np.inf:
+        angle, halvings = angle / 2, halvings + 1
     square = angle * angle
     sine = angle * (1 - square * (1 / 6 - square * (1 / 120)))
-    return sine, 1 - square * (1 / 2 - square * (1 / 24 - square * (1 / 720)))
+    drop = square * (1 / 2 - square * (1 / 24 - square * (1 / 720)))  # 1 − cosine, which loses no digits
+    for _ in range(halvings):
+        sine, drop = 2 * sine * (1 - drop), 2 * sine * sine
+    return sine, 1 - drop
 
 
 @jitable

@@ -4,9 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stsepr_mesa.core.clock import on_the_wall
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.metrics import measures as m
 from stsepr_mesa.metrics import similarity
+from stsepr_mesa.metrics.measures import jump_length
+from stsepr_mesa.space.sphere import haversine_km
 from tests.metrics.tables import KM, START, crowd, line, ring
 
 EVERY = [
@@ -137,3 +140,22 @@ def test_similarity_equals_the_formula():
 def test_a_malformed_table_is_refused(spoil, message):
     with pytest.raises(InputError, match=message):
         m.jump_length(spoil(line(("x", 0, 0), ("x", 1, 1))))
+
+
+def test_jumps_anywhere_on_the_globe_are_great_circle_distances():
+    rng = np.random.default_rng(0)
+    lat, lng = rng.uniform(-90, 90, 2000), rng.uniform(-180, 180, 2000)
+    times = pd.date_range("2020-01-01", periods=2000, freq="h")
+    table = pd.DataFrame({"uid": np.arange(2000) // 2 + 1000, "datetime": times, "lat": lat, "lng": lng})
+    expected = haversine_km(lat[::2], lng[::2], lat[1::2], lng[1::2])
+    np.testing.assert_allclose(jump_length(table), expected, rtol=1e-11)
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "Australia/Lord_Howe", "America/St_Johns"])
+@pytest.mark.parametrize("count", [50, 200_000])
+def test_the_wall_clock_follows_the_clocks_changes(zone, count):
+    year = pd.Timestamp("2009-01-01").value // 1000 + np.random.default_rng(0).integers(
+        365 * 86400e6, size=count
+    )
+    expected = pd.to_datetime(year, unit="us", utc=True).tz_convert(zone).tz_localize(None).as_unit("us")
+    assert np.array_equal(on_the_wall(year, zone), expected.asi8)
