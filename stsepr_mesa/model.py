@@ -228,15 +228,9 @@ class MobilityModel(mesa.Model):
         """The measures of the collector's moves, as histograms. The whole table is never built."""
         self.take_edits()
         parts = self.collector.moves_in_parts(ROWS_AT_ONCE, True, progress)
-        real, edges = self.inputs.profile.reference, self.simulation.friendships.edges
-        zones = real.summary.zones if real else None
-        run, opening = self.simulation, self.clock.origin_micros // 60_000_000
-        period, records = (
-            range(opening, opening + run.now // 60),
-            self._size.records * run.now / self.clock.end,
-        )
-        friends = Friends(self.ids, edges, len(self.tiles), period, records, run.spill.folder)
-        return summarise_parts(parts, self.tiles, friends if len(edges) else None, outages, zones)
+        real, run = self.inputs.profile.reference, self.simulation
+        friends = Friends(run, self._size.records) if len(run.friendships.edges) else None
+        return summarise_parts(parts, self.tiles, friends, outages, real.summary.zones if real else None)
 
     def _sampled_stays(self, progress: Progress | None) -> Iterator[pd.DataFrame]:
         """Whole people at a time: everyone, or in a very large run evenly spaced ranges of them."""

@@ -6,7 +6,6 @@ those of about the same time, so these are sorted into slices of time on disk.
 
 from collections.abc import Iterator
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,8 @@ from stsepr_mesa.core.arrays import firsts
 from stsepr_mesa.core.jit import allocating_kernel
 from stsepr_mesa.core.sorter import Sorter
 from stsepr_mesa.core.spill import Column, Spill
-from stsepr_mesa.data.stays import Stays, count_rows
+from stsepr_mesa.data.stays import MICROS, Stays, count_rows
+from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.metrics.kinds import Sample, Social, Trails, minutes
 from stsepr_mesa.metrics.loops import in_turn
 from stsepr_mesa.metrics.registry import MEASURES
@@ -28,21 +28,19 @@ _AT_ONCE = 250_000  # values of a measure
 
 
 class Friends:
-    """Takes the records of all the people with these `ids` in turn. About `records` fall in `period`."""
+    """Takes the records of all of a run's people in turn. By its end there are about so many `records`."""
 
-    def __init__(
-        self, ids: pd.Index, edges: np.ndarray, tiles: int, period: range, records: float, folder: Path | None
-    ) -> None:
-        self._ids, self._edges, self._tiles = ids, edges, tiles
+    def __init__(self, run: Simulation, records: float) -> None:
+        run.settle()
+        ids, tiles, folder = pd.Index(run.setup.people["uid"].array), len(run.setup.tiles), run.spill.folder
+        self._ids, self._edges, self._tiles = ids, run.friendships.edges, tiles
         self._social = {key: measure for key, measure in MEASURES.items() if isinstance(measure, Social)}
         self._reach = max(measure.reach_minutes for measure in self._social.values())
         # Each slice goes through all the friendships, so none is much smaller than the population.
-        wanted = records / max(_RECORDS_IN_A_SLICE, len(ids))
-        self._first, self._length = (
-            period.start,
-            max(int(len(period) / max(wanted, 1)) + 1, 2 * self._reach, 1),
-        )
-        self._slices = len(period) // self._length + 1
+        wanted = records * run.now / run.clock.end / max(_RECORDS_IN_A_SLICE, len(ids))
+        self._first, period = run.clock.origin_micros // (60 * MICROS), run.now // 60  # minutes
+        self._length = max(int(period / max(wanted, 1)) + 1, 2 * self._reach, 1)
+        self._slices = period // self._length + 1
         self._by_time, self._spill = Sorter(folder), Spill(folder)
         self._records, self._known = np.zeros((2, len(ids)), np.int32)  # by person
         self._places: list[Column] = []

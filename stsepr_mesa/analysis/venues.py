@@ -65,13 +65,8 @@ def ages_of(people: pd.DataFrame) -> np.ndarray:
     return np.where(years >= 0, years, np.nan)
 
 
-def in_venues(stays: Stays, people: pd.DataFrame | None = None) -> Stays:
-    """The stays, each with its `venue` and a position in `SETTINGS` as `extra` columns."""
-    return Venues(StayParts.read(stays), people).of(stays)
-
-
 def by_venue(stays: Stays) -> Iterator[Stays]:
-    """As `Stays.by_tile`, for the result of `in_venues`."""
+    """As `Stays.by_tile`, for the result of `Venues.of`."""
     for part in replace(stays, tile=stays.extra["venue"], extra={**stays.extra, "on": stays.tile}).by_tile():
         extra = dict(part.extra)
         yield replace(part, tile=extra.pop("on"), extra=extra)

@@ -73,16 +73,18 @@ class StayParts:
     def read(cls, source: Trajectories, scratch: Path | None = None) -> Self:
         """A run's folder waits on disk. Anything else that `Stays.read` takes is one part."""
         if isinstance(source, str | Path) and files.existing(source).is_dir():
-            return cls._of_folder(files.existing(source), str(source), scratch)
+            folder = files.existing(source)
+            return replace(cls.of_tables(table_parts(folder), str(source), scratch), folder=folder)
         stays = Stays.read(source)
         words = {name: _in_use(column) for name, column in stays.labels.items()}
         return cls(lambda: [stays], _outline(stays), words, stays.folder, scratch)
 
     @classmethod
-    def _of_folder(cls, folder: Path, name: str, scratch: Path | None) -> Self:
+    def of_tables(cls, tables: Iterable[pd.DataFrame], name: str, scratch: Path | None) -> Self:
+        """From the parts of one table, which then wait on disk. Messages call it by `name`."""
         spill, held, outlines, ids = Spill(scratch), [], [], list[pd.Index]()
         tiles, categories, words = pd.DataFrame(), dict[str, pd.Index](), dict[str, pd.Series]()
-        for part in (read_part(table, name) for table in table_parts(folder) if len(table)):
+        for part in (read_part(table, name) for table in tables if len(table)):
             # For now, tiles and labels are numbered in the order in which they appear.
             tiles = pd.concat([tiles, part.tiles[~part.tiles.index.isin(tiles.index)]]) if ids else part.tiles
             columns = _columns(part) | {"tile": _positions(tiles.index, part.tiles.index)[part.tile]}
@@ -113,7 +115,7 @@ class StayParts:
                 yield replace(part, person=person, tile=tile_number[part.tile]), person
 
         by_person = SortedStays(renumbered(), scratch)
-        return cls(lambda: (part.in_order(name) for part in by_person), outline, words, folder, scratch)
+        return cls(lambda: (part.in_order(name) for part in by_person), outline, words, None, scratch)
 
     def __iter__(self) -> Iterator[Stays]:
         return iter(self.parts())
@@ -146,18 +148,24 @@ class StayParts:
         lasting = (part.where(part.end > part.start) for part in self)
         return SortedStays(((part, key(part)) for part in lasting), self.scratch)
 
+    def between(self, cuts: np.ndarray) -> Iterator[tuple[Stays, Stays]]:
+        """From each of some times until the next: the stays cut to fit, and those that begin then, uncut.
+
+        The times must span all the stays.
+        """
+        by_start = SortedStays(
+            ((part, np.searchsorted(cuts[1:-1], part.start, "right")) for part in self), self.scratch
+        )
+        going_on = list[Stays]()
+        for (since, until), begun in zip(pairwise(cuts), by_start.between(np.arange(len(cuts))), strict=True):
+            during = concatenated([*going_on, begun])
+            during = during.where(np.argsort(during.person, kind="stable"))
+            going_on = [during.where(during.end > until)]
+            yield during.cut(since, until), begun
+
     def by_day(self) -> Iterator[Stays]:
         """The stays of each of `outline.midnights()`, cut to fit."""
-        midnights, going_on = self.outline.midnights()[1], list[Stays]()
-        by_start = SortedStays(
-            ((part, np.searchsorted(midnights, part.start, "right") - 1) for part in self), self.scratch
-        )
-        days = by_start.between(np.arange(len(midnights)))
-        for (since, until), begun in zip(pairwise(midnights), days, strict=True):
-            day = concatenated([*going_on, begun])
-            day = day.where(np.argsort(day.person, kind="stable"))
-            going_on = [day.where(day.end > until)]
-            yield replace(day, start=np.maximum(day.start, since), end=np.minimum(day.end, until))
+        return (day for day, _ in self.between(self.outline.midnights()[1]))
 
 
 def _outline(stays: Stays) -> Stays:

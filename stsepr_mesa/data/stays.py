@@ -316,8 +316,11 @@ class Stays:
         current = order[: begun[0]]
         for at, (since, until) in enumerate(pairwise(cuts)):
             current = np.sort(np.append(current[self.end[current] > since], order[begun[at] : begun[at + 1]]))
-            part = self.where(current)
-            yield replace(part, start=np.maximum(part.start, since), end=np.minimum(part.end, until))
+            yield self.where(current).cut(since, until)
+
+    def cut(self, since: int, until: int) -> "Stays":
+        """Without the part of any stay that lies before or after a time."""
+        return replace(self, start=np.maximum(self.start, since), end=np.minimum(self.end, until))
 
     def midnights(self) -> tuple[pd.DatetimeIndex, np.ndarray]:
         """The local dates of the stays, and the times at which each begins and the last ends."""

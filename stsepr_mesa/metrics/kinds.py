@@ -242,5 +242,5 @@ class Effect(Measure):
     per_day = False  # the total adds up over time, and is divided by the days
 
     def total(self, span: Span) -> float:
-        """Everyone's sum; NaN if the measure does not apply to the study."""
+        """A sum, or NaN if it does not apply. With `per_day` the span has everyone, and else some people."""
         return float(np.nansum(np.asarray(self.of_people(span.stays.present()), float)))

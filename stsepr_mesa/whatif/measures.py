@@ -1,7 +1,7 @@
 """What a study counts in one run, for each period and each day."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
@@ -11,8 +11,10 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from stsepr_mesa.analysis.copresence import exposure
-from stsepr_mesa.analysis.venues import SETTINGS, by_venue, in_venues
+from stsepr_mesa.analysis.venues import SETTINGS, Venues, by_venue
+from stsepr_mesa.core.arrays import NONE
 from stsepr_mesa.core.clock import DAY, HOUR
+from stsepr_mesa.data.stay_parts import StayParts
 from stsepr_mesa.data.stays import MICROS, PART_ROWS, Stays, centres
 from stsepr_mesa.data.survey import PURPOSES
 from stsepr_mesa.metrics.kinds import Span
@@ -52,67 +54,95 @@ class PeriodsAndAreas:
         self._cuts = np.union1d(self._midnights, self.edges)
 
     def tally(self, model: MobilityModel) -> Tally:
-        """Measure a finished run."""
-        stays = Stays.of_tables(model.collector.stays_in_parts(PART_ROWS), "The run")
-        stays = in_venues(stays, model.population())
-        home = model.simulation.world.people["home"][model.ids.get_indexer(stays.people)]
-        tile = self.tiles.ids.get_indexer(stays.tiles.index).astype(np.int32)[stays.tile]
-        stays = replace(stays, tile=tile, tiles=centres(self.tiles), people=pd.RangeIndex(len(home)))
-        stays = replace(stays, extra={**stays.extra, "at_home": _at_home(stays, home)})
-        away = np.flatnonzero(stays.ends_trip & ~stays.extra["at_home"])
-        trips = replace(stays, extra={**stays.extra, "origin": stays.origin})
-        trips = trips.where(away[np.argsort(stays.start[away])])
-        cuts, begins = self.clock.origin_micros + self._cuts * MICROS, self._cuts[:-1]
+        """Measure a finished run, some people or a day at a time."""
+        everyone, located = self._stays(model)
+        people, cuts = len(everyone.people), self.clock.origin_micros + self._cuts * MICROS
+        period = np.searchsorted(self.edges[1:3], self._cuts[:-1], "right")
+        day = np.searchsorted(self._midnights, self._cuts[:-1], "right") - 1
+        days = pd.Series(np.diff(self._cuts) / DAY)
+        length = days[period == 1].sum()
 
-        def totals(cuts: np.ndarray, per_day: bool) -> pd.DataFrame:
-            measures = {key: each for key, each in EFFECTS.items() if each.per_day == per_day}
-            spans = self._spans(stays, trips, cuts)
-            return pd.DataFrame([{key: each.total(span) for key, each in measures.items()} for span in spans])
+        # What adds up over time is counted in each slice, where everyone is together.
+        slices, visits, hours = [], np.zeros(len(self.tiles)), np.zeros(2 * len(PURPOSES))
+        contact = pd.Series(0.0, SETTINGS)
+        for own, (stays, begun) in zip(period, located.between(cuts), strict=True):
+            span = self._span(stays, begun, cache(partial(_contact_time, stays)))
+            slices.append(_totals(span, per_day=True))
+            if own == 1:
+                visits += np.bincount(span.trips.tile, minlength=len(visits))
+                contact += span.contact_time().groupby("setting", observed=False)["contact_seconds"].sum()
+                hours += self._hours(stays)
 
-        sums = totals(cuts, per_day=True)
+        # The rest adds up over people.
+        lives, groups = hashlib.sha256(), (period, day)
+        wholes: list[list[pd.DataFrame]] = [[], []]
+        for part in everyone:
+            codes = (each.codes for each in part.labels.values())
+            for column in (part.person, part.tile, part.start, part.end, *codes):
+                lives.update(np.ascontiguousarray(column).data)
+            for group, whole in zip(groups, wholes, strict=True):
+                whole.append(self._of_people(part, cuts[[*np.flatnonzero(np.diff(group, prepend=-1)), -1]]))
 
-        def rates(group: np.ndarray, labels: np.ndarray) -> pd.DataFrame:
-            days = pd.Series(np.diff(self._cuts) / DAY).groupby(group).sum()
-            whole = totals(cuts[[*np.flatnonzero(np.diff(group, prepend=-1)), -1]], per_day=False)
-            table = sums.groupby(group).sum(min_count=1).join(whole.set_axis(days.index))[[*EFFECTS]]
+        def rates(group: np.ndarray, whole: list[pd.DataFrame], labels: np.ndarray) -> pd.DataFrame:
+            table = pd.DataFrame(slices).groupby(group).sum(min_count=1)
+            table = table.join(pd.concat(whole).groupby(level=0).sum(min_count=1).set_axis(table.index))
             for key, each in EFFECTS.items():
-                table[key] /= (days if each.per_day else 1) * (len(home) if each.per_person else 1)
-            return table.dropna(axis=1, how="all").set_axis(labels[days.index.to_numpy()])
+                table[key] /= (days.groupby(group).sum() if each.per_day else 1) * people**each.per_person
+            return table[[*EFFECTS]].dropna(axis=1, how="all").set_axis(labels[table.index.to_numpy()])
 
-        period = np.searchsorted(self.edges[1:3], begins, "right")
-        day = np.searchsorted(self._midnights, begins, "right") - 1
-        during = period[np.searchsorted(cuts[1:-1], trips.start, "right")] == 1
-        visits = np.bincount(trips.tile[during], minlength=len(self.tiles))
-        length = (self.edges[2] - self.edges[1]) / DAY
-        lives = hashlib.sha256()
-        for column in (
-            stays.person,
-            tile,
-            stays.start,
-            stays.end,
-            *(each.codes for each in stays.labels.values()),
-        ):
-            lives.update(np.ascontiguousarray(column).data)
-        (part,) = stays.between(self.clock.origin_micros + self.edges[1:3] * MICROS)
-        person_days = len(home) * length
-        contact = _contact_time(part).groupby("setting", observed=False)["contact_seconds"].sum()
         return Tally(
-            rates(period, np.array(PERIODS)),
-            rates(day, self._dates),
+            rates(period, wholes[0], np.array(PERIODS)),
+            rates(day, wholes[1], self._dates),
             visits / length,
-            self._activities(part, person_days),
-            contact / HOUR / person_days,
+            self._activities(hours / (people * length)),
+            (contact / HOUR / (people * length)).rename_axis("setting"),
             lives.digest(),
         )
 
-    def _activities(self, stays: Stays, person_days: float) -> pd.Series:
-        """The hours of a day by purpose. Those away from home are in the areas, or elsewhere."""
+    def _stays(self, model: MobilityModel) -> tuple[StayParts, StayParts]:
+        """On the run's tiles, with `at_home` and `trip_from`; and the same in their venues."""
+        parts = model.collector.stays_in_parts(PART_ROWS)
+        everyone = StayParts.of_tables(parts, "The run", model.simulation.spill.folder)
+        venues, places = Venues(everyone, model.population()), centres(self.tiles)
+        home = model.simulation.world.people["home"][model.ids.get_indexer(everyone.people)]
+        number = self.tiles.ids.get_indexer(everyone.tiles.index).astype(np.int32)
+        told_apart = everyone.words["purpose"].isin(["shop", "leisure"]).any()
+
+        def described(stays: Stays) -> Stays:
+            stays = replace(stays, tile=number[stays.tile], tiles=places, people=pd.RangeIndex(len(home)))
+            purpose = stays.labels["purpose"]
+            # A model that tells no outings apart may call a return home "other", so there the tile decides.
+            on_home_tile = purpose.isin(["home", "other"]) & (stays.tile == home[stays.person])
+            at_home = purpose == "home" if told_apart else on_home_tile
+            trip_from = np.where(stays.ends_trip & ~at_home, stays.origin, NONE)
+            return replace(stays, extra={**stays.extra, "at_home": at_home, "trip_from": trip_from})
+
+        return everyone.each(described), everyone.each(venues.of).each(described)
+
+    def _span(self, stays: Stays, begun: Stays, contact_time: Callable[[], pd.DataFrame]) -> Span:
+        trips = begun.where(begun.extra["trip_from"] != NONE)
+        trips = replace(trips, extra={**trips.extra, "origin": trips.extra["trip_from"]})
+        return Span(stays, trips, self.affected, contact_time)
+
+    def _of_people(self, part: Stays, cuts: np.ndarray) -> pd.DataFrame:
+        """Some people's totals from each cut until the next."""
+        order = np.argsort(part.start, kind="stable")
+        begun = np.split(order, np.searchsorted(part.start[order], cuts[1:-1]))
+        spans = (
+            self._span(stays, part.where(np.sort(rows)), _only_per_day)
+            for stays, rows in zip(part.between(cuts), begun, strict=True)
+        )
+        return pd.DataFrame([_totals(span, per_day=False) for span in spans])
+
+    def _hours(self, stays: Stays) -> np.ndarray:
+        """For each purpose, elsewhere and then in the areas. Home counts as elsewhere."""
         purpose = pd.Index(PURPOSES).get_indexer(stays.labels["purpose"].categories)
         purpose = np.where(stays.extra["at_home"], 0, purpose[stays.labels["purpose"].codes])
         cell = 2 * purpose + (self.affected[stays.tile] & ~stays.extra["at_home"])
-        hours = (
-            np.bincount(cell, (stays.end - stays.start) / (HOUR * MICROS), 2 * len(PURPOSES)) / person_days
-        )
+        return np.bincount(cell, (stays.end - stays.start) / (HOUR * MICROS), 2 * len(PURPOSES))
+
+    def _activities(self, hours: np.ndarray) -> pd.Series:
+        """The hours of a day by name, with travel as the rest."""
         places = (" elsewhere" * bool(self.affected.any()), " in the areas")
         names = [
             name + place * (name != "home" or place == places[1]) for name in PURPOSES for place in places
@@ -120,20 +150,13 @@ class PeriodsAndAreas:
         travel = round(24 - hours.sum(), 9)  # so that a model without travel has none
         return pd.Series([*hours, travel], pd.Index([*names, "travel"], name="activity"))
 
-    def _spans(self, stays: Stays, trips: Stays, cuts: np.ndarray) -> Iterator[Span]:
-        """The time between each cut and the next. `trips` are in order of arrival."""
-        arrived = [0, *np.searchsorted(trips.start, cuts[1:-1]), len(trips)]
-        for at, part in enumerate(stays.between(cuts)):
-            arrivals = trips.where(slice(arrived[at], arrived[at + 1]))
-            yield Span(part, arrivals, self.affected, cache(partial(_contact_time, part)))
+
+def _totals(span: Span, per_day: bool) -> dict[str, float]:
+    return {key: each.total(span) for key, each in EFFECTS.items() if each.per_day == per_day}
 
 
-def _at_home(stays: Stays, home: np.ndarray) -> np.ndarray:
-    """By purpose. A model that tells no outings apart may call a return home "other", so there by tile."""
-    purpose = stays.labels["purpose"]
-    if purpose.isin(["shop", "leisure"]).any():
-        return purpose == "home"
-    return purpose.isin(["home", "other"]) & (stays.tile == home[stays.person])
+def _only_per_day() -> pd.DataFrame:
+    raise NotImplementedError("Contact time needs everyone at once, which only a measure with per_day gets.")
 
 
 def _contact_time(stays: Stays) -> pd.DataFrame:

@@ -9,14 +9,19 @@ import pytest
 
 from stsepr_mesa import InputError, MobilityModel, Scenario, analysis
 from stsepr_mesa.analysis import Stays, age_mixing, contact_time, contacts, copresence, daily_network
-from stsepr_mesa.analysis.venues import in_venues
+from stsepr_mesa.analysis.venues import Venues
 from stsepr_mesa.cli import main
 from stsepr_mesa.core.messages import collect_notes
+from stsepr_mesa.data.stay_parts import StayParts
 from stsepr_mesa.runs.folder import write_run
 from tests.analysis.test_measures import AUTUMN, rows_of, table
 
 CITY = Scenario.load("santiago", people=2000, start="2012-07-02", days=7)  # from a Monday
 CENTRE = (-70.70, -33.48, -70.58, -33.40)
+
+
+def in_venues(stays, people):
+    return Venues(StayParts.read(stays), people).of(stays)
 
 
 def finished(scenario):

@@ -97,6 +97,20 @@ def test_an_outing_next_door_is_not_time_at_home_if_outings_have_purposes(outing
     assert found["away_contact_hours"] == 3 * (23.5 - at_home)
 
 
+@pytest.mark.slow
+def test_a_tally_from_many_parts_on_disk_is_that_from_one(monkeypatch):
+    model = MobilityModel(Scenario.load(MIDTOWN, people=150, days=16), engine="compiled")
+    model.run_to_end()
+    whole = PeriodsAndAreas(model).tally(model)
+    for size in ("data.stays.PART_ROWS", "whatif.measures.PART_ROWS", "core.sorter._ROWS_AT_ONCE"):
+        monkeypatch.setattr(f"stsepr_mesa.{size}", 700)
+    monkeypatch.setattr("stsepr_mesa.core.spill.HELD", 0)
+    parts = PeriodsAndAreas(model).tally(model)
+    assert whole.periods.loc["during", ["places", "contact_hours"]].gt(1).all()
+    for ours, theirs in zip(parts[:-1], whole[:-1], strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-9)
+
+
 def test_a_curfew_cuts_trips_under_the_default_model():
     study = run_study(Scenario.load("nyc", days=7, curfews=[{"hours": (20, 6)}]), 2)
     assert study.differences.set_index("measure")["high"]["trips"] < 0
