@@ -98,14 +98,19 @@ def read_tables(scenario: Scenario) -> Tables:
     return Tables(records, stations, friends, homes, kind, survey)
 
 
+def read_roads_and_areas(scenario: Scenario) -> tuple[RoadNetwork | None, dict[Path, shapely.Geometry]]:
+    """The files that a run needs, and no fit."""
+    roads = None if scenario.roads is None else RoadNetwork.read(scenario.roads)
+    return roads, {path: read_area(path, scenario.encoding) for path in scenario.area_files}
+
+
 def load_inputs(
     scenario: Scenario, fits: Collection[str] | None = None, tables: Tables | None = None
 ) -> Inputs:
     """Read the files unless `tables` has them, and fit what the scenario needs or else what is named."""
     wanted = needed_fits(scenario) if fits is None else set(fits)
     records, _, friends, homes, _, survey = tables = tables or read_tables(scenario)
-    roads = None if scenario.roads is None else RoadNetwork.read(scenario.roads)
-    areas = {path: read_area(path, scenario.encoding) for path in scenario.area_files}
+    roads, areas = read_roads_and_areas(scenario)
     ids = _everyone(records, friends, homes)
     edges = None if friends is None or ids is None else numbered_edges(friends, ids)
 

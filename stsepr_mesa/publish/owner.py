@@ -6,6 +6,7 @@ from pathlib import Path
 from stsepr_mesa.core.messages import InputError, Stage, without_notes
 from stsepr_mesa.data.stays import PART_ROWS
 from stsepr_mesa.data.survey import Survey
+from stsepr_mesa.fitting.inputs import read_roads_and_areas
 from stsepr_mesa.metrics.comparison import Comparison, compare
 from stsepr_mesa.metrics.days.comparison import DayComparison, compare_days
 from stsepr_mesa.metrics.days.reference import DayReference
@@ -42,6 +43,7 @@ class Source:
             )
         survey = is_survey(scenario.records, scenario)
         public = public_facts(scenario, survey)
+        without_notes(lambda: read_roads_and_areas(scenario))  # or a bad one would waste the whole fit
         return cls(scenario, public, read_private(scenario, public, survey))
 
     @property

@@ -115,6 +115,13 @@ def test_a_dry_run_says_what_was_read_and_writes_nothing(office, capsys):
     assert not (office / "results").exists()
 
 
+def test_a_dry_run_finds_roads_that_cannot_be_read(office, capsys):
+    (office / "roads.graphml").write_text("not a network", encoding="utf-8")
+    words = "--records", "secret-name.csv", *PUBLIC, "--set", "roads=roads.graphml", "--dry-run"
+    assert stsepr("publish", "--epsilon", 1, *words) != 0
+    assert "roads.graphml" in capsys.readouterr().err
+
+
 def without(scenario, *keys):
     return Scenario(**{key: value for key, value in scenario.given.items() if key not in keys})
 
