@@ -18,8 +18,8 @@ from typing import Any, NamedTuple
 
 import psutil
 
+from stsepr_mesa.core.memory import memory_limit
 from stsepr_mesa.core.messages import InputError, logger, note
-from stsepr_mesa.engine.memory import memory_limit
 
 MAX_WORKERS = 1024
 _LOCAL_ATTEMPTS = 2

@@ -92,6 +92,16 @@ def has_named_columns(path: Path) -> bool:
     return path.suffix.lower() in _PARQUET | gis.SUFFIXES or _zipped_layer(path) is not None
 
 
+def stated_rows(path: Path) -> int:
+    """The rows of a Parquet file, which it states without being read. Anything else gives 0."""
+    if path.suffix.lower() not in _PARQUET or not path.is_file():
+        return 0
+    import pyarrow.parquet as pq
+
+    with reading(str(path)), path.open("rb") as content:
+        return int(pq.read_metadata(content).num_rows)
+
+
 def read_named(path: Path, *, stream: bool) -> Iterator[pd.DataFrame]:
     """The table in a Parquet or GIS file. With `stream`, Parquet comes in batches."""
     if path.suffix.lower() not in _PARQUET:

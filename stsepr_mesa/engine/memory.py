@@ -1,16 +1,15 @@
 """How much memory and disk a run will need, so that one that cannot fit is refused before it starts."""
 
 import shutil
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import psutil
 
 from stsepr_mesa.core.clock import DAY
 from stsepr_mesa.core.draws import Stream
+from stsepr_mesa.core.memory import largest, require_memory
 from stsepr_mesa.core.messages import InputError
 from stsepr_mesa.core.spill import HELD, temporary_folder
 from stsepr_mesa.engine.planner import look_ahead
@@ -136,14 +135,14 @@ def check_setup(setup: Setup, engine: str, people: int | None = None, folder: Pa
     size = size_of(setup, engine, people)
     what = f"{size.people:,} people would make about {size.moves:,.0f} moves"
     advice = "Use fewer people or days" + ", or engine = 'compiled'" * (engine == "mesa")
-    _require(estimate(setup, size._replace(places=0), engine), what, advice)  # before any trial
+    require_memory(estimate(setup, size._replace(places=0), engine), what, advice)  # before any trial
     if engine != "worker":  # a cluster's, which hands its moves over
         check_disk(size, folder or temporary_folder(), whole_disk=True)
     if engine == "cluster":
         return size
     if size.places > _TRIED_ABOVE:
         size = size._replace(places=tried_places(setup, size))
-    _require(estimate(setup, size, engine), what, advice)
+    require_memory(estimate(setup, size, engine), what, advice)
     if max(_visit_rows(size, 1 / size.windows), size.moves / size.windows) > MOST_ROWS:
         raise InputError(
             f"{what} and come to know {size.places:,.0f} places. One machine can hold {MOST_ROWS:,} places, "
@@ -179,7 +178,7 @@ def check_disk(
     if total > (usage.total if whole_disk else usage.free):
         raise InputError(
             f"{size.people:,} people would make about {size.moves:,.0f} moves, which need about "
-            f"{total / 1e9:,.1f} GB of disk ({_largest(needs)}). {folder} has {usage.free / 1e9:,.1f} GB "
+            f"{total / 1e9:,.1f} GB of disk ({largest(needs)}). {folder} has {usage.free / 1e9:,.1f} GB "
             "free. Use fewer people or days, or another disk: name it with --out, or in Python with folder."
         )
 
@@ -191,34 +190,4 @@ def check_table(rows: float, id_length: int, to_come: Size | None = None) -> Non
     advice = (
         "`stsepr run` writes Parquet without holding the table, and run_to_end() with summary() needs none"
     )
-    _require(needs, f"The table has about {rows:,.0f} rows", advice)
-
-
-def _require(needs: dict[str, float], what: str, advice: str) -> None:
-    held, limit = psutil.Process().memory_info().rss, memory_limit()
-    if (total := held + sum(needs.values())) > limit:
-        parts = _largest(needs | {"what is loaded": held})
-        raise InputError(
-            f"{what}, which need about {total / 1e9:,.1f} GB ({parts}). "
-            f"This machine allows {limit / 1e9:,.1f} GB. {advice}."
-        )
-
-
-def _largest(needs: dict[str, float]) -> str:
-    shares, total = sorted(needs.items(), key=lambda share: -share[1]), sum(needs.values())
-    return ", ".join(f"{size / 1e9:,.1f} for {name}" for name, size in shares if size > total / 50)
-
-
-def memory_limit(root: Path = Path("/")) -> int:
-    """The machine's memory, or less if a Linux control group, such as a container's, sets a limit."""
-    limits, groups = [psutil.virtual_memory().total], []
-    with suppress(OSError):
-        groups = (root / "proc/self/cgroup").read_text(encoding="utf-8").splitlines()
-    for _, controllers, name in (line.split(":", 2) for line in groups):
-        if controllers in ("", "memory"):  # version 2 and version 1
-            group = PurePosixPath(name.lstrip("/"))
-            file = "memory.limit_in_bytes" if controllers else "memory.max"
-            for level in (group, *group.parents):
-                with suppress(OSError, ValueError):  # absent, or "max"
-                    limits.append(int((root / "sys/fs/cgroup" / controllers / level / file).read_bytes()))
-    return min(limits)
+    require_memory(needs, f"The table has about {rows:,.0f} rows", advice)

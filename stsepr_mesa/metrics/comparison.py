@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from stsepr_mesa.core.memory import require_memory
 from stsepr_mesa.core.messages import InputError, collect_notes, note
+from stsepr_mesa.data.files import expanded, stated_rows
 from stsepr_mesa.data.friends import read_friends
 from stsepr_mesa.data.outages import OutageRule
 from stsepr_mesa.data.records import read_records
@@ -29,6 +32,7 @@ from stsepr_mesa.space.squares import SquareTiles
 from stsepr_mesa.space.tessellation import Tessellation
 
 _MUCH = 1.25  # sides whose people or days differ by more than this factor get a note
+_BYTES_A_ROW = 240  # at the peak of reading and measuring a table
 FITTED = "Against the very people that the model was fitted to"
 
 
@@ -205,6 +209,12 @@ def compare(
     which the real collection failed are left out of both, unless `outages` is "none". The real records
     are screened as a run's are, and their `map` shows no place with fewer than `min_people`.
     """
+    rows = sum(stated_rows(expanded(side)) for side in (real, synthetic) if isinstance(side, str | Path))
+    require_memory(
+        {"the tables": rows * _BYTES_A_ROW},
+        f"The tables have {rows:,} rows",
+        "Compare fewer people. A run's own report needs no whole table, and so serves for a run of any size",
+    )
     with collect_notes() as notes:
         reading = {
             "timezone": timezone,

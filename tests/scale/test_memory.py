@@ -1,21 +1,34 @@
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
+import pandas as pd
 import psutil
 import pytest
 
-from stsepr_mesa import InputError, MobilityModel, Scenario, populate
+from stsepr_mesa import InputError, MobilityModel, Scenario, compare, populate
+from stsepr_mesa.core.memory import memory_limit
 from stsepr_mesa.engine import memory
 from tests.cli.conftest import stsepr  # noqa: F401
 
 
 def allow(monkeypatch, gigabytes):
-    monkeypatch.setattr(memory, "memory_limit", lambda: psutil.Process().memory_info().rss + gigabytes * 1e9)
+    monkeypatch.setattr(
+        "stsepr_mesa.core.memory.memory_limit", lambda: psutil.Process().memory_info().rss + gigabytes * 1e9
+    )
 
 
 def have_disk(monkeypatch, gigabytes):
     usage = SimpleNamespace(total=gigabytes * 1e9, free=gigabytes * 1e9)
     monkeypatch.setattr(memory.shutil, "disk_usage", lambda _: usage)
+
+
+def test_tables_too_large_to_compare_are_refused_before_they_are_read(monkeypatch, tmp_path):
+    path = tmp_path / "large.parquet"
+    pd.DataFrame({"not records": np.zeros(3_000_000, bool)}).to_parquet(path)
+    allow(monkeypatch, 1)
+    with pytest.raises(InputError, match=r"6,000,000 rows, which need about \d\.\d GB"):
+        compare(path, path)
 
 
 def test_a_large_run_is_refused_before_anyone_is_drawn(monkeypatch):
@@ -132,10 +145,10 @@ def test_the_estimate_covers_a_short_window_and_what_is_written_beyond_it(monkey
     ],
 )
 def test_a_control_group_lowers_the_limit(tmp_path, line, files):
-    assert memory.memory_limit(tmp_path) == psutil.virtual_memory().total
+    assert memory_limit(tmp_path) == psutil.virtual_memory().total
     for name, text in (
         {f"sys/fs/cgroup/{k}": v for k, v in files.items()} | {"proc/self/cgroup": line}
     ).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert memory.memory_limit(tmp_path) == 1000
+    assert memory_limit(tmp_path) == 1000
