@@ -91,6 +91,7 @@ class Judgement(NamedTuple):
     records: np.ndarray  # of each
     score: np.ndarray  # by how much real people outnumber the likes of each, as a share
     distance: float  # between the two populations, as a chi-squared divergence
+    centre: np.ndarray  # the mean of each feature
 
 
 class Adversary(NamedTuple):
@@ -116,13 +117,15 @@ class Adversary(NamedTuple):
         """Train the discriminator on a trial, and score that trial's people."""
         person, features = _portrayed(trial, portrait)
         if len(person) < FEWEST_PEOPLE:
-            return Judgement(person, trial.counts[person], np.zeros(len(person)), np.inf)
+            return Judgement(person, trial.counts[person], np.zeros(len(person)), np.inf, self.centre)
         terms = _basis(features, self.centre, self.spread)[:, 1:]
         gap, terms = self.target - terms.mean(axis=0), terms - terms.mean(axis=0)
         covariance = terms.T @ terms / len(terms)
         ridge = (_RIDGE + len(gap) / len(terms)) * np.diag(covariance) + 2.5e-5
         weights = np.linalg.solve(covariance + np.diag(ridge), gap)
-        return Judgement(person, trial.counts[person], terms @ weights, float(weights @ gap))
+        return Judgement(
+            person, trial.counts[person], terms @ weights, float(weights @ gap), features.mean(0)
+        )
 
     def steered(
         self, loadings: np.ndarray, traits: Mapping[str, Trait], causes: np.ndarray, judgement: Judgement

@@ -59,8 +59,11 @@ class Habits(NamedTuple):
     ranges: np.ndarray  # by range and ring
     range_shares: np.ndarray  # by activity group and home group, the share of people with each range
     timely: np.ndarray = np.ones(TIMELINESS)  # the pull of a known place, by how near its usual time is
-    # By part of the week. Times the mean of those pulls, it multiplies the odds of a return.
-    returning: np.ndarray = np.ones(PARTS)
+    # By class of wait and part of the week. Times the mean of `timely` · `back` over the places that
+    # someone knows, it multiplies the odds of a return.
+    returning: np.ndarray = np.ones((WAIT_CLASSES, PARTS))
+    # By class of wait, the chance that a move in the working day starts from work, where nobody saw them.
+    from_work: np.ndarray = np.zeros(WAIT_CLASSES)
     company: np.ndarray = np.array(0.0)  # the chance to join a friend who has just gone somewhere
     temperament: np.ndarray = UNFITTED  # the loadings of `TRAITS`
     mean_rho: np.ndarray = np.array(0.0)  # where those move it
@@ -80,7 +83,8 @@ class Habits(NamedTuple):
                 raise ValueError(f"its {name} rises with distance")
         require_shares(self, "range_shares", (ACTIVITY_GROUPS, HOME_GROUPS, ranges))
         require(self, "timely", (TIMELINESS,), TINY, 1)
-        require(self, "returning", (PARTS,), TINY)
+        require(self, "returning", (WAIT_CLASSES, PARTS), TINY)
+        require(self, "from_work", (WAIT_CLASSES,), high=1)
         require(self, "temperament", PRIOR.shape, -100, 100)
         for name, high in {
             "gamma": 10,

@@ -56,6 +56,7 @@ _WEAKEST_PULL, _UNTIMELY = 1e-6, 1e-3
 # The priors, which thin data fall back on.
 _PRIOR_NEAR = 1 / (1 + RING_KM) ** 2  # gravity, softened within a kilometre
 _PRIOR_MOVES = 0.5  # how many moves pull each entry of a law towards its prior
+_PRIOR_ERRANDS = 10  # of commuters, that start where their last record was
 _GAMMA_SPREAD = 0.2  # the prior's standard deviation
 _PRIOR_PEOPLE = 0.5  # with the prior's value, among everyone
 _POOLED_PEOPLE = 5  # with everyone's distribution, in each group
@@ -70,6 +71,7 @@ class _Moves(NamedTuple):
     familiar: float
     timely: np.ndarray
     choices: np.ndarray
+    near_work: np.ndarray
     friendships: float
     alike: float
     met: float
@@ -125,7 +127,7 @@ def estimate_habits(sums: Sums, timing: RecordTiming) -> tuple[Habits, Attractio
         tallies = statistics.moves(records, scope, home, work, span, len(real.ranges), points)
         made = _Moves._make(tally.total() for tally in tallies + statistics.likeness(records, scope, edges))
         habits = _corrected_friends(_corrected_laws(habits, prior, real, made), real, made)
-        habits = _corrected_returns(habits, real, made)
+        habits = _corrected_returns(_corrected_choices(habits, real, made), real, made)
         if adversary:
             judgement = adversary.judge(
                 replace(records, tiles=centres(land.tiles)), statistics.places_portrait
@@ -243,14 +245,26 @@ def _corrected_laws(habits: Habits, prior: Habits, real: _Moves, made: _Moves) -
     return habits._replace(**{name: corrected(name) for name in ("near", "back", "ranges")})
 
 
+def _corrected_choices(habits: Habits, real: _Moves, made: _Moves) -> Habits:
+    """The odds of a return are a factor for the wait times one for the part of the week."""
+
+    def shortfall(*summed: int) -> np.ndarray:
+        seen, expected = (np.divide(*side.choices.sum(summed, keepdims=True) + 5) for side in (real, made))
+        return seen / expected
+
+    returning = habits.returning * shortfall(1) * shortfall(2) / shortfall(1, 2)
+    errands = real.near_work.sum(axis=0) * made.near_work.any(axis=0)
+    seen, expected = (side.near_work[1] / np.maximum(side.near_work.sum(axis=0), 1) for side in (real, made))
+    from_work = (habits.from_work + seen - expected) * errands / (errands + _PRIOR_ERRANDS)
+    return habits._replace(returning=np.clip(returning, 0.1, 1e4), from_work=np.clip(from_work, 0, 1))
+
+
 def _corrected_returns(habits: Habits, real: _Moves, made: _Moves) -> Habits:
     if min(real.timely.sum(), made.timely.sum()) < _FEWEST_RETURNS:
         return habits
-    seen, expected = ((side.choices[0] + 5) / (side.choices[1] + 5) for side in (real, made))
     return habits._replace(
         loyalty=np.clip(habits.loyalty + 0.7 * (real.familiarity - made.familiarity), 0.5, 2),
         timely=_corrected_timely(habits.timely, real.timely, made.timely),
-        returning=np.clip(habits.returning * seen / expected, 0.1, 100),
     )
 
 

@@ -16,7 +16,7 @@ from stsepr_mesa.evidence.sums import Counts, Kinds, OnTiles, Scope, Tally
 from stsepr_mesa.metrics.measures.company import friends_present
 from stsepr_mesa.movement.attraction import HOME_GROUPS
 from stsepr_mesa.movement.habits import ACTIVITY_GROUPS, RHO_VALUES, WAIT_CLASSES, WAITS, rings_between
-from stsepr_mesa.movement.place_hours import PARTS, part_of_week
+from stsepr_mesa.movement.place_hours import PARTS, WORKING_DAY, part_of_week
 from stsepr_mesa.movement.tree import tile_rows
 from stsepr_mesa.schedulers.commuting import regular_workplaces
 from stsepr_mesa.schedulers.usual_times import TIMELINESS, classes, timeliness_of
@@ -29,6 +29,7 @@ _STEPS = 2 ** (np.arange(-7 * 16, 24 * 16) / 16)  # fine bins of records, and of
 _MOST_SURPRISE = 50  # in log-likelihood: how much one person can hold against a gamma
 _MOST_FRIENDS = 1000
 _WALK_KM = 0.8
+_HALVING = 2  # rings, of a distance
 
 
 class Groups(NamedTuple):
@@ -178,7 +179,8 @@ def moves(
     tiles: np.ndarray,
 ) -> list[Counts]:
     """Explorations and other moves by wait and ring; explorations by range and ring from home; familiarity;
-    returns by timeliness; and both by part of the week.
+    returns by timeliness; both by wait and part of the week; and commuters' moves in the working day, by
+    whether they end much nearer to work than to the last record and by wait.
 
     Familiarity is the log of the earlier records at a place of return. `home`, `work` and `span` are by
     person. Trips to those two count among the moves, so that the law of returns makes up for them.
@@ -186,13 +188,22 @@ def moves(
     person, tile, most = records.person, records.tile, scope.most_records
     new = is_new(records, home) & (tile != work[person])
     away = records.continues & opens_group(tile) & (tile != home[person]) & (tile != work[person])
+    wait, part = (
+        np.digitize(np.diff(records.start, prepend=0) // MICROS, WAITS),
+        part_of_week(records.seconds),
+    )
 
     def jumps(rows: np.ndarray) -> Counts:
-        wait = np.digitize((records.start[rows] - records.start[rows - 1]) // MICROS, WAITS)
         ring = rings_between(tiles, tile[rows - 1], tile[rows])
-        return Counts(person[rows], (wait, ring), (WAIT_CLASSES, RINGS), most)
+        return Counts(person[rows], (wait[rows], ring), (WAIT_CLASSES, RINGS), most)
 
     back, explorer = np.flatnonzero(away & ~new), person[new]
+    errand = np.flatnonzero(
+        away & WORKING_DAY[part] & (work[person] != NONE) & (np.roll(tile, 1) != work[person])
+    )
+    to_work, to_last = (
+        rings_between(tiles, tile[errand], end) for end in (work[person[errand]], tile[errand - 1])
+    )
     return [
         jumps(np.flatnonzero(away & new)),
         jumps(np.flatnonzero(records.continues & opens_group(tile) & ~new)),
@@ -201,7 +212,8 @@ def moves(
         ),
         Counts(person[back], (), (), most * np.log(most), np.log(_visit_numbers(records)[back])),
         Counts(person[back], (_timeliness(records)[back],), (TIMELINESS,), most),
-        Counts(person[away], (1 * new[away], part_of_week(records.seconds[away])), (2, PARTS), most),
+        Counts(person[away], (1 * new[away], wait[away], part[away]), (2, WAIT_CLASSES, PARTS), most),
+        Counts(person[errand], (1 * (to_work < to_last - _HALVING), wait[errand]), (2, WAIT_CLASSES), most),
     ]
 
 

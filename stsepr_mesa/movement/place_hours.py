@@ -16,6 +16,7 @@ from stsepr_mesa.space.sphere import unit_vectors
 # Morning, midday, afternoon, evening and night; on weekdays, and then at weekends.
 _PART_OF_DAY = (np.digitize(np.arange(24), [5, 11, 15, 18, 22]) - 1) % 5
 PARTS = 10
+WORKING_DAY = np.arange(PARTS) < 3  # a weekday until its evening
 _FEWEST_VISITORS, _MOST_AREAS = 20, 512
 _PRIOR_VISITORS = 3  # who have the hours of the larger area around
 _WEAKEST, _STRONGEST = 0.05, 3  # exploring takes as many times longer as the strongest factor

@@ -1,7 +1,8 @@
 """Where the people of `sts-epr-plus` go: STS-EPR's phases, with people who differ and fitted distance pulls.
 
 A new place j pulls with w_j · hours_j · near[wait][ring from here] · range[person][ring from home]. No table
-rises with distance, and none exceeds 1. Known places are weighed in `returns.py`.
+rises with distance, and none exceeds 1. Known places are weighed in `returns.py`. For a commuter, "here" may
+be the workplace, since not every stay there leaves a record.
 """
 
 from collections.abc import Mapping
@@ -19,7 +20,19 @@ from stsepr_mesa.core.jit import jitable, kernel, only_with, prefetch
 from stsepr_mesa.evidence.adversary import traits_of
 from stsepr_mesa.evidence.sums import Fitter
 from stsepr_mesa.movement.attraction import HOME_GROUPS, Attraction
-from stsepr_mesa.movement.base import BORROW, FITTED, Learnt, Rule, Run, Sampling, World, base_of, origin_of
+from stsepr_mesa.movement.base import (
+    BORROW,
+    FITTED,
+    FOR_ACTION,
+    Learnt,
+    Rule,
+    Run,
+    Sampling,
+    World,
+    base_of,
+    move_key,
+    origin_of,
+)
 from stsepr_mesa.movement.habits import (
     ACTIVITY_EDGES,
     ACTIVITY_GROUPS,
@@ -31,7 +44,7 @@ from stsepr_mesa.movement.habits import (
     causes_of,
 )
 from stsepr_mesa.movement.habits_fit import estimate_habits
-from stsepr_mesa.movement.place_hours import PARTS, part_of_week
+from stsepr_mesa.movement.place_hours import PARTS, WORKING_DAY, part_of_week
 from stsepr_mesa.movement.reach import in_reach, waited
 from stsepr_mesa.movement.tree import draw_in_node, ring_between
 from stsepr_mesa.movement.trips import due
@@ -43,12 +56,14 @@ from stsepr_mesa.schedulers.usual_times import (
     TIMELINESS,
     on_any_day,
 )
-from stsepr_mesa.space.rings import OUTER_KM, RINGS
+from stsepr_mesa.space.rings import OUTER_KM, RINGS, rings_of
 from stsepr_mesa.space.smoothing import remote_groups
+from stsepr_mesa.space.sphere import neighbour_km
 
 # The first row of each in `world.distance_pulls`. The first two have rows by step of nearness and by wait.
 NEAR, BACK, RANGE = (part * len(STEPS) * WAIT_CLASSES for part in range(3))
 _NEARNESS_A_STEP, _TIMELINESS_A_STEP = 0.25, 0.4  # logarithms of the powers to which those pulls are raised
+_SHORTEST_SOCIAL_WAIT = WAITS[1]  # a friend's places may all be across town, too far for a shorter one
 _RING = record(below="f8", block="i8")
 _FITTED = ("rho", "gamma", "alpha", "loyalty")
 
@@ -73,7 +88,9 @@ class Plus(Rule):
     choices = {"exploration": ("fitted",)}
     parameters = {
         "usual_times": "?",
-        "returning": f"{PARTS}f8",
+        "returning": f"{WAIT_CLASSES * PARTS}f8",  # this and the next by `occasion`
+        "from_work": f"{WAIT_CLASSES * PARTS}f8",
+        "shortest_social_wait": "i8",
         "fitted_pulls": "?",
         "distance_in_returns": "?",
     }
@@ -131,13 +148,24 @@ class Plus(Rule):
     def _range_shares(self) -> np.ndarray:
         return self.habits.range_shares.reshape(ACTIVITY_GROUPS * HOME_GROUPS, -1)
 
+    def _after_any_wait(self, factors: np.ndarray) -> np.ndarray:
+        return np.tile(np.exp(self.habits.wait_shares @ np.log(factors)), (WAIT_CLASSES, 1))
+
     def values(self, run: Run) -> dict[str, Any]:
         fitted = self.given.exploration == "fitted"
-        returning = self.habits.returning.reshape(2, -1)
-        returning = returning if self.given.weekends else np.tile(np.average(returning, 0, [5, 2]), 2)
+        # Borrowed habits may be from smaller tiles, and no known place is nearer than the next tile.
+        nearest = self.habits.back[:, rings_of(np.median(neighbour_km(run.tiles.lat, run.tiles.lng))), None]
+        returning, from_work = self.habits.returning / nearest, np.outer(self.habits.from_work, WORKING_DAY)
+        if not self.given.wait_limits_distance:
+            returning, from_work = self._after_any_wait(returning), 0 * from_work
+        tables = np.array([returning, from_work]).reshape(2, WAIT_CLASSES, 2, -1)
+        if not self.given.weekends:
+            tables[:] = np.average(tables, 2, [5, 2], keepdims=True)
         return {
             "usual_times": self._keeps_times,
-            "returning": returning.ravel(),
+            "returning": tables[0].ravel(),
+            "from_work": tables[1].ravel() * self.given.workplaces,
+            "shortest_social_wait": _SHORTEST_SOCIAL_WAIT * self.given.wait_limits_distance,
             "fitted_pulls": fitted,
             "distance_in_returns": fitted and self.given.distance_in_returns,
         }
@@ -151,9 +179,7 @@ class Plus(Rule):
         )
         by_wait = [habits.near, habits.back]
         if not self.given.wait_limits_distance:
-            by_wait = [
-                np.tile(np.exp(habits.wait_shares @ np.log(pull)), (WAIT_CLASSES, 1)) for pull in by_wait
-            ]
+            by_wait = [*map(self._after_any_wait, by_wait)]
         by_wait = [
             (pull ** np.exp(_NEARNESS_A_STEP * STEPS)[:, None, None]).reshape(-1, RINGS) for pull in by_wait
         ]
@@ -185,17 +211,37 @@ def _fill_table(blocks: np.ndarray, outer_km: np.ndarray, table: np.ndarray) -> 
 
 
 @jitable
-def wait_row(world: World, person: Row) -> int:
-    """The person's row of the pulls by wait: that of the class of `WAITS` of the stay that is ending."""
+def wait_class(world: World, person: Row) -> int:
+    """Of the stay that is ending."""
     wait = waited(world, person)
-    passed = (wait >= WAITS[0]) + (wait >= WAITS[1]) + (wait >= WAITS[2]) + (wait >= WAITS[3])
-    return person.near_step * WAIT_CLASSES + passed
+    return (wait >= WAITS[0]) + (wait >= WAITS[1]) + (wait >= WAITS[2]) + (wait >= WAITS[3])
+
+
+@jitable
+def wait_row(world: World, person: Row) -> int:
+    """The person's row of the pulls by wait."""
+    return person.near_step * WAIT_CLASSES + wait_class(world, person)
 
 
 @jitable
 def wall_time(world: World, person: Row) -> int:
     """Of the next move, since a Monday."""
     return due(world.activities[person.cursor]) + world.rules[0].to_the_week
+
+
+@jitable
+def occasion(world: World, person: Row) -> int:
+    """The next move's class of wait and part of the week, as one number."""
+    return wait_class(world, person) * PARTS + part_of_week(wall_time(world, person))
+
+
+@jitable
+def starting_point(world: World, person: Row) -> int:
+    """Whence distance deters the next move: the last tile or, by a fitted chance, the workplace."""
+    chance = world.rules[0].from_work[occasion(world, person)] if person.work != NONE else 0.0
+    if chance and uniform(move_key(world, person, FOR_ACTION), 2) < chance:
+        return person.work
+    return origin_of(world, person)
 
 
 @jitable
@@ -207,7 +253,7 @@ def hours_pull(world: World, part: int, tile: int) -> float:
 @jitable
 def exploration_pull(world: World, person: Row, wait: int, tile: int) -> float:
     """What its distances from here and from home add to a new place's pull."""
-    here, home = world.tiles[origin_of(world, person)], world.tiles[base_of(world, person)]
+    here, home = world.tiles[starting_point(world, person)], world.tiles[base_of(world, person)]
     near = world.distance_pulls[NEAR + wait, ring_between(here, world.tiles[tile])]
     return near * world.distance_pulls[RANGE + person.range, ring_between(home, world.tiles[tile])]
 
@@ -219,7 +265,7 @@ def individual_exploration(world: World, person: Row, reach: float, key: Key) ->
     A tile is proposed from the origin that it is nearer to. It is then at least as far from the other one,
     and at least half the way between the two, which bounds the other pull.
     """
-    origins = origin_of(world, person), base_of(world, person)
+    origins = starting_point(world, person), base_of(world, person)
     wait, here, home = wait_row(world, person), world.tiles[origins[0]], world.tiles[origins[1]]
     part_now = part_of_week(wall_time(world, person))
     for line in range(7):

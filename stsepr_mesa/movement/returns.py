@@ -14,10 +14,29 @@ from stsepr_mesa.core.arrays import NONE, Row
 from stsepr_mesa.core.components import Settings
 from stsepr_mesa.core.draws import Key, uniform
 from stsepr_mesa.core.jit import jitable, only_with
-from stsepr_mesa.movement.base import FITTED, Rule, Run, World, origin_of
+from stsepr_mesa.movement.base import (
+    FITTED,
+    INDIVIDUAL_EXPLORATION,
+    INDIVIDUAL_RETURN,
+    SOCIAL_EXPLORATION,
+    SOCIAL_RETURN,
+    Rule,
+    Run,
+    World,
+)
+from stsepr_mesa.movement.habits import WAIT_CLASSES
 from stsepr_mesa.movement.place_hours import part_of_week
-from stsepr_mesa.movement.plus import BACK, exploration_pull, hours_pull, wait_row, wall_time
-from stsepr_mesa.movement.reach import in_reach
+from stsepr_mesa.movement.plus import (
+    BACK,
+    exploration_pull,
+    hours_pull,
+    occasion,
+    starting_point,
+    wait_class,
+    wait_row,
+    wall_time,
+)
+from stsepr_mesa.movement.reach import in_reach, waited
 from stsepr_mesa.movement.sts_epr import alone_or_social
 from stsepr_mesa.movement.tree import ring_between
 from stsepr_mesa.movement.trips import arrival
@@ -26,6 +45,7 @@ from stsepr_mesa.schedulers.temperament import STEPS, step_of
 from stsepr_mesa.schedulers.usual_times import is_weekend, minute_of, timeliness, with_visit
 
 _LOYALTY_A_STEP = 0.4
+_TYPICAL = len(STEPS) // 2  # the step of a trait that is 0
 
 
 class LoyaltySettings(Settings):
@@ -76,41 +96,52 @@ def _loyal_pull(world: World, person: Row, visits: int) -> float:
 
 
 @jitable
-def _distance_pull(world: World, person: Row, wait: int, tile: int) -> float:
+def _distance_pull(world: World, wait: int, here: Row, tile: int) -> float:
     if not world.rules[0].distance_in_returns:
         return 1.0
-    here = world.tiles[origin_of(world, person)]
     return world.distance_pulls[BACK + wait, ring_between(here, world.tiles[tile])]
 
 
 @only_with(FITTED, NONE)
 def select_action(world: World, person: Row) -> int:
-    """The odds of a return are those of ρ·S^−γ, and higher when it is the usual time for a favourite."""
-    rules, now = world.rules[0], wall_time(world, person)
-    minute, weekend, timely, total = minute_of(now), is_weekend(now), 0.0, 0.0
+    """The odds of a return are those of ρ·S^−γ, and higher when a favourite is near at its usual time."""
+    rules, now, here = world.rules[0], wall_time(world, person), world.tiles[starting_point(world, person)]
+    back = world.distance_pulls[BACK + _TYPICAL * WAIT_CLASSES + wait_class(world, person)]
+    minute, weekend, handy, total = minute_of(now), is_weekend(now), 0.0, 0.0
     for slot in slots(person, person.known):
         visit = world.visits[slot]
-        pull = _loyal_pull(world, person, visit.count) * can_return(world, person, visit)
-        timely += pull * world.timely_pulls[len(STEPS) // 2, timeliness(visit.usual, minute, weekend)]
-        total += pull
+        if can_return(world, person, visit):
+            pull = _loyal_pull(world, person, visit.count)
+            timely = world.timely_pulls[_TYPICAL, timeliness(visit.usual, minute, weekend)]
+            handy += pull * timely * back[ring_between(here, world.tiles[visit.tile])]
+            total += pull
     explore = min(person.rho * float(person.distinct) ** -rules.gamma, 1.0)
-    odds = rules.returning[part_of_week(now)] * timely / total if total else 1.0
-    return alone_or_social(world, person, explore / (explore + (1 - explore) * odds))
+    odds = rules.returning[occasion(world, person)] * handy / total if total else 1.0
+    action = alone_or_social(world, person, explore / (explore + (1 - explore) * odds))
+    if action in (SOCIAL_EXPLORATION, SOCIAL_RETURN) and waited(world, person) < rules.shortest_social_wait:
+        return INDIVIDUAL_RETURN if action == SOCIAL_RETURN else INDIVIDUAL_EXPLORATION
+    return action
 
 
 @only_with(FITTED, NONE)
 def individual_return(world: World, person: Row, reach: float, key: Key) -> int:
     """A known place, by its visits to the power of loyalty, by its distance and by its usual time."""
-    chosen, total, wait, now = NONE, 0.0, wait_row(world, person), wall_time(world, person)
-    minute, weekend = minute_of(now), is_weekend(now)
+    wait, now, here = (
+        wait_row(world, person),
+        wall_time(world, person),
+        world.tiles[starting_point(world, person)],
+    )
+    minute, weekend, chosen, total, holds_until = minute_of(now), is_weekend(now), NONE, 0.0, 0.0
     for index, slot in enumerate(slots(person, person.known)):
         visit = world.visits[slot]
         if can_return(world, person, visit) and in_reach(world, person, visit.tile, reach):
-            pull = _loyal_pull(world, person, visit.count) * _distance_pull(world, person, wait, visit.tile)
+            pull = _loyal_pull(world, person, visit.count) * _distance_pull(world, wait, here, visit.tile)
             if world.rules[0].usual_times:
                 pull *= world.timely_pulls[person.timely_step, timeliness(visit.usual, minute, weekend)]
             total += pull
-            chosen = visit.tile if uniform(key, index) * total < pull else chosen
+            # A choice outlasts a doubling of the total half the time, so most places need no draw.
+            if total > holds_until:
+                chosen, holds_until = visit.tile, total / (1 - uniform(key, index))
     return chosen
 
 
@@ -127,4 +158,5 @@ def social_pull(world: World, person: Row, exploring: bool, tile: int) -> float:
         near = exploration_pull(world, person, wait, tile) if world.rules[0].distance_in_returns else 1.0
         return near * hours_pull(world, part_of_week(now), tile)
     timely = timeliness(world.visits[world.slot_of[tile]].usual, minute_of(now), is_weekend(now))
-    return _distance_pull(world, person, wait, tile) * world.timely_pulls[person.timely_step, timely]
+    here = world.tiles[starting_point(world, person)]
+    return _distance_pull(world, wait, here, tile) * world.timely_pulls[person.timely_step, timely]

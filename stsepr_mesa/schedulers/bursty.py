@@ -52,6 +52,7 @@ from stsepr_mesa.schedulers.bursty_timing import (
 )
 from stsepr_mesa.schedulers.commuting import AT_WORK, HOME_SIDE, NO_COMMUTE, WAITS, WORK_SIDE
 from stsepr_mesa.schedulers.temperament import (
+    DAYTIME,
     HASTE,
     TRAITS,
     at_own_hour,
@@ -140,6 +141,8 @@ class Bursty(BulkScheduler):
             "nights": given.own_hours,
             "timeliness": given.temperaments,
             "homing": given.temperaments,
+            "day_homing": given.temperaments,
+            "working": given.temperaments,
             "repeating": given.temperaments,
         }
         return {name: value * wanted.get(name, True) for name, value in zip(TRAITS, values.T, strict=True)}
@@ -153,9 +156,10 @@ class Bursty(BulkScheduler):
             "joining": 0.0,
             "proven": False,
             "bursts": bursts,
-            **own_haste(traits["haste"], self._hasty[level, bursts]),
+            **own_haste(traits["haste"], self._hasty[level, bursts], self.fit.paces(keys)),
             "side": np.where(self.fit.commuting(keys), HOME_SIDE, NO_COMMUTE).astype(np.int8),
             "usual_at_home": np.int32(0),
+            "usual_at_work": np.int32(0),
             "usual_here": np.int32(0),
             **habits_of(traits, self.given.own_hours and self.fit.temperament.size > 0),
             **progress,
@@ -266,9 +270,8 @@ def _draw_trip(tables: _Tables, row: Row, wait: int, draw: float) -> int:
     by_time = tables.by_timeliness[row.timely_step]
     homeward = by_time[0, timeliness(row.usual_at_home * (place == AWAY), minute, weekend)]
     again = by_time[1, timeliness(row.usual_here * (wait >= COMING_BACK), minute, weekend)]
-    home = (
-        by_level[0] * by_wait[0] * by_hour[0] * by_stay[0] * by_side[0] * homeward[0] * again[0] * row.homing
-    )
+    homing = row.day_homing if 60 * DAYTIME[0] <= minute < 60 * DAYTIME[1] else row.homing
+    home = by_level[0] * by_wait[0] * by_hour[0] * by_stay[0] * by_side[0] * homeward[0] * again[0] * homing
     away = by_level[1] * by_wait[1] * by_hour[1] * by_stay[1] * by_side[1] * homeward[1] * again[1]
     stay = (
         by_level[2]
@@ -291,14 +294,15 @@ def _draw_trip(tables: _Tables, row: Row, wait: int, draw: float) -> int:
 
 @jitable
 def _commute(tables: _Tables, row: Row, wait: int, draw: float) -> None:
-    """A trip away may be the one to work."""
+    """A trip away may be the one to work, whose usual time pulls as that of home does."""
+    hour = row.last % WEEK // HOUR
+    share = tables.to_work[row.side - HOME_SIDE, _wait_class(wait), hour] if row.side != AT_WORK else 0.0
+    timely = timeliness(row.usual_at_work, minute_of(row.last), is_weekend(row.last))
+    by_time = tables.by_timeliness[row.timely_step, 0, timely]
     if row.purpose == HOME:
         row.side = HOME_SIDE
-    elif (
-        row.side != AT_WORK
-        and draw < tables.to_work[row.side - HOME_SIDE, _wait_class(wait), row.last % WEEK // HOUR]
-    ):
-        row.purpose, row.side = WORK, AT_WORK
+    elif draw * (1 - share) * by_time[1] < (1 - draw) * share * row.working * by_time[0]:
+        row.purpose, row.side, row.usual_at_work = WORK, AT_WORK, with_visit(row.usual_at_work, row.last)
     else:
         row.side = min(row.side, WORK_SIDE)
 
@@ -319,7 +323,7 @@ def _record(tables: _Tables, row: Row) -> bool:
     """Move `row.last` on to the person's next record, and say whether there is one."""
     if row.draws == 0:
         row.joining = tables.start - tables.cycle * uniform(row.key, FOR_JOINING)
-        row.usual_at_home = row.weekday_hours = row.weekend_hours = 0
+        row.usual_at_home = row.usual_at_work = row.weekday_hours = row.weekend_hours = 0
         _join(tables, row)
     while True:
         key, place = branch(branch(branch(row.key, FOR_RECORDS), row.attempt), row.draws), row.state & 1

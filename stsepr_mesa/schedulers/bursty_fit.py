@@ -38,6 +38,7 @@ def estimate_timing(trial: Trial, sums: Sums) -> RecordTiming:
     """The first sums sort people into levels, the second count each level's waits."""
     people, records, shares, spread, membership, repeats, grains = sums(activity, sampled=True)
     level, spans = _levels(people, records), sums.scope.spans
+    scatter = _scatter(people, level)
     people, records, shares = (np.bincount(level.ravel(), each.ravel()) for each in (people, records, shares))
     step = int(membership // DAY // _MOST_OPENINGS) + 1
     step = DAY * (step + (step % 7 == 0))  # so that every day of the week has its turn
@@ -57,6 +58,7 @@ def estimate_timing(trial: Trial, sums: Sums) -> RecordTiming:
         "rhythm": rhythm,
         "membership": shares / people,
         "filtered_pace": np.ones(len(people)),
+        "scatter": scatter,
     }
     tables |= _fit_trips(trips, len(people)) | _fit_commuting(people, *commuting)
     timing = RecordTiming(
@@ -67,8 +69,9 @@ def estimate_timing(trial: Trial, sums: Sums) -> RecordTiming:
     clock = Clock((MONDAY + spans[0, 0]).item(), seconds / DAY)
 
     def with_real_counts(timing: RecordTiming) -> RecordTiming:
-        paced = _with_fitted_pace(trial, timing, spans[0, 0], spans[-1, 1])
-        return _with_fitted_levels(trial, paced, clock, spread)
+        # A busy level is tried on few people, whose own paces would hide its mean.
+        paced = _with_fitted_pace(trial, timing._replace(scatter=np.array(0.0)), spans[0, 0], spans[-1, 1])
+        return _with_fitted_levels(trial, paced._replace(scatter=timing.scatter), clock, spread)
 
     plain = with_real_counts(timing)
     varied = with_temperament(trial, plain, sums)
@@ -95,6 +98,13 @@ def _merged(people: np.ndarray) -> np.ndarray:
     if held < _FEWEST_AT_A_LEVEL:
         levels = np.minimum(levels, max(level - 1, 0))
     return levels.max() - levels
+
+
+def _scatter(people: np.ndarray, level: np.ndarray) -> np.ndarray:
+    """By level, the standard deviation of the logarithm of records among the steps that it merges."""
+    step = np.arange(people.shape[1]) * np.log(2) / 2
+    count, total, squares = (np.bincount(level.ravel(), (people * step**power).ravel()) for power in range(3))
+    return np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0)).round(3)
 
 
 def _fit_first_waits(events: np.ndarray, exposure: np.ndarray) -> np.ndarray:

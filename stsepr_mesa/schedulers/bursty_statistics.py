@@ -20,8 +20,16 @@ from stsepr_mesa.schedulers.bursty_timing import (
     STATES,
     WEEK,
 )
-from stsepr_mesa.schedulers.commuting import HOME_SIDE, WAIT_CLASSES, WAITS, WORK_SIDE, commuters, sides
-from stsepr_mesa.schedulers.temperament import HASTE, NEW_OUTING, SMALL_HOURS
+from stsepr_mesa.schedulers.commuting import (
+    HOME_SIDE,
+    WAIT_CLASSES,
+    WAITS,
+    WORK_SIDE,
+    commuters,
+    regular_workplaces,
+    sides,
+)
+from stsepr_mesa.schedulers.temperament import DAYTIME, HASTE, NEW_OUTING, SMALL_HOURS
 from stsepr_mesa.schedulers.usual_times import timeliness_of
 
 BROAD_AGES = np.digitize(AGES, [180, 900, HOUR, 4 * HOUR, 12 * HOUR, 30 * HOUR, 4 * DAY, 14 * DAY, 45 * DAY])
@@ -160,22 +168,27 @@ def hours(records: Stays, scope: Scope, until: int, most: float) -> list[Counts]
 
 
 def timing_portrait(records: Stays) -> np.ndarray:
-    """When each person leaves records, and how many are at home or repeat the last place."""
+    """Whether each person shows a workplace; when they leave records; and how many are there, at home or
+    repeat the last place."""
     wait, later, turns = np.diff(records.seconds, prepend=0), records.continues, day_turns(records)
     at_home, opens = records.tile == find_homes(records)[records.person], ~later | (wait >= NEW_OUTING)
     off = np.abs((wait + DAY // 2) % DAY - DAY // 2)
+    work = regular_workplaces(records)
     shares = [
+        shares_by_person(records, records.tile == work[records.person]),
         *(shares_by_person(records, wait < edge, later, 0.1) for edge in (HASTE, 2 * HOUR, 10 * HOUR)),
         shares_by_person(records, off < HOUR, later & (wait > DAY // 2), 0.1),
         shares_by_person(records, records.weekday >= 5, usual=2 / 7),
         shares_by_person(records, records.hour < SMALL_HOURS),
         shares_by_person(records, at_home),
+        shares_by_person(records, at_home, (records.hour >= DAYTIME[0]) & (records.hour < DAYTIME[1])),
         shares_by_person(records, ~opens_group(records.tile), later, 0.1),
     ]
     harmonics = [regularity(records, turns**order, opens) for order in (2, 3, 4, 6, 8)]
     return np.column_stack(
         [
             size_of(records.counts),
+            work != NONE,
             *np.sqrt(shares),
             *((1 + shares_by_person(records, part)) / 2 for part in (turns.real, turns.imag)),
             regularity(records, turns),

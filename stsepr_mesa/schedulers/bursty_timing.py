@@ -54,7 +54,7 @@ class RecordTiming(NamedTuple):
     odds_by_stay: np.ndarray  # by place and length of the stay so far
     resolution: np.ndarray  # seconds to which the records' times are cut
     fewest: np.ndarray  # (records, seconds): data often leave out people with fewer records in so long
-    # These two and `commuters` are by level, or one number for all.
+    # These two, `commuters` and `scatter` are by level, or one number for all.
     membership: np.ndarray = np.array(1.0)  # the share of those seconds for which a person takes part
     filtered_pace: np.ndarray = np.array(1.0)  # slows diaries that are redrawn, which would add records
     # For home and for the present place, by how near its usual time is.
@@ -65,6 +65,7 @@ class RecordTiming(NamedTuple):
     commuters: np.ndarray = np.array(0.0)  # the share of people who have a workplace
     commutes: np.ndarray = np.ones(RINGS)  # their weights, by ring
     temperament: np.ndarray = np.zeros(0, np.int64)  # the loadings of `TRAITS`; empty if people are alike
+    scatter: np.ndarray = np.array(0.0)  # the standard deviation of the logarithm of people's pace
 
     def check(self, tiles: int) -> None:
         """Refuse tables that do not fit each other."""
@@ -83,7 +84,8 @@ class RecordTiming(NamedTuple):
         require(self, "fewest", (2,), high=2**31)
         for name, high in (("membership", 1), ("filtered_pace", 100)):
             require(self, name, (levels,) if getattr(self, name).ndim else (), TINY, high)
-        require(self, "commuters", (levels,) if self.commuters.ndim else (), high=1)
+        for name, high in (("commuters", 1), ("scatter", 10)):
+            require(self, name, (levels,) if getattr(self, name).ndim else (), high=high)
         require(self, "odds_by_side", (SIDES, WAIT_CLASSES, 168, trips))
         require(self, "to_work", (2, WAIT_CLASSES, 168), high=1)
         if not require(self, "commutes", (RINGS,)).any():
@@ -95,20 +97,31 @@ class RecordTiming(NamedTuple):
         """Each person's."""
         return weighted_choice(self.levels, activity_ranks(diary_keys))
 
+    @property
+    def _say(self) -> np.ndarray:
+        """That of chance. The busiest levels rest on a few real people and make much of a run."""
+        return np.minimum(_BUSY * np.median(self.daily) / self.daily, 1)
+
+    def paces(self, diary_keys: np.ndarray) -> np.ndarray:
+        """Each person's against their level's, of which the mean is 1. It rises with their rank."""
+        level, shares = self.levels_of(diary_keys), self.levels / self.levels.sum()
+        within = 1 - (np.cumsum(shares)[level] - activity_ranks(diary_keys)) / shares[level]
+        width = np.maximum(12**0.5 * self.scatter * self._say, 1e-9)[level]
+        return np.exp(width * within) * width / np.expm1(width)
+
     def commuting(self, diary_keys: np.ndarray) -> np.ndarray:
         """Whether each person has a workplace."""
         shares = np.broadcast_to(self.commuters, self.levels.shape)
         return uniforms(diary_keys, _FOR_COMMUTING) < shares[self.levels_of(diary_keys)]
 
     def causes(self, diary_keys: np.ndarray) -> np.ndarray:
-        """What each person's temperament comes from: their level, any commute, and chance.
-
-        The busiest levels rest on a few real people and make much of a run, so chance has less say there.
-        """
+        """What each person's temperament comes from: their level, any commute, and chance."""
         known = np.log(np.column_stack(np.broadcast_arrays(self.daily, self.membership)))
-        level, say = self.levels_of(diary_keys), np.minimum(_BUSY * np.median(self.daily) / self.daily, 1)
-        chance = normals(diary_keys, len(TRAITS)) * say[level, None]
-        return np.column_stack([(known - known.mean(axis=0))[level], self.commuting(diary_keys), chance])
+        level = self.levels_of(diary_keys)
+        chance = normals(diary_keys, len(TRAITS)) * self._say[level, None]
+        daily, membership = (known - known.mean(axis=0))[level].T
+        daily = daily + np.log(self.paces(diary_keys))
+        return np.column_stack([daily, membership, self.commuting(diary_keys), chance])
 
     def slowed(self, pace: np.ndarray) -> Self:
         """With the hazard of long waits multiplied by a number, or by one for each level."""
@@ -118,7 +131,7 @@ class RecordTiming(NamedTuple):
         """Everyone at a level near the mean, and if possible at one whose people do not come and go."""
         doublings = np.abs(np.log2(self.daily / (self.levels @ self.daily)))
         typical = (doublings + 0.5 * (self.membership < 1)).argmin()
-        return self._replace(levels=1.0 * (np.arange(len(self.levels)) == typical))
+        return self._replace(levels=1.0 * (np.arange(len(self.levels)) == typical), scatter=np.array(0.0))
 
     def without_bursts(self) -> Self:
         """A steady hazard that keeps each level's records a day."""

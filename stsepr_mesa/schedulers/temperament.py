@@ -20,6 +20,8 @@ TRAITS = {
     "lateness": Trait(0.5, 0),  # of the rate at the day's end, against that at its middle
     "nights": Trait(1, 0.7),  # of the rate in the small hours
     "homing": Trait(0.4),  # of the odds of a trip home
+    "day_homing": Trait(0.6),  # of a further factor of those odds in the `DAYTIME`
+    "working": Trait(0.4),  # of the odds that a commuter's trip away goes to work
     "repeating": Trait(0.4),  # of the odds of a repeat
     "timeliness": Trait(0.4),  # of the power to which a place's usual time enters those odds
     "punctuality": Trait(1),  # of the odds that a record keeps to one of the person's own hours
@@ -35,6 +37,7 @@ _RHYTHM_STEPS = {
     "nights": np.linspace(-4, 4, 9),
 }
 SMALL_HOURS = 5  # from midnight
+DAYTIME = 9, 17  # hours
 HASTE = HOUR // 4
 _CATCHMENT, _SLACK = 3 * HOUR, 20 * 60
 _OWN_HOURS, _BITS = 5, 12  # for each kind of day; one number holds them all
@@ -81,10 +84,13 @@ def own_bursts(hazard: np.ndarray, ages: np.ndarray, horizon: float) -> np.ndarr
     return tilt * np.exp(pace * slow * (STEPS[:, None] != 0))
 
 
-def own_haste(trait: np.ndarray, hasty: np.ndarray) -> dict[str, np.ndarray]:
-    """Factors of the hazard within `HASTE` and after it, for people with such shares of those waits."""
+def own_haste(trait: np.ndarray, hasty: np.ndarray, pace: np.ndarray) -> dict[str, np.ndarray]:
+    """Factors of the hazard within `HASTE` and after it, for people with such shares of those waits.
+
+    The second includes the `pace` that they have anyway.
+    """
     odds = np.exp(trait.clip(-4, 4))
-    pace = 1 / (1 + (odds - 1) * hasty)
+    pace = pace / (1 + (odds - 1) * hasty)
     haste = np.log1p(odds * hasty / (1 - hasty)) / -np.log1p(-hasty)
     return {"haste": haste.astype(np.float32), "pace": pace.astype(np.float32)}
 
@@ -102,6 +108,8 @@ def habits_of(traits: dict[str, np.ndarray], own_hours: bool) -> dict[str, Any]:
         "rhythm": np.ravel_multi_index(steps, [*map(len, _RHYTHM_STEPS.values())]).astype(np.int16),
         "timely_step": step_of(2 * traits["timeliness"]),
         "homing": factor["homing"],
+        "day_homing": factor["day_homing"] * factor["homing"],
+        "working": factor["working"],
         "repeating": factor["repeating"],
         "punctuality": expit(traits["punctuality"]).astype(np.float32) * own_hours,
         "catchment": factor["catchment"] * _CATCHMENT,

@@ -10,7 +10,6 @@ from stsepr_mesa.core.draws import Stream, person_keys
 from stsepr_mesa.data.stays import MONDAY, Stays
 from stsepr_mesa.evidence.adversary import Adversary, observed_until
 from stsepr_mesa.evidence.groups import significant
-from stsepr_mesa.evidence.portraits import size_of
 from stsepr_mesa.evidence.sums import Scope, Sums
 from stsepr_mesa.schedulers.base import HOME, SAME, WORK, Schedule
 from stsepr_mesa.schedulers.bursty_statistics import hours, timing_portrait
@@ -25,6 +24,7 @@ _FEWEST_SIMULATED, _MOST_SIMULATED = 800, 5000  # people
 _BUSIEST = 6  # times the mean records; nobody weighs more in the rates, or one person would decide them
 _SILENCE = 4 * DAY
 _PRIOR_RECORDS = 30  # that a correction of the rates must outweigh
+_MOST_HIDDEN = 4  # workplaces for each that the records show, where those are few
 _KIND_OF_HOUR = np.arange(168) % 24 + 24 * (np.arange(168) >= 5 * 24)
 
 
@@ -45,14 +45,21 @@ def with_temperament(trial: Trial, plain: RecordTiming, sums: Sums) -> RecordTim
         keys = person_keys(turn, Stream.DIARIES, people)
         return _records(trial(timing, clock, keys), clock, scope), timing.causes(keys)
 
-    timing, path = plain._replace(temperament=PRIOR), []
+    timing, hidden, path = plain._replace(temperament=PRIOR), 1.0, []
     for turn in range(_ROUNDS):
         records, causes = tried(timing, turn)
         judgement = adversary.judge(records, timing_portrait)
         made = [tally.total() for tally in hours(records, scope, until, most)]
-        timing = _with_real_rates(timing, real, made, adversary.centre[0] - size_of(judgement.records).mean())
+        timing = _with_real_rates(timing, real, made, adversary.centre[0] - judgement.centre[0])
+        # Records show only some people's workplace, so more must have one than are seen to.
+        hidden = np.clip(
+            hidden * (adversary.centre[1] + 0.01) / (judgement.centre[1] + 0.01), 1, _MOST_HIDDEN
+        )
+        timing = timing._replace(commuters=1 - (1 - plain.commuters) ** hidden)
         timing = timing._replace(temperament=adversary.steered(timing.temperament, TRAITS, causes, judgement))
-        path.append({name: getattr(timing, name) for name in ("temperament", "rhythm", "hazard")})
+        path.append(
+            {name: getattr(timing, name) for name in ("temperament", "rhythm", "hazard", "commuters")}
+        )
     timing = timing._replace(
         **{name: significant(np.mean([each[name] for each in path[-_AVERAGED:]], axis=0)) for name in path[0]}
     )
@@ -68,7 +75,9 @@ def _records(schedule: Schedule, clock: Clock, scope: Scope) -> Stays:
     tile = np.where(purpose[arrival] == HOME, 0, np.where(purpose[arrival] == WORK, 1, arrival + 2))
     seconds = schedule.start - clock.start + scope.spans[0, 0]
     time = (MONDAY + seconds).astype("datetime64[us]").view(np.int64)
-    records = Stays(person, tile, time, time, pd.RangeIndex(len(schedule.lengths)))
+    lat, lng = np.divmod(np.arange(len(tile) + 2), 1000)  # a lattice of about a kilometre
+    tiles = pd.DataFrame({"lat": lat / 100, "lng": lng / 100})
+    records = Stays(person, tile, time, time, pd.RangeIndex(len(schedule.lengths)), tiles)
     return records.where(records.continues & (np.digitize(seconds, scope.spans.ravel()) % 2 == 1))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from stsepr_mesa import Action
+from stsepr_mesa.people.workplace import Workplace
 from stsepr_mesa.scenario import BUNDLED
 from tests.helpers import assert_follows, distances, last_moves, scattered
 from tests.plus.towns import PLUS
@@ -28,15 +29,17 @@ def lenders(tmp_path_factory):
         tmp_path_factory.mktemp("laws"),
         json.loads((BUNDLED / "london.profile.json").read_text()),
     )
-    for routine in ("timely", "returning", "company", "temperament", "mean_rho"):
+    for routine in ("timely", "returning", "from_work", "company", "temperament", "mean_rho"):
         del stored["fits"]["habits"][routine]
     for name, law in RANGES.items():
         laws = {"near": NEAR, "back": BACK, "ranges": law[None], "range_shares": np.ones((6, 4, 1))}
         stored["fits"]["habits"] |= {key: values.tolist() for key, values in laws.items()}
         (folder / name).write_text(json.dumps(stored))
-    stored["fits"]["habits"] |= {"timely": TIMELY.tolist(), "returning": [3.0] * 10}
+    stored["fits"]["habits"] |= {"ranges": [RANGES["wide"].tolist()], "from_work": [0, 0.7, 0, 0, 0]}
+    (folder / "working").write_text(json.dumps(stored))
+    stored["fits"]["habits"] |= {"timely": TIMELY.tolist(), "returning": [[3.0] * 10] * 5}
     (folder / "timely").write_text(json.dumps(stored))
-    return {name: folder / name for name in (*RANGES, "timely")}
+    return {name: folder / name for name in (*RANGES, "timely", "working")}
 
 
 def rings(tiles, origin):
@@ -121,3 +124,37 @@ def test_a_return_goes_by_how_near_each_places_usual_time_is(lenders):
     assert_follows(last_moves(TOWN, scripts, PLUS, hours=hours, **settings)["tile"], pull, unlike=known)
     found = last_moves(TOWN, scripts, PLUS, hours=hours, usual_times=False, **settings)
     assert_follows(found["tile"], known, unlike=pull)
+
+
+def last_choices(lenders, hours, **settings):
+    """The moves of people who know tiles 2 to 5, are on tile 1, and follow the rules."""
+    scripts = {"me": [0, 2, 3, 2, 4, 5, 1, None], "friend": FRIEND}
+    settings |= {"timing_from": lenders["wide"], "varied_exploration": False, "loyalty": 1, "copies": 4000}
+    return last_moves(TOWN, scripts, PLUS, hours=[*range(1, 7), 6 + hours], rho=0.5, gamma=0, **settings)
+
+
+@pytest.mark.parametrize(("hours", "wait"), [(0.1, 0), (5, 3)])
+def test_the_odds_of_a_return_go_by_how_near_the_known_places_are(lenders, hours, wait):
+    to_next_tile = np.median([np.sort(rings(TOWN, tile))[1] for tile in range(len(TOWN))])
+    odds = BACK[wait][rings(TOWN, 1)[[2, 3, 2, 4, 5]]].mean() / BACK[wait][int(to_next_tile)]
+    returned = last_choices(lenders, hours, alpha=0)["action"] == "individual_return"
+    assert_follows(1 * returned, [1, odds], unlike=[1, 1])
+
+
+@pytest.mark.parametrize(("hours", "limits", "share"), [(0.9, True, 0), (1, True, 0.5), (0.9, False, 0.5)])
+def test_nobody_follows_a_friend_within_an_hour_of_their_last_move(lenders, hours, limits, share):
+    actions = last_choices(lenders, hours, alpha=0.5, wait_limits_distance=limits)["action"]
+    assert actions.str.startswith("social").mean() == pytest.approx(share, rel=0.08)
+
+
+@pytest.mark.parametrize(("hour", "chance"), [(12, 0.7), (20, 0)])
+def test_in_the_working_day_a_workers_exploration_may_start_from_work(lenders, monkeypatch, hour, chance):
+    monkeypatch.setattr(Workplace, "draw", lambda self, run, people: np.full(len(people), 7, np.int32))
+    scripts, settings = {"me": [0, 1, Action.INDIVIDUAL_EXPLORATION]}, {"timing_from": lenders["working"]}
+    found = last_moves(TOWN, scripts, PLUS, hours=[hour - 0.5, hour], copies=4000, **settings)["tile"]
+    pulls = (
+        TOWN["relevance"].to_numpy() * pull_of_new(TOWN, path, 1, "wide") for path in ([0, 7, 1], [0, 1, 7])
+    )
+    from_here, from_work = (pull / pull.sum() for pull in pulls)
+    right, wrong = (from_here + share * (from_work - from_here) for share in (chance, 0.7 - chance))
+    assert_follows(found, right, unlike=wrong)

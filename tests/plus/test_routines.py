@@ -1,14 +1,19 @@
 """Usual times, own hours, workplaces, places' hours and company, where the right answer is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from stsepr_mesa import MobilityModel, Scenario, load_inputs
 from stsepr_mesa.core.clock import DAY
+from stsepr_mesa.core.draws import Stream, person_keys
+from stsepr_mesa.data.stays import Stays
+from stsepr_mesa.schedulers.commuting import regular_workplaces
 from stsepr_mesa.schedulers.usual_times import classes, timeliness_of
 from tests.helpers import EXACT, records_on, scattered
-from tests.plus.towns import HOUR, km_apart, run, weekday_commuters
+from tests.plus.towns import HOUR, km_apart, records_of, run, weekday_commuters
 
 
 def test_the_usual_time_is_a_mean_around_the_clock():
@@ -69,6 +74,53 @@ def test_commuters_records_lie_at_the_workplace_of_their_whole_day():
     real = weekday_commuters().groupby("uid").nth([0, 12])
     commutes = km_apart(*(table.groupby("uid").nth(row) for row in (0, 12)))
     assert np.median(commutes) == pytest.approx(np.median(km_apart(real[::2], real[1::2])), rel=0.3)
+
+
+def seen_to_commute(records):
+    records = records.assign(tile=records.groupby(["lat", "lng"]).ngroup())
+    stays = replace(Stays.of_records(records), tiles=records.groupby("tile")[["lat", "lng"]].first())
+    return (regular_workplaces(stays) >= 0).mean()
+
+
+@pytest.mark.slow
+def test_more_people_get_a_workplace_than_are_seen_at_one():
+    """All have one, but leave a record there on only a fifth of the weekdays."""
+    tiles, rng, rows = scattered(60), np.random.default_rng(0), []
+    for person in range(200):
+        home, work = rng.choice(60, 2, replace=False)
+        for day in range(28):
+            noon, evening = rng.random() < 0.2 * (day % 7 < 5), rng.random() < 0.5
+            visits = [(10, work)] * noon + [(19, rng.integers(60))] * evening + [(22, home)]
+            rows += [(f"p{person}", 24 * day + hour + rng.random(), tile) for hour, tile in visits]
+    scenario = Scenario(records=records_on(tiles, rows), whole_days=False, people=1500, **EXACT)
+    inputs, real = load_inputs(scenario), seen_to_commute(records_on(tiles, rows))
+    timing = inputs.profile.fits["bursty"]
+    assert 0.2 < real < 0.5
+    assert timing.levels @ timing.commuters > 1.4 * real
+    assert seen_to_commute(records_of(run(scenario, inputs))) == pytest.approx(real, abs=0.06)
+
+
+@pytest.mark.slow
+def test_some_people_are_at_home_by_day_and_others_never():
+    """All are at home as often by night. By chance alone, few would have so small or large a share by day."""
+    tiles, rng, rows = scattered(60), np.random.default_rng(0), []
+    for person in range(200):
+        for hour in np.flatnonzero(rng.random(24 * 21) < 0.2):
+            at_home = rng.random() < (0.05 + 0.8 * (person % 2) if 9 <= hour % 24 < 17 else 0.6)
+            rows.append((f"p{person}", hour + rng.random(), person % 60 if at_home else rng.integers(60)))
+    table = run(Scenario(records=records_on(tiles, rows), whole_days=False, people=600, **EXACT))
+    at_home, by_day = table["tile"] == table["home"], table["datetime"].dt.hour.between(9, 16)
+    day, night = (at_home[rows].groupby(table["uid"]).mean().std() for rows in (by_day, ~by_day))
+    assert day > 2 * night
+
+
+def test_paces_within_a_level_have_the_mean_1_and_the_fitted_scatter():
+    timing = load_inputs(Scenario.load("nyc")).profile.fits["bursty"]
+    timing = timing._replace(levels=np.array([0.3, 0.7]), daily=np.array([1, 2]), scatter=np.array([0.5, 0]))
+    keys = person_keys(0, Stream.DIARIES, 50_000)
+    paces, quiet = timing.paces(keys), timing.levels_of(keys) == 0
+    assert (paces[quiet].mean(), np.log(paces[quiet]).std()) == pytest.approx((1, 0.5), abs=0.015)
+    assert paces[~quiet] == pytest.approx(1)
 
 
 @pytest.mark.slow

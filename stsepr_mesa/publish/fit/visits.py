@@ -92,6 +92,7 @@ def _with_levels(lent: RecordTiming, people: np.ndarray, days: float) -> RecordT
         daily=daily,
         membership=np.array(1.0),
         filtered_pace=np.array(1.0),
+        scatter=np.array(0.0),
         fewest=np.array([1, round(days * DAY)]),
         **{name: getattr(lent, name)[nearest] for name in ("hazard", "odds_by_level", "commuters")},
     )
