@@ -38,6 +38,7 @@ from stsepr_mesa.schedulers.survey import day_state, join_day, plan_trip, take_t
 _LEAD = HOUR  # how long before a record its place is chosen, and so the longest trip that is not hurried
 _NIGHT_LEAD = HOUR // 4  # nobody rises an hour early for one, and the streets are empty
 _WORTH_GOING = HOUR // 2  # a planned activity with less time than this is left out
+_WORTH_RETURNING = HOUR  # the same after a record, where the trip back takes some of that time
 _SHORT_GAP = 2 * HOUR  # with the next record as near as this, a person stays where they are
 _ALL_DAY = 10 * HOUR  # so they do between two records at one place, within this time and one day
 _SHORTEST_VISIT, _LONGEST_VISIT = 15 * 60, 3 * HOUR
@@ -142,7 +143,7 @@ def _advance(tables: tuple[Days, Any, int, int], row: Row) -> None:
         join_day(days, row, start, end)
         _draw_record(timing, row)
     if row.free_at != NONE:
-        while row.planned < min(row.free_at + _WORTH_GOING, end):
+        while row.planned < min(row.free_at + _WORTH_RETURNING, end):
             row.meant = row.heading if row.heading_aim == NONE else NONE
             plan_trip(days, row, end)
         if not _stays_on(timing, row):
