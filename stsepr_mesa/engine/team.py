@@ -17,7 +17,9 @@ from stsepr_mesa.engine.tick import AT_HOME, Calendar, commit, decide
 from stsepr_mesa.movement.base import World
 
 _PEOPLE_PER_THREAD = 100  # for fewer, handing a share over costs more than it saves
-_PATIENCE = 1000  # looks at a seat, which take some tenths of a millisecond
+# A thread that waits gives way so many times, and looks at a seat for every so many people in between. That
+# makes some tenths of a millisecond, and more in a large run, whose pauses are longer.
+_PATIENCE, _PEOPLE_PER_LOOK = 1000, 500
 _NAP = 50e-6  # seconds
 
 # A seat's state is one of these or, while a share is on offer, the number of the shift that may take it.
@@ -25,6 +27,14 @@ _DONE, _TAKEN = 0, -1
 _DECIDE, _COMMIT = 0, 1
 # Wide, so that no two threads write to one cache line.
 SEAT = record(state="i8", half="i8", time="i8", first="i8", stop="i8", tally=("i8", 27))
+
+
+@jitable
+def _keeps_waiting(calendar: Calendar, looks: int) -> bool:
+    pauses, since = divmod(looks, 1 + len(calendar.due) // _PEOPLE_PER_LOOK)
+    if since == 0:
+        give_way()
+    return pauses < _PATIENCE
 
 
 @jitable
@@ -48,11 +58,10 @@ def work(
 ) -> bool:
     """Seat 0 leads: it shares the first `due` people out, and says whether all are done. The others help."""
     if own:
-        idle = state = 0
-        while idle < _PATIENCE and state <= shift:
+        looks = state = 0
+        while state <= shift and _keeps_waiting(calendar, looks):
             state = _take(world, calendar, seats, own, shift)
-            idle = 0 if state == shift else idle + 1
-            give_way()
+            looks = 0 if state == shift else looks + 1
         return True
     for number, seat in enumerate(seats):
         seat.half, seat.time = half, now
@@ -60,22 +69,21 @@ def work(
         swap_if(seats["state"], number, _DONE, shift)
     for number in range(len(seats)):
         _take(world, calendar, seats, number, shift)
-    return _finish(seats, calendar.tally, half, now)
+    return _finish(seats, calendar, half, now)
 
 
 @kernel
-def _finish(seats: np.ndarray, tally: np.ndarray, half: int, now: int) -> bool:
+def _finish(seats: np.ndarray, calendar: Calendar, half: int, now: int) -> bool:
     """Wait a little for all the shares. If they are done, add their counts to those of the tick."""
-    waited = 0
+    looks = 0
     for number in range(len(seats)):
         while swap_if(seats["state"], number, _DONE, _DONE) != _DONE:
-            give_way()
-            waited += 1
-            if waited > _PATIENCE:
+            looks += 1
+            if not _keeps_waiting(calendar, looks):
                 return False
     for seat in seats[: len(seats) * (half == _COMMIT)]:
         for column in range(AT_HOME + 1):
-            tally[now + 1, column] += seat.tally[column]
+            calendar.tally[now + 1, column] += seat.tally[column]
             seat.tally[column] = 0
     return True
 
@@ -117,7 +125,7 @@ class Team:
             time.sleep(_NAP)
             for helper in filter(Future.done, self._helpers.values()):
                 helper.result()  # raises what it raised
-            done = _finish(seats, calendar.tally, half, now)
+            done = _finish(seats, calendar, half, now)
 
     def _help(self, world: World, calendar: Calendar, own: int, shift: int) -> None:
         self._work(world._replace(**self._scratches[own - 1]), calendar, self._seats, own, shift, 0, 0, 0)
