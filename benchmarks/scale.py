@@ -35,7 +35,7 @@ CASES = {
     "mesa": Case("nyc", "sts-epr", 100_000, 1, "mesa"),
 }
 LONGER = {"season": "fortnight", "city-fortnight": "city-week"}
-STAGES = ("Placing", "Simulating", "Writing", "Comparing")
+STAGES = ("Placing", "Simulating", "Writing", "Comparing", "Finishing")
 
 
 def grid(count: int, path: Path) -> None:

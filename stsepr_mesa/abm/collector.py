@@ -98,7 +98,7 @@ class MobilityCollector(DataCollector):
         self, rows: int, numbered: bool = False, progress: Progress | None = None
     ) -> Iterator[pd.DataFrame]:
         """The same table, whole people and about so many rows at a time, for a run too large for it."""
-        parts = self._parts(rows, progress)
+        parts = self.parts(rows, progress)
         return (move_table(self._simulation, people, numbered, log=log) for people, log in parts)
 
     def stays(self) -> pd.DataFrame:
@@ -107,9 +107,10 @@ class MobilityCollector(DataCollector):
 
     def stays_in_parts(self, rows: int, progress: Progress | None = None) -> Iterator[pd.DataFrame]:
         """The same table, whole people and about so many rows at a time."""
-        return (stay_table(self._simulation, people, log=log) for people, log in self._parts(rows, progress))
+        return (stay_table(self._simulation, people, log=log) for people, log in self.parts(rows, progress))
 
-    def _parts(self, rows: int, progress: Progress | None) -> Iterator[tuple[slice, Log]]:
+    def parts(self, rows: int, progress: Progress | None) -> Iterator[tuple[slice, Log]]:
+        """Ranges of people with about so many moves, each with a log that has those in memory."""
         log = self._simulation.log
         for people, loaded in log.loaded_parts(rows):
             yield people, loaded

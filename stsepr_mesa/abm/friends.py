@@ -12,7 +12,7 @@ import pandas as pd
 
 from stsepr_mesa.core.arrays import firsts
 from stsepr_mesa.core.jit import allocating_kernel
-from stsepr_mesa.core.sorter import Sorter
+from stsepr_mesa.core.sorter import Columns, Sorter
 from stsepr_mesa.core.spill import Column, Spill
 from stsepr_mesa.data.stays import MICROS, Stays, count_rows
 from stsepr_mesa.engine.simulation import Simulation
@@ -23,7 +23,7 @@ from stsepr_mesa.metrics.similarity import random_pairs
 from stsepr_mesa.metrics.summary import RANDOM_PAIRS_KEY
 from stsepr_mesa.people.graph import pair_keys
 
-_RECORDS_IN_A_SLICE = 4_000_000
+_RECORDS_IN_A_SLICE = 2_000_000
 _AT_ONCE = 250_000  # values of a measure
 
 
@@ -58,9 +58,12 @@ class Friends:
         # A record near the end of a slice is in the next one too.
         early, late = self._slice_of(minute - self._reach), self._slice_of(minute + self._reach)
         rows = np.repeat(np.arange(len(minute)), 1 + late - early)
-        key = np.where(np.diff(rows, prepend=-1), early[rows], late[rows])
+        key = early.take(rows)
+        key[1:] += rows[1:] == rows[:-1]
         number = (person + some.start).astype(np.int32)
-        self._by_time.add(key, {"person": number[rows], "tile": tile[rows], "minute": minute[rows]})
+        self._by_time.add(
+            key, {"person": number.take(rows), "tile": tile.take(rows), "minute": minute.take(rows)}
+        )
         self._added = some.stop
 
     def _slice_of(self, minute: np.ndarray) -> np.ndarray:
@@ -72,16 +75,23 @@ class Friends:
 
     def _company(self) -> Iterator[Sample]:
         weights = np.maximum(self._records, 1) ** -0.5  # as `tempered` has them
-        for number, part in enumerate(self._by_time.between(np.arange(self._slices + 1))):
+
+        def of_slice(numbered: tuple[int, Columns]) -> list[Sample]:
+            number, part = numbered
             person = part["person"]
-            bounds = np.searchsorted(person, np.arange(len(weights) + 1, dtype=person.dtype))
-            trails = Trails(bounds, part["tile"], part["minute"])
-            for key, measure in self._social.items():
-                values = measure.of_records(trails, self._edges)
-                for first in range(0, len(values) or 1, _AT_ONCE):
-                    own = first + np.flatnonzero(self._slice_of(trails.minute[first:][:_AT_ONCE]) == number)
-                    yield Sample(key, values[own], (), weights[person[own]])
-            del part, person, trails  # before the next are read
+            bounds = np.append(0, np.cumsum(np.bincount(person, minlength=len(weights))))
+            trails, own = (
+                Trails(bounds, part["tile"], part["minute"]),
+                self._slice_of(part["minute"]) == number,
+            )
+            weight = weights.take(person[own])
+            return [
+                Sample(key, measure.of_records(trails, self._edges)[own], (), weight)
+                for key, measure in self._social.items()
+            ]
+
+        slices = self._by_time.between(np.arange(self._slices + 1))
+        return chain.from_iterable(in_turn(of_slice, enumerate(slices)))
 
     def _similarities(self) -> Iterator[Sample]:
         """From the moves: the rules' own location vectors count the placement, and may forget or inherit."""

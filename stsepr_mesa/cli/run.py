@@ -65,7 +65,7 @@ def run(
     from stsepr_mesa.movement.ties import ChangingTies
     from stsepr_mesa.report.held_out import held_out, verdict_text
     from stsepr_mesa.runs.checkpoint import Checkpoint
-    from stsepr_mesa.runs.folder import write_population_report, write_run, write_run_report
+    from stsepr_mesa.runs.folder import run_begun, write_population_report, write_run_report
 
     sources = {"records": records, "persons": persons, "zones": zones, "friends": friends}
     period = {"start": start, "days": days, "timezone": timezone}
@@ -109,19 +109,23 @@ def run(
         checkpoint.run_to_end(checkpoint_every, stage("Simulating" + " on the cluster" * bool(scheduler)))
         if not scheduler:
             simulated.simulation.forget_places()  # to make room for the report
+        census = inputs.profile.census if inputs.profile.census and inputs.profile.census.counts else None
+        has_real = inputs.profile.reference or inputs.profile.day_reference
+        if report and not (has_real or census):
+            note("There is no report, since the scenario holds nothing of real people to compare with.")
         try:
-            rows = write_run(simulated, folder, stage("Writing stays and trajectories"))
-            census = inputs.profile.census if inputs.profile.census and inputs.profile.census.counts else None
             matched = census and describe_totals(simulated.population(), census)
-            if report and (inputs.profile.reference or inputs.profile.day_reference):
-                progress = stage("Comparing")
-                trial = held_out(chosen, tables)
-                comparison = write_run_report(simulated, folder, name, notes, trial, tables, progress)
-            elif report and census:
-                stage("Comparing")
-                write_population_report(simulated, folder, name, notes)
-            elif report:
-                note("There is no report, since the scenario holds nothing of real people to compare with.")
+            progress = stage("Writing stays and trajectories")
+            with run_begun(simulated, folder) as finish:
+                if report and (has_real or census):
+                    progress = stage("Comparing")
+                    if has_real:
+                        trial = held_out(chosen, tables)
+                        comparison = write_run_report(simulated, folder, name, notes, trial, tables, progress)
+                    else:
+                        write_population_report(simulated, folder, name, notes)
+                    progress = stage("Finishing the tables")
+                rows = finish(progress)
         except KeyboardInterrupt:
             stage("Saving a checkpoint")
             checkpoint.save()

@@ -24,13 +24,16 @@ class Sorter:
 
     def add(self, key: np.ndarray, columns: Mapping[str, np.ndarray]) -> None:
         """Every part has the same columns of numbers."""
-        order = np.argsort(key.astype(np.min_scalar_type(int(key.max(initial=0)))), kind="stable")
-        columns = {"_key": key.astype(np.int32), **columns}
+        key = key.astype(
+            np.min_scalar_type(int(key.max(initial=0)))
+        )  # to sort quickly, and to take little disk
+        order, columns = np.argsort(key, kind="stable"), {"_key": key, **columns}
         rows = np.empty(len(key), [(name, values.dtype) for name, values in columns.items()])
         for name, values in columns.items():
-            rows[name] = values[order]
-        bounds = np.flatnonzero(np.diff(rows["_key"], prepend=-1, append=-2)).astype(np.int32)
-        keys = rows["_key"][bounds[:-1]]
+            rows[name] = values.take(order)
+        key = rows["_key"].astype(np.int32)
+        bounds = np.flatnonzero(np.diff(key, prepend=np.int32(-1), append=np.int32(-2))).astype(np.int32)
+        keys = key[bounds[:-1]]
         if (highest := keys.max(initial=0)) >= len(self._counts):
             self._counts = np.pad(self._counts, (0, highest + 1 - len(self._counts)))
         self._counts[keys] += np.diff(bounds)
@@ -58,6 +61,7 @@ class Sorter:
     def _merged(self, firsts: list[int], stops: list[int]) -> Columns:
         kind, count, done = self._runs[0][0].dtype, sum(stops) - sum(firsts), 0
         columns = {name: np.empty(count, kind[name]) for name in kind.names or ()}
+        columns["_key"] = np.empty(count, np.min_scalar_type(len(self._counts)))
         for (run, _, _), first, stop in zip(self._runs, firsts, stops, strict=True):
             if first < stop:
                 rows = run[first:stop]

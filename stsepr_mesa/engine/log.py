@@ -103,11 +103,15 @@ class Log(NamedTuple):
         edges = start + np.flatnonzero(np.diff(firsts(self.lengths[people]) // moves, prepend=-1))
         return [slice(*ends) for ends in pairwise([*edges.tolist(), stop])]
 
-    def packed(self, mapper: Mapper = map, without: Sequence[str] = ()) -> Window:
+    def packed(self, mapper: Mapper = map, without: Sequence[str] = (), spill: Spill | None = None) -> Window:
         """All of it as one window, with no gaps, and `without` the columns that are known to be 0."""
+
+        def pack(name: str) -> Column | None:
+            values = self.column(name)
+            return None if not values.any() else spill.put(values) if spill else values
+
         names = [name for name in KEPT if name not in without]
-        columns = dict(zip(names, mapper(self.column, names), strict=True))
-        used = {name: values for name, values in columns.items() if values.any()}
+        used = {name: each for name, each in zip(names, mapper(pack, names), strict=True) if each is not None}
         return Window(firsts(self.lengths).astype(np.int32), self.lengths.astype(np.int32), used)
 
     @classmethod

@@ -21,7 +21,7 @@ from stsepr_mesa.movement.ties import ChangingTies
 from stsepr_mesa.schedulers.base import HOME, SAME, UNSEEN
 
 PILOT = 2000  # people whose schedules stand for everyone's
-_WINDOW_MOVES = 4_000_000  # a large run has shorter windows
+_WINDOW_MOVES = 6_000_000  # a large run has shorter windows
 _TRIED_PEOPLE = 500  # who live through the run first,
 _TRIED_ABOVE = 10_000_000  # if everyone together might come to know more places than this
 

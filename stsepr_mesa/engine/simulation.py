@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -157,7 +158,7 @@ class Simulation:
     def close_window(self) -> None:
         """Pack the moves that are not in `closed` yet. If the disk is full, nothing has changed."""
         unused = () if self.setup.whole_days else ("lead", "mode", *["travel"] * (not self.setup.timed))
-        window = Log.of([self._open_window()], self.left).packed(self.pool.map, unused)
+        window = Log.of([self._open_window()], self.left).packed(self.pool.map, unused, self.spill)
         self.closed.append(window.spilled(self.spill))
         self.logged += window.lengths[:]
         vars(self).pop("_log", None)
@@ -168,7 +169,8 @@ class Simulation:
         self.world = self.world._replace(visits=self.world.visits[:0].copy())
 
     def _nothing_new(self) -> list[Part]:
-        return [(slice(None), Schedule.of(np.zeros(len(self.left)), [], []))]
+        cuts = np.linspace(0, len(self.left), self._threads + 1).astype(int)
+        return [(slice(*ends), Schedule.of(np.zeros(ends[1] - ends[0]), [], [])) for ends in pairwise(cuts)]
 
     def _write_window(self) -> None:
         parts = self.planner.next_window(self.tick, self.pool.map)

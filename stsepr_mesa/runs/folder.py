@@ -3,7 +3,8 @@
 import json
 import platform
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from stsepr_mesa.model import MobilityModel
 from stsepr_mesa.populate import NOT_ANONYMOUS
 from stsepr_mesa.report.exposure import exposure_of
 from stsepr_mesa.report.held_out import HeldOut
-from stsepr_mesa.runs.tables import PROFILE, Rows, write_tables
+from stsepr_mesa.runs.tables import PROFILE, Rows, lives_begun, write_short_tables
 from stsepr_mesa.scenario import PROFILE_KEYS, TABLE_KEYS, Scenario
 from stsepr_mesa.sources.census import describe_zones
 
@@ -76,13 +77,26 @@ def describe_run(model: MobilityModel) -> dict[str, Any]:
 
 def write_run(model: MobilityModel, folder: Path, progress: Progress | None = None) -> Rows:
     """Everything but the report."""
+    with run_begun(model, folder) as finish:
+        return finish(progress)
+
+
+@contextmanager
+def run_begun(model: MobilityModel, folder: Path) -> Iterator[Callable[[Progress | None], Rows]]:
+    """`write_run`, with its long tables under way while the caller reports. Yields what finishes it."""
+
+    def finish(progress: Progress | None) -> Rows:
+        rows = lives(progress)
+        description = json.dumps(describe_run(model) | rows._asdict(), indent=2, ensure_ascii=False)
+        (folder / "run.json").write_text(description + "\n", encoding="utf-8")
+        return rows
+
     if isinstance(roads := model.scenario.roads, Path):  # exports of routes find it here by its name
         shutil.copyfile(expanded(roads), folder / roads.name)
-    rows = write_tables(model, folder, progress)
+    write_short_tables(model, folder)
     model.inputs.profile.save(folder / PROFILE)
-    description = json.dumps(describe_run(model) | rows._asdict(), indent=2, ensure_ascii=False)
-    (folder / "run.json").write_text(description + "\n", encoding="utf-8")
-    return rows
+    with lives_begun(model, folder) as lives:
+        yield finish
 
 
 def _exploration(used: Parameters) -> dict[str, str]:
