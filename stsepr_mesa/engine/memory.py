@@ -26,7 +26,7 @@ _TRIED_PEOPLE = 500  # who live through the run first,
 _TRIED_ABOVE = 10_000_000  # if everyone together might come to know more places than this
 
 # Bytes. benchmarks/scale.py sets the estimates beside measured peaks.
-_WORKING = 300e6  # compiling, and the part of the table that is being written or measured
+_WORKING = 400e6  # compiling, and the parts of the tables that are being written and measured
 _PERSON_BESIDE_ROW, _PERSON_IN_TABLE = 100, 100  # the first is for the calendar and the windows' offsets
 _LOGGED_MOVE, _SCHEDULED_MOVE = 11, 20
 _LOGGED_TRIP, _LOGGED_LEAD = 5, 2  # more for a move, if trips take time and if only some leave a record

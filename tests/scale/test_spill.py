@@ -187,7 +187,7 @@ def test_ctrl_c_while_the_output_is_written_loses_nothing(on_disk, monkeypatch, 
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("stsepr_mesa.runs.tables.write_csv", interrupt)
+        patch.setattr("stsepr_mesa.runs.folder.write_run_report", interrupt)
         assert stsepr(f"{RUN} --engine {engine} --out late").status == 130
     assert len(side_files(Path("late.unfinished/checkpoint"))) == 1
     for more in ("--out late --resume", "--out whole"):

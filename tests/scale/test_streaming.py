@@ -69,6 +69,17 @@ def test_threads_and_runs_of_ids_change_no_measure(monkeypatch, shuffled):
     assert measures.records_per_person(rows).to_dict() == moves["uid"].value_counts().to_dict()
 
 
+def test_writing_stops_with_the_work_beside_it_and_its_own_error_is_raised(monkeypatch, tmp_path):
+    monkeypatch.setattr(tables, "_ROWS_AT_ONCE", 10)
+    model = MobilityModel(Scenario.load("nyc", model="sts-epr", people=3000, days=9), engine="compiled")
+    model.run_to_end()
+    with pytest.raises(KeyboardInterrupt), tables.lives_begun(model, tmp_path):
+        raise KeyboardInterrupt
+    assert pd.read_parquet(tmp_path / "stays.parquet")["uid"].nunique() < 3000
+    with pytest.raises(FileNotFoundError), tables.lives_begun(model, tmp_path / "absent") as awaited:
+        awaited(None)
+
+
 def test_files_written_in_parts_hold_the_whole_tables(monkeypatch, tmp_path):
     monkeypatch.setattr(tables, "_ROWS_AT_ONCE", 50)
     scenario = Scenario.load("nyc", people=80, days=4, tie_kinds=True, tie_formation=0.5, tie_fade_days=2)
