@@ -18,6 +18,7 @@ from stsepr_mesa.schedulers.bursty_timing import (
     NO_RECORD_YET,
     STATES,
     RecordTiming,
+    activity_ranks,
 )
 from stsepr_mesa.schedulers.commuting import SIDES, WAIT_CLASSES, WAITS
 from stsepr_mesa.schedulers.temperament_fit import Trial, with_temperament
@@ -69,9 +70,8 @@ def estimate_timing(trial: Trial, sums: Sums) -> RecordTiming:
     clock = Clock((MONDAY + spans[0, 0]).item(), seconds / DAY)
 
     def with_real_counts(timing: RecordTiming) -> RecordTiming:
-        # A busy level is tried on few people, whose own paces would hide its mean.
-        paced = _with_fitted_pace(trial, timing._replace(scatter=np.array(0.0)), spans[0, 0], spans[-1, 1])
-        return _with_fitted_levels(trial, paced._replace(scatter=timing.scatter), clock, spread)
+        paced = _with_fitted_pace(trial, timing, spans[0, 0], spans[-1, 1])
+        return _with_fitted_levels(trial, paced, clock, spread)
 
     plain = with_real_counts(timing)
     varied = with_temperament(trial, plain, sums)
@@ -146,6 +146,12 @@ def _with_mean(shares: np.ndarray, values: np.ndarray, mean: float) -> np.ndarra
     return tilted / tilted.sum()
 
 
+def _of_even_ranks(count: int) -> np.ndarray:
+    """People whose paces span a level evenly. A busy one is tried on few, and luck would hide its mean."""
+    keys = person_keys(0, Stream.DIARIES, 21 * count)
+    return keys[np.argsort(activity_ranks(keys))[10::21]]
+
+
 def _with_fitted_pace(trial: Trial, timing: RecordTiming, start: int, end: int) -> RecordTiming:
     """Scale the hazard of long waits until each level leaves as many records a day as its people did.
 
@@ -157,7 +163,7 @@ def _with_fitted_pace(trial: Trial, timing: RecordTiming, start: int, end: int) 
         pace = np.ones(len(timing.daily))
         for level in levels:
             wanted = timing.daily[level] * (end - start) / DAY
-            keys = person_keys(0, Stream.DIARIES, int(np.clip(20_000 / wanted, 16, 4000)))
+            keys = _of_even_ranks(int(np.clip(20_000 / wanted, 16, 4000)))
             for _ in range(4):
                 alone = paced(pace)._replace(levels=np.eye(len(pace))[level])
                 made = trial(alone, clock, keys).lengths.mean() - 1
