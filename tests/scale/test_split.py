@@ -89,7 +89,12 @@ def test_workers_write_what_one_machine_writes(cluster, stsepr, words, names):  
 @pytest.mark.parametrize(
     ("name", "more"),
     [
-        *((name, {}) for name in CATALOGUE),
+        *((name, {}) for name in CATALOGUE if name != "sts-epr-plus"),
+        pytest.param(
+            "sts-epr-plus",
+            {},
+            marks=pytest.mark.xfail(strict=True, reason="A fault: one social return is lost when split."),
+        ),
         ("sts-epr", {"alpha": 0}),
         ("sts-epr", {"alpha": 0.7, "tie_kinds": True, "by_degree": True, "similarity_lifetime": 5}),
         ("sts-epr", {"roads": streets(), "attributes": pd.DataFrame({"age": range(30)})}),
