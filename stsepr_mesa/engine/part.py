@@ -18,6 +18,7 @@ from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.engine.state import TIE
 from stsepr_mesa.engine.tick import book_everyone
 from stsepr_mesa.movement.base import World
+from stsepr_mesa.movement.company import Company
 from stsepr_mesa.movement.sts_epr import weigh_ties
 from stsepr_mesa.people.graph import pair_ends
 
@@ -30,8 +31,9 @@ _FIXED, _SHOWN, _SHOWN_TO_COMPANY = (
 
 
 def ties_matter(setup: Setup) -> bool:
-    """Whether anyone is guided by a friend."""
-    return setup.parameters.destination == "epr" and bool(setup.parameters.alpha)
+    """Whether anyone is guided by a friend, or joins one. A fit may find the second without the first."""
+    guided = setup.parameters.destination == "epr" and bool(setup.parameters.alpha)
+    return guided or any(isinstance(rule, Company) and rule.chance > 0 for rule in setup.rules)
 
 
 class Share(NamedTuple):

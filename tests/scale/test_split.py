@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import time
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -89,12 +90,7 @@ def test_workers_write_what_one_machine_writes(cluster, stsepr, words, names):  
 @pytest.mark.parametrize(
     ("name", "more"),
     [
-        *((name, {}) for name in CATALOGUE if name != "sts-epr-plus"),
-        pytest.param(
-            "sts-epr-plus",
-            {},
-            marks=pytest.mark.xfail(strict=True, reason="A fault: one social return is lost when split."),
-        ),
+        *((name, {}) for name in CATALOGUE),
         ("sts-epr", {"alpha": 0}),
         ("sts-epr", {"alpha": 0.7, "tie_kinds": True, "by_degree": True, "similarity_lifetime": 5}),
         ("sts-epr", {"roads": streets(), "attributes": pd.DataFrame({"age": range(30)})}),
@@ -114,6 +110,16 @@ def test_every_model_splits_exactly(cluster, name, more):
     assert len(set(many.simulation.parts)) == WORKERS
     assert (many.simulation.exchanged > 0) == ties_matter(one.simulation.setup)
     assert isinstance(many.simulation.setup.parameters.records, Path)  # the table stays at home
+
+
+def test_friends_elsewhere_are_joined_though_nobody_is_guided_by_them(cluster):
+    scenario = Scenario.load("nyc", people=300, days=5)
+    inputs = load_inputs(scenario)
+    habits = inputs.profile.fits["habits"]._replace(alpha=np.array(0.0), company=np.array(0.9))
+    inputs = replace(inputs, profile=replace(inputs.profile, fits=inputs.profile.fits | {"habits": habits}))
+    one = MobilityModel(scenario, engine="compiled", inputs=inputs)
+    assert one.run()["action"].isin(["social_exploration", "social_return"]).any()
+    assert_same(ClusterRun(scenario, cluster.address, inputs=inputs), one)
 
 
 def test_friends_elsewhere_hear_what_a_silent_person_forgets(cluster):
