@@ -9,7 +9,7 @@ from pydantic import Field
 from stsepr_mesa.core.checks import TINY, require
 from stsepr_mesa.core.components import Settings
 from stsepr_mesa.movement.base import Learnt, Map, Rule, Run
-from stsepr_mesa.movement.place_hours import PARTS
+from stsepr_mesa.movement.place_hours import WAVES, factors
 from stsepr_mesa.space.smoothing import nearest_tiles, smoothed
 from stsepr_mesa.space.squares import SquareTiles
 from stsepr_mesa.space.tessellation import Tessellation
@@ -28,8 +28,7 @@ class Attraction(NamedTuple):
     grows: np.ndarray  # whether the squares around the tiles are added
     off_land: np.ndarray  # the keys of those that are not
     sleepers: np.ndarray = np.zeros(0)  # the residents who are seen there night after night, if known
-    area: np.ndarray = np.zeros(0, np.int64)  # each tile's row of `hours`; empty if places have none
-    hours: np.ndarray = np.zeros(0, np.int64)  # by area and part of the week, what multiplies relevance
+    hours: np.ndarray = np.zeros(0)  # by tile, its weights of `place_hours.WAVES`; empty if places have none
 
     def check(self, tiles: int) -> None:
         """Refuse counts that do not fit the tiles."""
@@ -40,10 +39,7 @@ class Attraction(NamedTuple):
             raise ValueError("it has no residents")
         require(self, "sleepers", (tiles if self.sleepers.size else 0,))
         require(self, "regional", (tiles,), low=TINY)
-        require(self, "hours", (self.hours.size // PARTS, PARTS) if self.area.size else (0,), TINY)
-        area = require(self, "area", (tiles if self.area.size else 0,), high=len(self.hours) - 1)
-        if area.dtype != np.int64:
-            raise ValueError("its area does not hold numbers of areas")
+        require(self, "hours", (tiles, WAVES.shape[1]) if self.hours.size else (0,), -100, 100)
         require(self, "sharpness", (), TINY, 4)
         if require(self, "off_land", (self.off_land.size,), high=np.inf).dtype != np.int64:
             raise ValueError("its off_land does not hold keys of squares")
@@ -63,7 +59,7 @@ class Landscape(NamedTuple):
 
     def hours(self, attraction: Attraction) -> np.ndarray | None:
         """Each tile's."""
-        return attraction.hours[attraction.area[self.region_of]] if attraction.area.size else None
+        return attraction.hours[self.region_of] if attraction.hours.size else None
 
 
 def lay_out(attraction: Attraction, tiles: Tessellation, relevance: np.ndarray, smoothing: bool) -> Landscape:
@@ -111,7 +107,7 @@ class FittedMap(Rule):
     name = "fitted_map"
     needs = 'exploration = "fitted" and relevance = "data"'
     settings = MapOfPlusSettings
-    tables = {"place_hours": np.zeros((PARTS, 0), np.float32)}  # by part of the week and tile; at most 1
+    tables = {"place_hours": np.zeros((len(WAVES), 0), np.float32)}  # by kind of hour and tile; at most 1
 
     @classmethod
     def applies(cls, given: Any) -> bool:
@@ -124,7 +120,7 @@ class FittedMap(Rule):
     def arrays(self, run: Run, sampler: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         if self._hours is None or not self.given.place_hours:
             return {}
-        hours = np.pad(self._hours.T, [(0, 0), (0, len(run.tiles) - len(self._hours))], constant_values=1)
+        hours = factors(np.pad(self._hours, [(0, len(run.tiles) - len(self._hours)), (0, 0)]))
         return {"place_hours": np.ascontiguousarray(hours / hours.max(axis=1, keepdims=True), np.float32)}
 
     def map(self, land: Map) -> Map:

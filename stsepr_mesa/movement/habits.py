@@ -10,11 +10,10 @@ from stsepr_mesa.core.draws import Stream, person_keys
 from stsepr_mesa.core.jit import kernel
 from stsepr_mesa.evidence.adversary import Trait, independent, normals
 from stsepr_mesa.movement.attraction import HOME_GROUPS
-from stsepr_mesa.movement.place_hours import PARTS
 from stsepr_mesa.movement.tree import ring_between
 from stsepr_mesa.schedulers import temperament
 from stsepr_mesa.schedulers.bursty_timing import RecordTiming
-from stsepr_mesa.schedulers.usual_times import TIMELINESS
+from stsepr_mesa.schedulers.usual_times import PARTS, TIMELINESS
 from stsepr_mesa.space.rings import RINGS
 
 WAITS = (10 * 60, HOUR, 4 * HOUR, 16 * HOUR)  # the edges between classes of wait

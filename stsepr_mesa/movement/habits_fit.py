@@ -115,8 +115,8 @@ def estimate_habits(sums: Sums, timing: RecordTiming) -> tuple[Habits, Attractio
     habits, path, points = prior, [], tile_rows(land.tiles)
     adversary = Adversary.of(sums, statistics.places_portrait, observed_until(scope, clock.end - clock.start))
     habits = habits._replace(temperament=PRIOR) if adversary else habits
-    area, wanted = place_hours.estimate(sums)
-    attraction = attraction._replace(area=area, hours=wanted)
+    wanted = place_hours.Target.of(sums)
+    attraction = attraction._replace(hours=np.zeros((len(scope.tiles), place_hours.WAVES.shape[1])))
     for turn in range(_ROUNDS):
         by_tile = {"home_groups": groups.home, "place_hours": land.hours(attraction)}
         fits = {"habits": habits, "bursty": timing, **by_tile}
@@ -136,9 +136,8 @@ def estimate_habits(sums: Sums, timing: RecordTiming) -> tuple[Habits, Attractio
                 habits.temperament, TRAITS, causes_of(timing, turn, np.arange(some)), judgement
             )
             habits = habits._replace(temperament=loadings, mean_rho=np.array(table["rho"].mean()))
-        if area.size:
-            hours = place_hours.corrected(attraction.hours, wanted, area[land.region_of], records, scope)
-            attraction = attraction._replace(hours=hours)
+        on_own_tiles = replace(records, tile=land.region_of[records.tile])
+        attraction = attraction._replace(hours=wanted.corrected(attraction.hours, on_own_tiles, scope))
         explored = np.bincount(records.tile[statistics.is_new(records, home)], minlength=len(points))
         if len(attraction.visitors) and explored.any():
             attraction = _corrected_attraction(attraction, land, region, explored)
@@ -147,8 +146,7 @@ def estimate_habits(sums: Sums, timing: RecordTiming) -> tuple[Habits, Attractio
     *means, regional, sharpness, hours = (
         significant(np.mean(part, axis=0)) for part in zip(*path[-_AVERAGED:], strict=True)
     )
-    hours = significant(hours, 2) if area.size else wanted
-    return Habits(*means), attraction._replace(regional=regional, sharpness=sharpness, hours=hours)
+    return Habits(*means), attraction._replace(regional=regional, sharpness=sharpness, hours=hours.round(1))
 
 
 def _counted_attraction(sums: Sums) -> Attraction:

@@ -16,10 +16,16 @@ from stsepr_mesa.evidence.sums import Counts, Kinds, OnTiles, Scope, Tally
 from stsepr_mesa.metrics.measures.company import friends_present
 from stsepr_mesa.movement.attraction import HOME_GROUPS
 from stsepr_mesa.movement.habits import ACTIVITY_GROUPS, RHO_VALUES, WAIT_CLASSES, WAITS, rings_between
-from stsepr_mesa.movement.place_hours import PARTS, WORKING_DAY, part_of_week
 from stsepr_mesa.movement.tree import tile_rows
 from stsepr_mesa.schedulers.commuting import regular_workplaces
-from stsepr_mesa.schedulers.usual_times import TIMELINESS, classes, timeliness_of
+from stsepr_mesa.schedulers.usual_times import (
+    PARTS,
+    TIMELINESS,
+    WORKING_DAY,
+    classes,
+    part_of_week,
+    timeliness_of,
+)
 from stsepr_mesa.space.rings import RING_KM, RINGS
 from stsepr_mesa.space.sphere import EARTH_RADIUS_KM, nearest, unit_vectors
 from stsepr_mesa.space.tessellation import Tessellation

@@ -1,72 +1,72 @@
-"""Places have hours: each area of the map draws more people in some parts of the week than in others."""
+"""Places have hours: each tile draws more people at some times of the week than at others.
 
-from typing import Any
+The logarithm of a tile's factor is a sum of a few waves, so its visitors say what they can of all its hours
+at once. A table of separate hours would learn their noise.
+"""
+
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import logsumexp
 
-from stsepr_mesa.core.clock import DAY, HOUR
-from stsepr_mesa.core.jit import jitable
 from stsepr_mesa.data.stays import Stays
 from stsepr_mesa.evidence.groups import pair_numbers
 from stsepr_mesa.evidence.sums import OnTiles, Scope, Sums
-from stsepr_mesa.schedulers.usual_times import is_weekend
-from stsepr_mesa.space.partition import halves
-from stsepr_mesa.space.sphere import unit_vectors
+from stsepr_mesa.space.pooling import PooledMap
+from stsepr_mesa.space.smoothing import local_means, nearest_tiles
 
-# Morning, midday, afternoon, evening and night; on weekdays, and then at weekends.
-_PART_OF_DAY = (np.digitize(np.arange(24), [5, 11, 15, 18, 22]) - 1) % 5
-PARTS = 10
-WORKING_DAY = np.arange(PARTS) < 3  # a weekday until its evening
-_FEWEST_VISITORS, _MOST_AREAS = 20, 512
-_PRIOR_VISITORS = 3  # who have the hours of the larger area around
-_WEAKEST, _STRONGEST = 0.05, 3  # exploring takes as many times longer as the strongest factor
-
-
-@jitable
-def part_of_week(time: Any) -> Any:
-    """Of seconds on the wall clock since a Monday; also for an array of them."""
-    return _PART_OF_DAY[time % DAY // HOUR] + PARTS // 2 * is_weekend(time)
+_TURNS = 2 * np.pi * (np.arange(24) + 0.5) / 24
+_DAILY = np.column_stack([wave(order * _TURNS) for order in (1, 2) for wave in (np.cos, np.sin)])
+# By `kind_of_hour`: a constant, which keeps the tile's total; the weekend; and waves of 24 and of 12 hours.
+WAVES = np.column_stack([np.ones(48), np.arange(48) >= 24, np.tile(_DAILY, (2, 1))])
+_NEIGHBOURS = 64
+_PRIOR_VISITORS = 20  # who have the hours of the larger area around
+_GAIN, _LARGEST = 0.7, 6
+_WEAKEST, _STRONGEST = 0.01, 5  # exploring takes as many times longer as the strongest factor
 
 
-def visitors_by_part(records: Stays, scope: Scope) -> OnTiles:
-    """Each visitor of a tile, shared among the parts of the week in which they were there."""
+def factors(hours: np.ndarray) -> np.ndarray:
+    """What multiplies relevance, by `kind_of_hour` and tile, from each tile's weights of the `WAVES`."""
+    return np.exp(np.clip(WAVES @ hours.T, np.log(_WEAKEST), np.log(_STRONGEST)))
+
+
+def visitors_by_time(records: Stays, scope: Scope) -> list[OnTiles]:
+    """Each visitor of a tile, shared among the hours at which they were there; and among the kinds of day."""
     place = pair_numbers(records.person, records.tile)
-    part, share = part_of_week(records.seconds), 1 / np.bincount(place)[place]
-    return OnTiles(records.person, records.tile, scope.most_records, hour=part, amount=share)
+    share = 1 / np.bincount(place)[place]
+    return [
+        OnTiles(records.person, records.tile, scope.most_records, hour=column, amount=share)
+        for column in (records.hour, 1 * (records.weekday >= 5))
+    ]
 
 
-def estimate(sums: Sums) -> tuple[np.ndarray, np.ndarray]:
-    """Each tile's area, and by area its share of each part over the whole map's; empty for a single area."""
-    visitors, scope = sums(visitors_by_part)[:, :PARTS], sums.scope
-    points, overall = unit_vectors(scope.tiles.lat, scope.tiles.lng), _shares(visitors.sum(axis=0))
-    fewest = max(_FEWEST_VISITORS, 4 * scope.min_people, visitors.sum() / _MOST_AREAS)
-    shares: list[np.ndarray] = []
-    area, uncut = np.zeros(len(points), np.int64), [(np.arange(len(points)), overall)]
-    while uncut:
-        tiles, around = uncut.pop()
-        own = _shares(visitors[tiles].sum(axis=0) + _PRIOR_VISITORS * around)
-        sides = [tiles[half] for half in halves(points[tiles], visitors[tiles].sum(axis=1))]
-        if min(visitors[half].sum() for half in sides) >= fewest:
-            uncut += [(half, own) for half in sides]
-        else:
-            area[tiles] = len(shares)
-            shares.append(own)
-    return (area, _bounded(np.array(shares) / overall)) if shares[1:] else (area[:0], area[:0])
+def _excess(by_hour: np.ndarray, by_day: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each tile's visitors; and their sums of the waves, beyond what as many have on the whole map."""
+    visitors, waves = by_hour.sum(axis=1), np.column_stack([by_day[:, 1], by_hour @ _DAILY])
+    return visitors, waves - np.outer(visitors, waves.sum(axis=0) / max(visitors.sum(), 1e-9))
 
 
-def corrected(
-    hours: np.ndarray, wanted: np.ndarray, area: np.ndarray, trial: Stays, scope: Scope
-) -> np.ndarray:
-    """Only explorers go by a place's hours, so those must make up for all other visits."""
-    rows = visitors_by_part(trial, scope)
-    made = np.bincount(area[rows.tile] * PARTS + rows.hour, rows.amount, wanted.size).reshape(wanted.shape)
-    expected = made.sum(axis=1, keepdims=True) * _shares(wanted * _shares(made.sum(axis=0)))
-    return _bounded(hours * np.sqrt((expected + 2) / (made + 2)))
+class Target(NamedTuple):
+    """The hours of the real visitors, which those of a trial must come to share."""
 
+    nearest: np.ndarray
+    rhythm: np.ndarray  # the whole map's shares, by `kind_of_hour`
+    waves: np.ndarray  # by tile, their mean over its visitors less that over all
 
-def _shares(counts: np.ndarray) -> np.ndarray:
-    return (counts + 1e-3) / (counts + 1e-3).sum(axis=-1, keepdims=True)
+    @classmethod
+    def of(cls, sums: Sums) -> Self:
+        """A tile with few visitors leans on those around it."""
+        by_hour, by_day = sums(visitors_by_time)
+        nearest = nearest_tiles(sums.scope.tiles, len(by_hour), _NEIGHBOURS)
+        rhythm = np.outer(by_day.sum(axis=0)[:2] + 1, by_hour.sum(axis=0) + 1).ravel()
+        waves = local_means(*_excess(by_hour, by_day), nearest, _PRIOR_VISITORS)
+        return cls(nearest, rhythm / rhythm.sum(), waves)
 
-
-def _bounded(hours: np.ndarray) -> np.ndarray:
-    return np.clip(hours, _WEAKEST, _STRONGEST)
+    def corrected(self, hours: np.ndarray, trial: Stays, scope: Scope) -> np.ndarray:
+        """A step of Newton's method. Only explorers go by a place's hours, so they make up for all visits."""
+        shown = PooledMap.of_public(scope.tiles)
+        visitors, made = _excess(*(tally.total(shown) for tally in visitors_by_time(trial, scope)))
+        lacking = local_means(visitors, visitors[:, None] * self.waves - made, self.nearest, _PRIOR_VISITORS)
+        spread = np.cov(WAVES[:, 1:].T, aweights=self.rhythm, bias=True) + 0.02 * np.eye(lacking.shape[1])
+        weights = np.clip(hours[:, 1:] + _GAIN * np.linalg.solve(spread, lacking.T).T, -_LARGEST, _LARGEST)
+        return np.column_stack([-logsumexp(weights @ WAVES[:, 1:].T, 1, self.rhythm), weights])

@@ -44,7 +44,6 @@ from stsepr_mesa.movement.habits import (
     causes_of,
 )
 from stsepr_mesa.movement.habits_fit import estimate_habits
-from stsepr_mesa.movement.place_hours import PARTS, WORKING_DAY, part_of_week
 from stsepr_mesa.movement.reach import in_reach, waited
 from stsepr_mesa.movement.tree import draw_in_node, ring_between
 from stsepr_mesa.movement.trips import due
@@ -53,8 +52,12 @@ from stsepr_mesa.schedulers.bursty import Bursty
 from stsepr_mesa.schedulers.bursty_timing import activity_ranks
 from stsepr_mesa.schedulers.temperament import STEPS, step_of
 from stsepr_mesa.schedulers.usual_times import (
+    PARTS,
     TIMELINESS,
+    WORKING_DAY,
+    kind_of_hour,
     on_any_day,
+    part_of_week,
 )
 from stsepr_mesa.space.rings import OUTER_KM, RINGS, rings_of
 from stsepr_mesa.space.smoothing import remote_groups
@@ -245,9 +248,9 @@ def starting_point(world: World, person: Row) -> int:
 
 
 @jitable
-def hours_pull(world: World, part: int, tile: int) -> float:
-    """What its hours add to a new place's pull."""
-    return world.place_hours[part, tile] if world.place_hours.shape[1] else 1.0
+def hours_pull(world: World, hour: int, tile: int) -> float:
+    """What its hours add to a new place's pull, at a `kind_of_hour`."""
+    return world.place_hours[hour, tile] if world.place_hours.shape[1] else 1.0
 
 
 @jitable
@@ -267,7 +270,7 @@ def individual_exploration(world: World, person: Row, reach: float, key: Key) ->
     """
     origins = starting_point(world, person), base_of(world, person)
     wait, here, home = wait_row(world, person), world.tiles[origins[0]], world.tiles[origins[1]]
-    part_now = part_of_week(wall_time(world, person))
+    hour = kind_of_hour(wall_time(world, person))
     for line in range(7):
         prefetch(world.rings, origins[1] * (RINGS + 1), 64 * line)
     pulls = world.distance_pulls[NEAR + wait], world.distance_pulls[RANGE + person.range]
@@ -289,7 +292,7 @@ def individual_exploration(world: World, person: Row, reach: float, key: Key) ->
         tile = draw_in_node(world, block.node, uniform(key, 4 * attempt + 2))
         from_here, from_home = ring_between(here, world.tiles[tile]), ring_between(home, world.tiles[tile])
         bound = pulls[origin][ring] * pulls[1 - origin][max(ring, halfway)]
-        pull = pulls[0][from_here] * pulls[1][from_home] * hours_pull(world, part_now, tile)
+        pull = pulls[0][from_here] * pulls[1][from_home] * hours_pull(world, hour, tile)
         accepted = uniform(key, 4 * attempt + 3) * bound < pull
         accepted &= origin == (from_home < from_here)
         if accepted and in_reach(world, person, tile, reach) and can_explore(world, person, tile):
@@ -299,9 +302,9 @@ def individual_exploration(world: World, person: Row, reach: float, key: Key) ->
 
 @jitable
 def _scan(world: World, person: Row, wait: int, reach: float, race: Key) -> int:
-    winner, best, part = NONE, np.inf, part_of_week(wall_time(world, person))
+    winner, best, hour = NONE, np.inf, kind_of_hour(wall_time(world, person))
     for tile in range(len(world.tiles)):
-        pull = exploration_pull(world, person, wait, tile) * hours_pull(world, part, tile)
+        pull = exploration_pull(world, person, wait, tile) * hours_pull(world, hour, tile)
         time = exponential(race, tile) / (world.tiles[tile].weight * pull)
         if time < best and in_reach(world, person, tile, reach) and can_explore(world, person, tile):
             winner, best = tile, time

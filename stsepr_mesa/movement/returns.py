@@ -25,7 +25,6 @@ from stsepr_mesa.movement.base import (
     World,
 )
 from stsepr_mesa.movement.habits import WAIT_CLASSES
-from stsepr_mesa.movement.place_hours import part_of_week
 from stsepr_mesa.movement.plus import (
     BACK,
     exploration_pull,
@@ -42,7 +41,7 @@ from stsepr_mesa.movement.tree import ring_between
 from stsepr_mesa.movement.trips import arrival
 from stsepr_mesa.movement.visits import can_return, slots
 from stsepr_mesa.schedulers.temperament import STEPS, step_of
-from stsepr_mesa.schedulers.usual_times import is_weekend, minute_of, timeliness, with_visit
+from stsepr_mesa.schedulers.usual_times import is_weekend, kind_of_hour, minute_of, timeliness, with_visit
 
 _LOYALTY_A_STEP = 0.4
 _TYPICAL = len(STEPS) // 2  # the step of a trait that is 0
@@ -156,7 +155,7 @@ def social_pull(world: World, person: Row, exploring: bool, tile: int) -> float:
     wait, now = wait_row(world, person), wall_time(world, person)
     if exploring:
         near = exploration_pull(world, person, wait, tile) if world.rules[0].distance_in_returns else 1.0
-        return near * hours_pull(world, part_of_week(now), tile)
+        return near * hours_pull(world, kind_of_hour(now), tile)
     timely = timeliness(world.visits[world.slot_of[tile]].usual, minute_of(now), is_weekend(now))
     here = world.tiles[starting_point(world, person)]
     return _distance_pull(world, wait, here, tile) * world.timely_pulls[person.timely_step, timely]

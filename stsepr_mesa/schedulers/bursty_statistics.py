@@ -30,7 +30,7 @@ from stsepr_mesa.schedulers.commuting import (
     sides,
 )
 from stsepr_mesa.schedulers.temperament import DAYTIME, HASTE, NEW_OUTING, SMALL_HOURS
-from stsepr_mesa.schedulers.usual_times import timeliness_of
+from stsepr_mesa.schedulers.usual_times import kind_of_hour, timeliness_of
 
 BROAD_AGES = np.digitize(AGES, [180, 900, HOUR, 4 * HOUR, 12 * HOUR, 30 * HOUR, 4 * DAY, 14 * DAY, 45 * DAY])
 DOUBLINGS = 2.0 ** np.arange(1, 24) + 0.5  # edges between numbers of records
@@ -159,7 +159,7 @@ def _timeliness(records: Stays, at_home: np.ndarray) -> list[np.ndarray]:
 def hours(records: Stays, scope: Scope, until: int, most: float) -> list[Counts]:
     """The records before a time, by hour of a weekday or of a weekend's day; and by the wait before them."""
     rows = records.seconds < until
-    hour, later = records.hour + 24 * (records.weekday >= 5), rows & records.continues
+    hour, later = kind_of_hour(records.seconds), rows & records.continues
     wait = np.digitize(np.diff(records.seconds, prepend=0)[later], AGES) - 1
     return [
         Counts(records.person[rows], (hour[rows],), (48,), most),

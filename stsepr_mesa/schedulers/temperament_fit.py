@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from stsepr_mesa.core.clock import DAY, Clock
+from stsepr_mesa.core.clock import DAY, HOUR, Clock
 from stsepr_mesa.core.draws import Stream, person_keys
 from stsepr_mesa.data.stays import MONDAY, Stays
 from stsepr_mesa.evidence.adversary import Adversary, observed_until
@@ -15,6 +15,7 @@ from stsepr_mesa.schedulers.base import HOME, SAME, WORK, Schedule
 from stsepr_mesa.schedulers.bursty_statistics import hours, timing_portrait
 from stsepr_mesa.schedulers.bursty_timing import AGES, NO_RECORD_YET, RecordTiming
 from stsepr_mesa.schedulers.temperament import PRIOR, TRAITS
+from stsepr_mesa.schedulers.usual_times import kind_of_hour
 
 Trial = Callable[[RecordTiming, Clock, np.ndarray], Schedule]  # of each key's person
 
@@ -25,7 +26,7 @@ _BUSIEST = 6  # times the mean records; nobody weighs more in the rates, or one 
 _SILENCE = 4 * DAY
 _PRIOR_RECORDS = 30  # that a correction of the rates must outweigh
 _MOST_HIDDEN = 4  # workplaces for each that the records show, where those are few
-_KIND_OF_HOUR = np.arange(168) % 24 + 24 * (np.arange(168) >= 5 * 24)
+_KIND_OF_HOUR = kind_of_hour(np.arange(168) * HOUR)
 
 
 def with_temperament(trial: Trial, plain: RecordTiming, sums: Sums) -> RecordTiming:

@@ -4,15 +4,21 @@ One number holds their mean minute of the day, their share at weekends and their
 had no visit. Times are seconds on the wall clock since a Monday.
 """
 
+from typing import Any
+
 import numpy as np
 
 from stsepr_mesa.core.arrays import NONE
-from stsepr_mesa.core.clock import DAY
+from stsepr_mesa.core.clock import DAY, HOUR
 from stsepr_mesa.core.jit import jitable, kernel
 
 OFFSETS = (20, 45, 90, 150, 240, 420)  # minutes from the usual time: the edges between classes
 HOUR_CLASSES, DAY_CLASSES = len(OFFSETS) + 1, 8
 TIMELINESS = 1 + HOUR_CLASSES * DAY_CLASSES  # 0, and then each class of hour with each of day
+# Morning, midday, afternoon, evening and night; on weekdays, and then at weekends.
+_PART_OF_DAY = (np.digitize(np.arange(24), [5, 11, 15, 18, 22]) - 1) % 5
+PARTS = 10
+WORKING_DAY = np.arange(PARTS) < 3  # a weekday until its evening
 _MINUTES, _WHOLE, _MOST_VISITS = DAY // 60, 255, 31
 _HOUR_CLASS = np.digitize(np.abs((np.arange(2 * _MINUTES) + 720) % _MINUTES - 720), OFFSETS).astype(np.int8)
 _DAY_CLASS = np.digitize(np.arange(_WHOLE + 1) / _WHOLE, (0.1, 0.4, 0.9)).astype(np.int8)
@@ -28,6 +34,18 @@ def minute_of(time: int) -> int:
 def is_weekend(time: int) -> bool:
     """Whether it is Saturday or Sunday."""
     return time // DAY % 7 >= 5
+
+
+@jitable
+def kind_of_hour(time: Any) -> Any:
+    """The hour of a weekday, or 24 more at a weekend; also for an array of times."""
+    return time % DAY // HOUR + 24 * is_weekend(time)
+
+
+@jitable
+def part_of_week(time: Any) -> Any:
+    """One of the `PARTS`; also for an array of times."""
+    return _PART_OF_DAY[time % DAY // HOUR] + PARTS // 2 * is_weekend(time)
 
 
 @jitable

@@ -1,6 +1,7 @@
 """Spreading counts to neighbouring tiles, so that places which a sample missed get their share."""
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
@@ -11,10 +12,10 @@ _NEIGHBOURS = 9  # a square and the eight around it
 _LANDMARKS = 48
 
 
-def nearest_tiles(tiles: Tessellation, count: int) -> np.ndarray:
+def nearest_tiles(tiles: Tessellation, count: int, neighbours: int = _NEIGHBOURS) -> np.ndarray:
     """For each of the first `count` tiles, itself and its nearest neighbours."""
     points = unit_vectors(tiles.lat, tiles.lng)
-    return KDTree(points).query(points[:count], np.arange(1, min(_NEIGHBOURS, len(tiles)) + 1))[1]
+    return KDTree(points).query(points[:count], np.arange(1, min(neighbours, len(tiles)) + 1))[1]
 
 
 def smoothed(counts: np.ndarray, nearest: np.ndarray, appeal: np.ndarray) -> np.ndarray:
@@ -33,6 +34,21 @@ def smoothed(counts: np.ndarray, nearest: np.ndarray, appeal: np.ndarray) -> np.
     given = shares * np.minimum(counts[counts > 0, None] / (discount or 1), 1)
     kept = np.pad(np.maximum(counts - discount, 0), (0, len(appeal) - len(counts)))
     return kept * (appeal > 0) + discount * np.bincount(around.ravel(), given.ravel(), len(appeal))
+
+
+def local_means(counts: np.ndarray, totals: np.ndarray, nearest: np.ndarray, prior: float) -> np.ndarray:
+    """Each tile's means, from the columns of `totals` over its `counts` of observations.
+
+    Ever fewer of its `nearest` tiles, and at last it alone, correct the mean of those before, which begins
+    at 0 and weighs as much as `prior` observations.
+    """
+    means, (tiles, size) = np.zeros(totals.shape), nearest.shape
+    while size:
+        weights, columns = np.tile(1 - np.arange(size) / size, tiles), nearest[:, :size].ravel()
+        around = sparse.csr_array((weights, columns, np.arange(tiles + 1) * size), (tiles, tiles))
+        means += around @ (totals - counts[:, None] * means) / (around @ counts + prior)[:, None]
+        size = -(-size // 4) * (size > 1)
+    return means
 
 
 def remoteness(tiles: Tessellation, relevance: np.ndarray) -> np.ndarray:
