@@ -116,7 +116,7 @@ def estimate_habits(sums: Sums, timing: RecordTiming) -> tuple[Habits, Attractio
     adversary = Adversary.of(sums, statistics.places_portrait, observed_until(scope, clock.end - clock.start))
     habits = habits._replace(temperament=PRIOR) if adversary else habits
     wanted = place_hours.Target.of(sums)
-    attraction = attraction._replace(hours=np.zeros((len(scope.tiles), place_hours.WAVES.shape[1])))
+    attraction = attraction._replace(hours=wanted.first_guess())
     for turn in range(_ROUNDS):
         by_tile = {"home_groups": groups.home, "place_hours": land.hours(attraction)}
         fits = {"habits": habits, "bursty": timing, **by_tile}
@@ -303,13 +303,11 @@ def _corrected_attraction(
     """Towards explorations that are spread over the map as the smoothed visitors are."""
     wanted = land.popularity
     made = explored * wanted.sum() / explored.sum()
-    step = np.divide(*(np.bincount(region[land.region_of], counts) + 5 for counts in (wanted, made)))[region]
-    # An airport or a stadium draws people from farther than the quiet tiles around it do.
-    step *= (np.bincount(land.region_of, wanted) + 5) / (np.bincount(land.region_of, made) * step + 5)
+    step = np.divide(*(np.bincount(region[land.region_of], counts) + 5 for counts in (wanted, made)))
     busy = np.log(np.maximum(wanted, 1e-9))
     busy -= np.average(busy, weights=wanted)
     shortfall = -np.average(busy, weights=made) / (np.average(busy**2, weights=wanted) + 0.5)
     return attraction._replace(
-        regional=np.clip(attraction.regional * step**0.5, 0.01, 100),
+        regional=np.clip(attraction.regional * step[region] ** 0.5, 0.01, 100),
         sharpness=np.clip(attraction.sharpness + 0.5 * shortfall, 0.3, 2),
     )

@@ -21,7 +21,8 @@ _DAILY = np.column_stack([wave(order * _TURNS) for order in (1, 2) for wave in (
 WAVES = np.column_stack([np.ones(48), np.arange(48) >= 24, np.tile(_DAILY, (2, 1))])
 _NEIGHBOURS = 64
 _PRIOR_VISITORS = 20  # who have the hours of the larger area around
-_GAIN, _LARGEST = 0.7, 6
+_PRIOR_SIMULATED = 150  # the same in a trial, whose noise would else add up from round to round
+_GAIN, _LARGEST = 0.7, 4
 _WEAKEST, _STRONGEST = 0.01, 5  # exploring takes as many times longer as the strongest factor
 
 
@@ -62,11 +63,19 @@ class Target(NamedTuple):
         waves = local_means(*_excess(by_hour, by_day), nearest, _PRIOR_VISITORS)
         return cls(nearest, rhythm / rhythm.sum(), waves)
 
+    def first_guess(self) -> np.ndarray:
+        """Each tile's weights of the `WAVES`, were nothing but its hours to decide when people come."""
+        return self._stepped(np.zeros(self.waves.shape), self.waves)
+
     def corrected(self, hours: np.ndarray, trial: Stays, scope: Scope) -> np.ndarray:
-        """A step of Newton's method. Only explorers go by a place's hours, so they make up for all visits."""
+        """Only explorers go by a place's hours, so those must make up for all other visits."""
         shown = PooledMap.of_public(scope.tiles)
         visitors, made = _excess(*(tally.total(shown) for tally in visitors_by_time(trial, scope)))
-        lacking = local_means(visitors, visitors[:, None] * self.waves - made, self.nearest, _PRIOR_VISITORS)
+        lacking = local_means(visitors, visitors[:, None] * self.waves - made, self.nearest, _PRIOR_SIMULATED)
+        return self._stepped(hours[:, 1:], _GAIN * lacking)
+
+    def _stepped(self, weights: np.ndarray, lacking: np.ndarray) -> np.ndarray:
+        """A step of Newton's method towards higher means of the waves, and the constant that goes with it."""
         spread = np.cov(WAVES[:, 1:].T, aweights=self.rhythm, bias=True) + 0.02 * np.eye(lacking.shape[1])
-        weights = np.clip(hours[:, 1:] + _GAIN * np.linalg.solve(spread, lacking.T).T, -_LARGEST, _LARGEST)
+        weights = np.clip(weights + np.linalg.solve(spread, lacking.T).T, -_LARGEST, _LARGEST)
         return np.column_stack([-logsumexp(weights @ WAVES[:, 1:].T, 1, self.rhythm), weights])

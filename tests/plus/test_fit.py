@@ -116,7 +116,7 @@ def test_no_fitted_array_can_be_damaged_unnoticed(saved, tmp_path, edit):
     fits = json.loads(saved.read_text())["fits"]
     for name in ("bursty", "habits", "attraction"):
         for key, values in fits[name].items():
-            if (key, edit) == ("temperament", "negative"):  # loadings may be
+            if edit == "negative" and key in ("temperament", "hours"):  # weights may be
                 continue
             stored = json.loads(saved.read_text())
             stored["fits"][name][key] = EDITS[edit](values)

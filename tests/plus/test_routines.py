@@ -12,6 +12,7 @@ from stsepr_mesa.core.draws import Stream, person_keys
 from stsepr_mesa.data.stays import Stays
 from stsepr_mesa.schedulers.commuting import regular_workplaces
 from stsepr_mesa.schedulers.usual_times import classes, timeliness_of
+from stsepr_mesa.space.smoothing import local_means
 from tests.helpers import EXACT, records_on, scattered
 from tests.plus.towns import HOUR, km_apart, records_of, run, weekday_commuters
 
@@ -55,6 +56,36 @@ def test_explorers_go_to_each_quarter_in_its_hours(quarters):
 
     assert in_their_hours() > 0.85
     assert in_their_hours(place_hours=False) < 0.6
+
+
+@pytest.mark.slow
+def test_a_lone_place_out_of_town_has_its_own_days():
+    """Everyone goes once to a stadium among quiet suburbs, at a weekend."""
+    town, suburbs, rng, rows = scattered(150), scattered(40, 1), np.random.default_rng(0), []
+    tiles = pd.concat([town, suburbs.assign(lat=suburbs["lat"] + 0.15)], ignore_index=True)
+    stadium = len(tiles) - 1
+    for person in range(300):
+        rows += [(f"p{person}", 24 * day + 23, person % 150) for day in range(0, 28, 9)]
+        rows += [(f"p{person}", 24 * day + 15, rng.integers(150)) for day in rng.choice(28, 4, replace=False)]
+        rows += [(f"p{person}", 24 * rng.integers(28) + 12, rng.integers(150, stadium))] * (person % 4 == 0)
+        rows.append((f"p{person}", 24 * (7 * rng.integers(4) + 5 + person % 2) + 13, stadium))
+    scenario = Scenario(
+        records=records_on(tiles, rows), whole_days=False, people=1200, outages="none", **EXACT
+    )
+    table = run(scenario)
+    table = table[table["action"].str.endswith("exploration")]
+    there = km_apart(table, tiles.iloc[[stadium]]) < 0.3
+    assert there.sum() > 100
+    assert (table["datetime"][there].dt.day_of_week >= 5).mean() > 0.9
+
+
+def test_a_tile_has_the_mean_of_those_around_it_until_its_own_visitors_outweigh_that():
+    nearest = np.array([[0, 1], [1, 0]])
+    counts, totals = np.array([10.0, 0]), np.array([[10.0], [0]])
+    # Both go by the pair, where a neighbour counts half: 10/20 and 5/15. Then each goes by itself.
+    assert local_means(counts, totals, nearest, prior=10).ravel() == pytest.approx([0.75, 1 / 3])
+    many = local_means(np.array([1e6, 1e6]), np.array([[1e6], [-1e6]]), nearest, prior=10)
+    assert many.ravel() == pytest.approx([1, -1], abs=1e-4)
 
 
 @pytest.mark.slow
