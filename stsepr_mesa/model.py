@@ -202,8 +202,7 @@ class MobilityModel(mesa.Model):
     @property
     def ids(self) -> pd.Index:
         """The `uid` of everyone who takes or took part, by number."""
-        self.simulation.settle()
-        return pd.Index(self.simulation.setup.people["uid"].array)
+        return self.simulation.ids
 
     @property
     def friendships(self) -> pd.DataFrame:

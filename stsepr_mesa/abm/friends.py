@@ -31,8 +31,7 @@ class Friends:
     """Takes the records of all of a run's people in turn. By its end there are about so many `records`."""
 
     def __init__(self, run: Simulation, records: float) -> None:
-        run.settle()
-        ids, tiles, folder = pd.Index(run.setup.people["uid"].array), len(run.setup.tiles), run.spill.folder
+        ids, tiles, folder = run.ids, len(run.setup.tiles), run.spill.folder
         self._ids, self._edges, self._tiles = ids, run.friendships.edges, tiles
         self._social = {key: measure for key, measure in MEASURES.items() if isinstance(measure, Social)}
         self._reach = max(measure.reach_minutes for measure in self._social.values())

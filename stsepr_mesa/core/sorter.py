@@ -24,9 +24,7 @@ class Sorter:
 
     def add(self, key: np.ndarray, columns: Mapping[str, np.ndarray]) -> None:
         """Every part has the same columns of numbers."""
-        key = key.astype(
-            np.min_scalar_type(int(key.max(initial=0)))
-        )  # to sort quickly, and to take little disk
+        key = key.astype(np.min_scalar_type(int(key.max(initial=0))))  # sorts quickly, and takes little disk
         order, columns = np.argsort(key, kind="stable"), {"_key": key, **columns}
         rows = np.empty(len(key), [(name, values.dtype) for name, values in columns.items()])
         for name, values in columns.items():
@@ -60,8 +58,9 @@ class Sorter:
 
     def _merged(self, firsts: list[int], stops: list[int]) -> Columns:
         kind, count, done = self._runs[0][0].dtype, sum(stops) - sum(firsts), 0
-        columns = {name: np.empty(count, kind[name]) for name in kind.names or ()}
-        columns["_key"] = np.empty(count, np.min_scalar_type(len(self._counts)))
+        types = {name: kind[name] for name in kind.names or ()}
+        types["_key"] = np.min_scalar_type(len(self._counts))  # each run has its own
+        columns = {name: np.empty(count, each) for name, each in types.items()}
         for (run, _, _), first, stop in zip(self._runs, firsts, stops, strict=True):
             if first < stop:
                 rows = run[first:stop]

@@ -309,14 +309,14 @@ class Stays:
         for first, stop in pairwise([0, *cuts[cuts > 0], len(order)]):
             yield self.where(order[first:stop])
 
-    def between(self, cuts: np.ndarray) -> Iterator["Stays"]:
-        """The stays from each of some times until the next, cut to fit."""
+    def between(self, cuts: np.ndarray) -> Iterator[tuple["Stays", "Stays"]]:
+        """As `StayParts.between`, for stays that are all in memory."""
         order = np.argsort(self.start, kind="stable")
-        begun = np.searchsorted(self.start[order], cuts)
-        current = order[: begun[0]]
-        for at, (since, until) in enumerate(pairwise(cuts)):
-            current = np.sort(np.append(current[self.end[current] > since], order[begun[at] : begun[at + 1]]))
-            yield self.where(current).cut(since, until)
+        going_on, later = order[:0], np.searchsorted(self.start[order], cuts[1:-1])
+        for (since, until), begun in zip(pairwise(cuts), np.split(order, later), strict=True):
+            during = np.sort(np.append(going_on, begun))
+            going_on = during[self.end[during] > until]
+            yield self.where(during).cut(since, until), self.where(np.sort(begun))
 
     def cut(self, since: int, until: int) -> "Stays":
         """Without the part of any stay that lies before or after a time."""

@@ -112,7 +112,8 @@ class Log(NamedTuple):
 
         names = [name for name in KEPT if name not in without]
         used = {name: each for name, each in zip(names, mapper(pack, names), strict=True) if each is not None}
-        return Window(firsts(self.lengths).astype(np.int32), self.lengths.astype(np.int32), used)
+        window = Window(firsts(self.lengths).astype(np.int32), self.lengths.astype(np.int32), used)
+        return window.spilled(spill) if spill else window
 
     @classmethod
     def of(cls, windows: Sequence[Window], until: np.ndarray) -> Self:

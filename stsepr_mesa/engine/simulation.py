@@ -128,6 +128,8 @@ class Simulation:
         else:
             self._team.commit(self.world, self.calendar, len(due), self.tick)
         self.tick += 1
+        if self.finished:
+            self._dismiss_team()
         self._due_count = list_due(self.calendar.next_tick, self.tick, self.calendar.due)
         if edited or self.edited:  # the tally follows moves, and knows nothing of other changes
             self.settle()
@@ -140,6 +142,10 @@ class Simulation:
         """For all whom the calendar lists. Any who are not in `due` have nothing left to decide."""
         self._team.decide(self.world, self.calendar, self._due_count, until)
 
+    def _dismiss_team(self) -> None:
+        if "_team" in vars(self):
+            self._team.dismiss()
+
     def similarity(self, a: int, b: int) -> float:
         """The mobility similarity of two people, now. Another thread may ask for it."""
         self.settle()
@@ -149,8 +155,7 @@ class Simulation:
 
     def next_window(self) -> None:
         """Close this window and write the next. The calendar must then be filled anew."""
-        if "_team" in vars(self):
-            self._team.dismiss()
+        self._dismiss_team()
         self.close_window()
         self._lay_out(self._nothing_new())  # frees the used rows before the next are written
         self._write_window()
@@ -159,7 +164,7 @@ class Simulation:
         """Pack the moves that are not in `closed` yet. If the disk is full, nothing has changed."""
         unused = () if self.setup.whole_days else ("lead", "mode", *["travel"] * (not self.setup.timed))
         window = Log.of([self._open_window()], self.left).packed(self.pool.map, unused, self.spill)
-        self.closed.append(window.spilled(self.spill))
+        self.closed.append(window)
         self.logged += window.lengths[:]
         vars(self).pop("_log", None)
 
@@ -225,6 +230,12 @@ class Simulation:
     def population(self) -> int:
         """How many people have a number, removed ones too."""
         return len(self.left) + len(self.joining)
+
+    @property
+    def ids(self) -> pd.Index:
+        """Their `uid`, by number."""
+        self.settle()
+        return pd.Index(self.setup.people["uid"].array)
 
     def add_person(self, uid: str, home: int) -> int:
         """Returns their number. People who come together are drawn together, by `settle`."""

@@ -126,12 +126,7 @@ class PeriodsAndAreas:
 
     def _of_people(self, part: Stays, cuts: np.ndarray) -> pd.DataFrame:
         """Some people's totals from each cut until the next."""
-        order = np.argsort(part.start, kind="stable")
-        begun = np.split(order, np.searchsorted(part.start[order], cuts[1:-1]))
-        spans = (
-            self._span(stays, part.where(np.sort(rows)), _only_per_day)
-            for stays, rows in zip(part.between(cuts), begun, strict=True)
-        )
+        spans = (self._span(stays, begun, _only_per_day) for stays, begun in part.between(cuts))
         return pd.DataFrame([_totals(span, per_day=False) for span in spans])
 
     def _hours(self, stays: Stays) -> np.ndarray:
