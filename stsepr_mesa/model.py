@@ -15,7 +15,7 @@ from stsepr_mesa.abm.network import SocialNetwork
 from stsepr_mesa.abm.read_only import ReadOnlyList
 from stsepr_mesa.abm.seeds import seed_from
 from stsepr_mesa.abm.space import TileSpace
-from stsepr_mesa.abm.summary import ROWS_AT_ONCE, summarise_parts
+from stsepr_mesa.abm.summary import MEASURED, ROWS_AT_ONCE, summarise_parts
 from stsepr_mesa.catalogue import CATALOGUE
 from stsepr_mesa.core.arrays import NEVER
 from stsepr_mesa.core.draws import Stream, person_keys, uniforms, weighted_choice
@@ -40,6 +40,11 @@ from stsepr_mesa.schedulers.given import Scheduler
 
 Engine = Literal["mesa", "compiled"]
 _COMPARED_PARTS, _MOVES_IN_A_PART = 20, 50_000  # more would hardly lower the noise
+_COMPARED_RECORDS, _TIMES_THE_REAL = 10_000_000, 20  # nor would more records than both of these
+_SAMPLED = (
+    "The run is so large that one person in {} is enough for most measures. The totals, the map, visits per "
+    "location and the measures of friends take everyone."
+)
 _FIXED = {"scenario", "engine", "inputs", "clock", "tiles", "simulation", "collector"}
 
 
@@ -225,11 +230,16 @@ class MobilityModel(mesa.Model):
 
     def summary(self, progress: Progress | None = None, outages: Outages = NO_OUTAGES) -> Summary:
         """The measures of the collector's moves, as histograms. The whole table is never built."""
+        return self._summary(progress, outages, every=1)
+
+    def _summary(self, progress: Progress | None, outages: Outages, every: int) -> Summary:
         self.take_edits()
-        parts = self.collector.moves_in_parts(ROWS_AT_ONCE, True, progress)
+        parts = self.collector.moves_in_parts(ROWS_AT_ONCE, True, progress, MEASURED)
         real, run = self.inputs.profile.reference, self.simulation
         friends = Friends(run, self._size.records) if len(run.friendships.edges) else None
-        return summarise_parts(parts, self.tiles, friends, outages, real.summary.zones if real else None)
+        return summarise_parts(
+            parts, self.tiles, friends, outages, real.summary.zones if real else None, every
+        )
 
     def _sampled_stays(self, progress: Progress | None) -> Iterator[pd.DataFrame]:
         """Whole people at a time: everyone, or in a very large run evenly spaced ranges of them."""
@@ -254,7 +264,11 @@ class MobilityModel(mesa.Model):
         reference = self.inputs.profile.reference
         if reference is None:
             raise InputError("There is nothing to compare with: the scenario has no records and no profile.")
-        made = self.summary(progress, reference.outages_for(*self.clock.dates(self.simulation.now)))
+        so_far = self._size.records * self.simulation.now / self.clock.end
+        every = int(max(so_far // max(_COMPARED_RECORDS, _TIMES_THE_REAL * reference.summary.records), 1))
+        if every > 1:
+            notes = [*notes, _SAMPLED.format(every)]
+        made = self._summary(progress, reference.outages_for(*self.clock.dates(self.simulation.now)), every)
         return compare_summaries(reference.on_more_tiles(len(self.tiles)), made, self.tiles, notes, FITTED)
 
     # Mesa's side

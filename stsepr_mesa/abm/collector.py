@@ -1,6 +1,6 @@
 """What a run collects: tables of moves and stays, and a row of counts for each tick."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -95,11 +95,15 @@ class MobilityCollector(DataCollector):
         return move_table(self._simulation, numbered=numbered)
 
     def moves_in_parts(
-        self, rows: int, numbered: bool = False, progress: Progress | None = None
+        self,
+        rows: int,
+        numbered: bool = False,
+        progress: Progress | None = None,
+        names: Sequence[str] | None = None,
     ) -> Iterator[pd.DataFrame]:
         """The same table, whole people and about so many rows at a time, for a run too large for it."""
         parts = self.parts(rows, progress)
-        return (move_table(self._simulation, people, numbered, log=log) for people, log in parts)
+        return (move_table(self._simulation, people, numbered, names, log=log) for people, log in parts)
 
     def stays(self) -> pd.DataFrame:
         """The table "stays"."""

@@ -16,6 +16,7 @@ from stsepr_mesa.metrics.zones import Zones
 from stsepr_mesa.space.tessellation import Tessellation
 
 ROWS_AT_ONCE = 250_000
+MEASURED = ("datetime", "leaving_datetime", "tile", "action")  # columns, beside `uid`
 
 
 def _records(part: pd.DataFrame, tiles: pd.DataFrame, zone: np.ndarray | None, outages: Outages) -> Stays:
@@ -36,22 +37,28 @@ def summarise_parts(
     friends: Friends | None,
     outages: Outages,
     zones: Zones | None,
+    every: int = 1,
 ) -> Summary:
-    """What `summarise` gives for the whole table, from parts with tile numbers and whole people."""
+    """What `summarise` gives for the whole table, from parts with tile numbers and whole people.
+
+    The measures of one person at a time may take only one part in `every`. The totals, the visits to
+    tiles and the measures of friends need everyone.
+    """
 
     places = centres(tiles)
     zone = None if zones is None else zones.locate(tiles.lat, tiles.lng)
 
-    def measured(part: pd.DataFrame) -> tuple[Totals, Stays]:
+    def measured(numbered: tuple[int, pd.DataFrame]) -> tuple[Totals, Stays]:
+        number, part = numbered
         own, records = Totals(tiles, outages, zones), _records(part, places, zone, outages)
         present = records.present()
         own.count(present)
-        for sample in samples(present, None):
+        for sample in () if number % every else samples(present, None):
             own.add(sample)
         return own, records
 
     totals = Totals(tiles, outages, zones)
-    for own, records in in_turn(measured, parts):
+    for own, records in in_turn(measured, enumerate(parts)):
         totals.merge(own)
         if friends:
             friends.add(records)

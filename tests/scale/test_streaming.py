@@ -10,6 +10,7 @@ from stsepr_mesa import MobilityModel, Scenario
 from stsepr_mesa.metrics import loops, measures
 from stsepr_mesa.metrics.outages import Outages
 from stsepr_mesa.metrics.summary import _Median, summarise
+from stsepr_mesa.model import _SAMPLED
 from stsepr_mesa.runs import folder, tables
 from stsepr_mesa.space.sphere import haversine_km
 from tests.helpers import ring_of_friends, wanderers
@@ -43,6 +44,24 @@ def test_a_summary_in_parts_is_that_of_the_whole_table(name, lost_hours, monkeyp
     histograms = [side.pop("histograms") for side in (parts, whole)]
     assert histograms[0] == {key: pytest.approx(sums, rel=1e-12) for key, sums in histograms[1].items()}
     assert parts == whole
+
+
+@pytest.mark.slow
+def test_a_run_far_larger_than_the_real_data_is_compared_on_a_sample_that_scores_alike(monkeypatch):
+    model = MobilityModel(Scenario.load("nyc", model="sts-epr", people=8000), engine="compiled")
+    model.run_to_end()
+    whole = model.compare()
+    for name, value in {"ROWS_AT_ONCE": 20_000, "_COMPARED_RECORDS": 0, "_TIMES_THE_REAL": 7}.items():
+        monkeypatch.setattr(f"stsepr_mesa.model.{name}", value)
+    some = model.compare()
+    assert [note for note in some.notes if note not in whole.notes] == [_SAMPLED.format(3)]
+    a, b = some.synthetic, whole.synthetic
+    assert a.histograms["records_per_person"].sum() == pytest.approx(b.people / 3, rel=0.1)
+    assert (a.people, a.records, a.tile_visits.tolist()) == (b.people, b.records, b.tile_visits.tolist())
+    for key in ("visits_per_location", "mobility_similarity", "company"):
+        assert a.histograms[key] == pytest.approx(b.histograms[key])
+    ours, exact = (each.scores.query("score == 'jensen_shannon'")["value"] for each in (some, whole))
+    assert ours.to_numpy() == pytest.approx(exact.to_numpy(), rel=0.1, abs=0.003)
 
 
 @settings(max_examples=30, derandomize=True, deadline=None)
