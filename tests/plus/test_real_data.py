@@ -33,7 +33,7 @@ def test_synthetic_people_are_nearly_as_close_as_real_ones(real_data, tmp_path, 
         )
         tables.append(pd.read_csv(io.StringIO(printed), sep=r"\s+"))
     scores = sum(tables) / len(tables)
-    excess = scores["synthetic"] - scores["floor"]
+    excess = (scores["synthetic"] - scores["floor"]).round(6)  # the program prints four decimals
     assert scores.loc["mean", "synthetic"] <= target
     assert excess.max() <= 0.015
     assert excess[["copied_paths", "copied_favourites"]].abs().max() <= 0.01
