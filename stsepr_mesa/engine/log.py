@@ -14,7 +14,6 @@ from stsepr_mesa.engine.state import ACTIVITY
 
 # A duration and an aim have done their work once the next move is made.
 KEPT = tuple(name for name in ACTIVITY.names or () if name not in ("duration", "aim"))
-IN_TABLES = tuple(name for name in KEPT if name != "corrected_from")
 _LOADED_AT_MOST = 2_000_000  # moves
 
 
@@ -68,12 +67,12 @@ class Log(NamedTuple):
         return columns
 
     def loaded(self, people: slice) -> Self:
-        """These people's `IN_TABLES`, read from disk in one go if that is little. They keep their numbers."""
+        """A log for these people alone, read from disk in one go if it is small. They keep their numbers."""
         lengths = self.lengths[people]
         on_disk = any(isinstance(window.lengths, Spilled) for window in self.windows)
         if not on_disk or lengths.sum() > _LOADED_AT_MOST:
             return self
-        used = [name for name in IN_TABLES if any(name in window.columns for window in self.windows)]
+        used = [name for name in KEPT if any(name in window.columns for window in self.windows)]
         numbers = np.arange(*people.indices(len(self.lengths)))
         rows = firsts(lengths).astype(np.int32), lengths.astype(np.int32)
         return self._replace(windows=[Window(*rows, self._columns(used, people), numbers)])

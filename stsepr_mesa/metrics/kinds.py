@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from stsepr_mesa.data.stays import MICROS, Stays
-from stsepr_mesa.metrics.loops import count_bins, find_bins
+from stsepr_mesa.metrics.loops import find_bins
 from stsepr_mesa.metrics.similarity import friend_pairs
 from stsepr_mesa.metrics.zones import Zones
 
@@ -126,10 +126,6 @@ class Distribution(Measure):
         """How many there are: one more than `edges`."""
         return len(self.edges) + 1
 
-    @property
-    def _tops(self) -> np.ndarray:
-        return np.array([*self.edges, np.inf]) - ROUNDING
-
     def bin_of(self, values: ArrayLike) -> np.ndarray:
         """The number of each value's bin."""
         values = np.asarray(values)
@@ -137,15 +133,12 @@ class Distribution(Measure):
         if whole and values.min() >= 0 and (top := int(values.max())) < _LOOKED_UP:
             return self.bin_of(np.arange(top + 1)).take(values)
         flat, bins = np.require(np.ravel(values), float, ["W"]), np.empty(np.size(values), np.int64)
-        find_bins(self._tops, flat, bins)
+        find_bins(np.array([*self.edges, np.inf]) - ROUNDING, flat, bins)
         return bins.reshape(np.shape(values))[()]
 
     def histogram(self, values: ArrayLike, weights: np.ndarray | None = None) -> np.ndarray:
         """The count, or the total weight, in each bin."""
-        if weights is not None or np.asarray(values).dtype != float:
-            return np.bincount(self.bin_of(values), weights, self.bins).astype(float)
-        count_bins(self._tops, np.require(values, float, ["C", "W"]), counts := np.zeros(self.bins, np.int64))
-        return counts.astype(float)
+        return np.bincount(self.bin_of(values), weights, self.bins).astype(float)
 
     def sample(self, records: Stays, friends: pd.DataFrame | None) -> Sample | None:
         """The values in all the records of some people; None if these data cannot show the measure."""

@@ -47,23 +47,11 @@ def in_turn(work: Callable[[T], R], things: Iterable[T]) -> Iterator[R]:
             yield pending.popleft().result()
 
 
-@jitable
-def _bin(tops: np.ndarray, value: float) -> int:
-    return len(tops) - 1 if np.isnan(value) else search(tops, 0, len(tops), value)
-
-
 @kernel
 def find_bins(tops: np.ndarray, values: np.ndarray, bins: np.ndarray) -> None:
     """The first bin whose top exceeds each value, or else the last. It takes a fifth of numpy's time."""
     for row, value in enumerate(values):
-        bins[row] = _bin(tops, value)
-
-
-@kernel
-def count_bins(tops: np.ndarray, values: np.ndarray, counts: np.ndarray) -> None:
-    """Count values by the bin that `find_bins` gives them."""
-    for value in values:
-        counts[np.uint64(_bin(tops, value))] += 1
+        bins[row] = len(tops) - 1 if np.isnan(value) else search(tops, 0, len(tops), value)
 
 
 @kernel
@@ -74,8 +62,7 @@ def count_finely(
     for row, value in enumerate(values):
         index = np.uint64(min(max((bits[row] >> shift) - lowest, 0), len(counts) - 1))
         counts[index] += 1
-        if value < least[index]:
-            least[index] = value
+        least[index] = min(least[index], value)
 
 
 @kernel

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from stsepr_mesa.core.clock import DAY, Clock
+from stsepr_mesa.core.clock import DAY, HOUR, Clock
 from stsepr_mesa.core.draws import Stream, person_keys
 from stsepr_mesa.data.stays import MONDAY
 from stsepr_mesa.evidence.factors import CONVINCING, Factor, fit_odds, fit_rates
@@ -22,7 +22,7 @@ from stsepr_mesa.schedulers.bursty_timing import (
 )
 from stsepr_mesa.schedulers.commuting import SIDES, WAIT_CLASSES, WAITS
 from stsepr_mesa.schedulers.temperament_fit import Trial, with_temperament
-from stsepr_mesa.schedulers.usual_times import DAY_CLASSES, HOUR_CLASSES, TIMELINESS, classes
+from stsepr_mesa.schedulers.usual_times import DAY_CLASSES, HOUR_CLASSES, TIMELINESS, classes, kind_of_hour
 
 _FEWEST_AT_A_LEVEL = 8  # people, so that no level describes an individual
 _RARE = 0.01
@@ -182,12 +182,11 @@ def _with_fitted_pace(trial: Trial, timing: RecordTiming, start: int, end: int) 
 
 def _hour_factors(place: np.ndarray, hour: np.ndarray) -> list[Factor]:
     """From the broad to the fine, so that a cell with little data leans on the broader ones."""
-    kind_of_day = hour % 24 + 24 * (hour >= 5 * 24)
     return [
         Factor(hour % 24, 24, 2, True),
         Factor(place * 2 + (hour >= 5 * 24), 4, 2, True),
         Factor(place * 24 + hour % 24, 48, 10, True),
-        Factor(place * 48 + kind_of_day, 96, 10, True),
+        Factor(place * 48 + kind_of_hour(hour * HOUR), 96, 10, True),
         Factor(place * 168 + hour, 336, 30, True),
     ]
 

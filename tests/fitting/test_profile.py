@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from scipy.stats import spearmanr
 
 from stsepr_mesa import InputError, MobilityModel, Profile, Scenario, fit
 from stsepr_mesa.catalogue import CATALOGUE
@@ -123,6 +122,8 @@ def tolerance(key):
     """
     if key.startswith(("/fits/habits/near", "/fits/habits/back", "/fits/habits/ranges")):
         return {"rel": 0.6}
+    if key.startswith("/fits/attraction/regional"):
+        return {"rel": 0.2}
     if key.startswith(("/fits/habits", "/fits/attraction/sharpness")):
         return {"rel": 0.05, "abs": 1e-3}
     return {"rel": 0.02 if key.startswith("/fits/bursty") else 1e-6}
@@ -136,11 +137,6 @@ def test_the_bundled_profiles_are_what_their_script_rebuilds(real_data, tmp_path
             dict(leaves(json.loads((folder / name).read_text()))) for folder in (tmp_path, SCENARIOS)
         )
         assert rebuilt.keys() == bundled.keys()
-        for by_tile in ("/fits/attraction/regional", "/fits/attraction/hours"):  # a quiet tile's are noisy
-            keys = [key for key in bundled if key.startswith(by_tile)]
-            assert (
-                spearmanr(*([side.pop(key) for key in keys] for side in (rebuilt, bundled))).statistic > 0.8
-            )
         differing = [key for key in bundled if rebuilt[key] != bundled[key]]
         assert [
             key for key in differing if rebuilt[key] != pytest.approx(bundled[key], **tolerance(key))

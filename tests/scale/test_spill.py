@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from stsepr_mesa import Checkpoint, InputError, MobilityModel, Person
 from stsepr_mesa.core import spill
 from stsepr_mesa.core.sorter import Sorter
-from stsepr_mesa.engine.log import IN_TABLES, Log
+from stsepr_mesa.engine.log import KEPT, Log
 from stsepr_mesa.engine.simulation import Simulation
 from stsepr_mesa.engine.tables import stay_table
 from stsepr_mesa.runs.side_file import side_files
@@ -87,7 +87,7 @@ def test_the_windows_of_parts_of_the_people_make_up_the_whole_log(on_disk):
         part.close_window()
         windows += [window._replace(people=members) for window in part.closed]
     log, some = Log.of(windows, run.log.until), slice(7, 22)
-    for name in IN_TABLES:
+    for name in KEPT:
         assert np.array_equal(log.loaded(some).column(name, some), run.log.column(name, some))
     ends = np.cumsum(log.lengths)
     last_two = np.unique(np.maximum([ends - 2, ends - 1], ends - log.lengths))
@@ -121,6 +121,7 @@ def test_a_copy_goes_its_own_way_and_outlives_the_original(on_disk, duplicate):
 
 def test_after_a_full_disk_the_run_can_go_on(on_disk, tmp_path):
     resource = pytest.importorskip("resource")
+    town().run_to_end()  # or numba, saving what it compiles, would be the first to find the disk full
     model, usual = stepped(town(folder=tmp_path), 2), resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (3000, usual[1]))
     try:
